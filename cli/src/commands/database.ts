@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import type { Handshake, RuntimeStatus } from '#protocol';
+import { harmless } from '../harmless.ts';
+import type { Invocation } from '../invocation.ts';
+import { clientInfo, withTarget } from '../target.ts';
+
+export function addInitialize(program: Command, invocation: Invocation): void {
+  invocation.command(
+    program,
+    'initialize',
+    'Create the database if need be, and make it ready.',
+    (command) => {
+      command.action(() =>
+        withTarget(invocation, { create: true }, async (target) => {
+          const handshake =
+            target.handshake ??
+            ((await target.call('runtime/initialize', { clientKind: 'cli', clientInfo })) as Handshake);
+          const database = target.path ?? null;
+          const next = database ? [invocation.suggest('goal', 'create', '--title', 'My first goal')] : [];
+          await invocation.output.result({ ...handshake, database }, next, () =>
+            database
+              ? `Ready: ${harmless(database)}\nNext: ${harmless(next.join())}`
+              : 'Connected, read-only.',
+          );
+        }),
+      );
+    },
+  );
+}
+
+export function addStatus(program: Command, invocation: Invocation): void {
+  invocation.command(
+    program,
+    'status',
+    'Show the database’s path, health and open work. Creates nothing.',
+    (command) => {
+      command.action(() =>
+        withTarget(invocation, { create: false }, async (target) => {
+          const { output } = invocation;
+          const status = (await target.call('runtime/status')) as RuntimeStatus;
+          const data = { database: target.path ?? null, ...status };
+          const local = status.initialized
+            ? invocation.suggest('goal', 'list')
+            : invocation.suggest('initialize');
+          await output.result(data, target.path ? [local] : [], async () => {
+            const { describeRecord } = await import('../describe.ts');
+            const hint = target.path && !status.initialized ? `\nNext: ${harmless(local)}` : '';
+            return (
+              describeRecord({ ...data, database: target.path ?? invocation.options.connect }, output) + hint
+            );
+          });
+        }),
+      );
+    },
+  );
+}

@@ -1,0 +1,75 @@
+import type { Command } from 'commander';
+import { exampleFix, HolonError, holonProtocol, type JsonObject, type Method, pagingOf } from '#protocol';
+import { commandWords, declareFlags, flagsOf } from '../flags.ts';
+import type { Invocation } from '../invocation.ts';
+import { readParams, readText, usage } from '../read-input.ts';
+import { inTermsOfFlags } from '../reword.ts';
+import { shellWord } from '../shell.ts';
+import { withTarget } from '../target.ts';
+
+export interface ParamsOptions {
+  readonly params?: string;
+  readonly file?: string;
+}
+
+/** `holon NOUN VERB` for each row of the method table. */
+export function addMethodCommands(program: Command, invocation: Invocation): void {
+  const nouns = new Map<string, [verb: string, row: Method][]>();
+  for (const [name, row] of holonProtocol.methods) {
+    const [noun = '', verb = ''] = name.split('/');
+    if (row.effect !== 'connection') nouns.set(noun, [...(nouns.get(noun) ?? []), [verb, row]]);
+  }
+  for (const [noun, rows] of nouns) {
+    invocation.command(program, noun, rows.map(([verb]) => verb).join(', '), (group) => {
+      for (const [verb, row] of rows) {
+        invocation.command(group, verb, row.summary, (command) =>
+          define(command, `${noun}/${verb}`, row, invocation),
+        );
+      }
+    });
+  }
+}
+
+function define(command: Command, name: string, row: Method, invocation: Invocation): void {
+  const flags = flagsOf(row);
+  const example = ['holon', ...commandWords(name, row, row.example as JsonObject)].map(shellWord).join(' ');
+  if (flags.some(({ field }) => field === 'id')) command.argument('[id]', 'The same as --id.');
+  const readFlags = declareFlags(command, flags);
+  if (pagingOf(row)) command.option('--all', 'Fetch every page.');
+  if (pagingOf(row) === 'log')
+    command.option('--follow', 'Keep printing entries as they come, until Ctrl+C.');
+  command
+    .option('--params <json>', 'All the params as one JSON object. Flags override it.')
+    .option('--file <path>', 'The same from a file, or from stdin with -.');
+  const long = flags.find(({ fileName, schema }) => fileName && !schema.enum && !schema.pattern);
+  const files = long
+    ? `\nEach text or JSON flag can read a file instead, like --${long.fileName} PATH.\n`
+    : '';
+  command.addHelpText('after', `${files}\nExample:\n  ${example}`);
+
+  command.action(async () => {
+    const options = command.opts<ParamsOptions & { all?: boolean; follow?: boolean }>();
+    const [id] = command.args;
+    const fromFlags = await readFlags();
+    if (id !== undefined && fromFlags.id !== undefined)
+      throw usage('The id is given twice.', 'Give it once.');
+    const params = { ...(await wholeParams(options)), ...fromFlags, ...(id !== undefined && { id }) };
+    const { perform } = await import('../perform.ts');
+    try {
+      const call = { name, params, all: options.all, follow: options.follow };
+      await withTarget(invocation, { create: false }, (target) => perform(target, call, invocation));
+    } catch (error) {
+      if (options.params !== undefined || options.file !== undefined) throw error;
+      const generic = error instanceof HolonError && error.fix === exampleFix(row);
+      throw inTermsOfFlags(error, generic ? `For example: ${example}` : undefined);
+    }
+  });
+}
+
+export async function wholeParams({ params, file }: ParamsOptions): Promise<JsonObject> {
+  if (params !== undefined && file !== undefined) {
+    throw usage('The params are given both as JSON and with --file.', 'Give only one of them.');
+  }
+  if (file !== undefined) return readParams(await readText(file, '--file'), `--file ${file}`);
+  return params === undefined ? {} : readParams(params, 'The params argument');
+}

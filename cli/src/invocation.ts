@@ -1,0 +1,86 @@
+import type { Command } from 'commander';
+import { type HolonError, toHolonError } from '#protocol';
+import { Output } from './output.ts';
+import { shellWord } from './shell.ts';
+
+export interface GlobalOptions {
+  db?: string;
+  connect?: string;
+  remoteTokenEnv?: string;
+  tokenFile?: string;
+}
+
+/** Errors after which a write may or may not be on disk. */
+const UNCERTAIN: ReadonlySet<HolonError['kind']> = new Set([
+  'connection_lost',
+  'storage_failed',
+  'internal_error',
+]);
+
+/** One run of the CLI: its global options, wherever on the line they stood, and its output. */
+export class Invocation {
+  readonly argv: readonly string[];
+  readonly options: GlobalOptions = {};
+  readonly output = new Output();
+  /** The command as far as it was understood, such as `holon goal`. */
+  commandPath = 'holon';
+  exitCode = 0;
+  /** Set once a call that changes state has been made. */
+  wrote = false;
+
+  constructor(argv: readonly string[]) {
+    this.argv = argv;
+  }
+
+  get database(): string {
+    return this.options.db ?? (process.env.HOLON_DB || 'runtime/.data/holon.db');
+  }
+
+  /** Adds a subcommand that takes the global options too. Its own options are listed before them. */
+  command(parent: Command, name: string, description: string, define: (command: Command) => void): void {
+    const command = parent.command(name).description(description);
+    // A command that the line does not name is only ever listed, and defining them all slows every start.
+    if (!this.argv.includes(name)) return;
+    define(command);
+    this.acceptGlobalOptions(command);
+  }
+
+  acceptGlobalOptions(command: Command): void {
+    command
+      .optionsGroup('Global options:')
+      .option('--db <path>', 'The database. Default: HOLON_DB, else runtime/.data/holon.db.')
+      .option('--json', 'Print one JSON envelope per result.')
+      .option('--connect <url>', 'Read from a listener at tcp://HOST:PORT instead of a database.')
+      .option('--remote-token-env <variable>', 'Take the bearer token from this environment variable.')
+      .option('--token-file <path>', 'Take the bearer token from this file.')
+      .option('--no-color', 'Print no colours.')
+      .on('option:db', (path: string) => (this.options.db = path))
+      .on('option:connect', (url: string) => (this.options.connect = url))
+      .on('option:remote-token-env', (name: string) => (this.options.remoteTokenEnv = name))
+      .on('option:token-file', (path: string) => (this.options.tokenFile = path))
+      .on('option:json', () => (this.output.json = true))
+      .on('option:no-color', () => (this.output.color = false))
+      .hook('preSubcommand', (self, next) => {
+        if (self === command) this.commandPath += ` ${next.name()}`;
+      });
+  }
+
+  /** A command line to suggest, aimed at the same database or listener as this one. */
+  suggest(...words: string[]): string {
+    const { db, connect, remoteTokenEnv, tokenFile } = this.options;
+    const target = connect
+      ? { '--connect': connect, '--remote-token-env': remoteTokenEnv, '--token-file': tokenFile }
+      : { '--db': db };
+    const flags = Object.entries(target).flatMap(([flag, value]) =>
+      value === undefined ? [] : [flag, value],
+    );
+    return ['holon', ...words, ...flags].map(shellWord).join(' ');
+  }
+
+  /** Reports a failure and returns its exit code. */
+  fail(thrown: unknown): number {
+    const error = toHolonError(thrown);
+    this.output.error(error, this.wrote && UNCERTAIN.has(error.kind) ? 'unknown' : 'not-applied');
+    return error.kind === 'invalid_params' ? 2 : 1;
+  }
+}

@@ -1,0 +1,41 @@
+import { asJsonSchema, holonProtocol, isJsonObject, type JsonObject, pagingOf } from '#protocol';
+import { commandWords } from './flags.ts';
+import type { Invocation } from './invocation.ts';
+
+/** What to run next: the rest of a list, or the reads that need nothing but the record just returned. */
+export function nextCommands(
+  name: string,
+  params: JsonObject,
+  result: unknown,
+  invocation: Invocation,
+): string[] {
+  const row = holonProtocol.methods.get(name);
+  if (row === undefined || !isJsonObject(result)) return [];
+  const again = (changes: JsonObject, ...flags: string[]): string =>
+    invocation.suggest(...commandWords(name, row, { ...params, ...changes }), ...flags);
+  if (pagingOf(row) === 'list') return result.nextCursor ? [again({ cursor: result.nextCursor })] : [];
+  if (pagingOf(row) === 'log') {
+    return [
+      result.hasMore ? again({ afterSeq: result.lastSeq }) : again({ afterSeq: result.lastSeq }, '--follow'),
+    ];
+  }
+  if (result.nextOffset) return [again({ offset: result.nextOffset })];
+
+  const [noun = '', verb] = name.split('/');
+  if (verb === 'delete') return [invocation.suggest(noun, 'list')];
+  const ownKey = `${noun.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase())}Id`;
+  const known: JsonObject = { ...params, ...result, [ownKey]: result.id };
+  const suggestions: string[] = [];
+  for (const [other, candidate] of holonProtocol.methods) {
+    const open = invocation.options.connect === undefined || candidate.remoteScope;
+    if (other === name || candidate.effect !== 'read' || !open) continue;
+    const { required = [], properties = {} } = asJsonSchema(candidate.params);
+    const own = other.startsWith(`${noun}/`);
+    const about = own ? required.length > 0 : ownKey in properties;
+    const fields = [...required, ...(own ? [] : [ownKey])];
+    if (!about || (!own && required.includes('id')) || !fields.every((field) => known[field])) continue;
+    const args = Object.fromEntries(fields.map((field) => [field, known[field]]));
+    suggestions.push(invocation.suggest(...commandWords(other, candidate, args)));
+  }
+  return suggestions.slice(0, 3);
+}

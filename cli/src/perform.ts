@@ -1,0 +1,65 @@
+import { changesState, holonProtocol, type JsonObject, type LogPage, type Page, pagingOf } from '#protocol';
+import { onShutdown } from '#transport';
+import { describeEntry, describeList, describeRecord } from './describe.ts';
+import type { Invocation } from './invocation.ts';
+import { nextCommands } from './next-commands.ts';
+import type { Target } from './target.ts';
+
+export interface Performance {
+  readonly name: string;
+  readonly params: JsonObject;
+  /** Every page of a list or log, not only the first. */
+  readonly all?: boolean;
+  readonly follow?: boolean;
+}
+
+/** Makes a call and prints its result. */
+export async function perform(target: Target, call: Performance, invocation: Invocation): Promise<void> {
+  if (call.follow) return follow(target, call, invocation);
+  const { name, params } = call;
+  const { output } = invocation;
+  const row = holonProtocol.methods.get(name);
+  invocation.wrote = row !== undefined && changesState(row);
+  const paging = row && pagingOf(row);
+  const result = await (call.all ? allPages(target, call) : target.call(name, params));
+  const next = nextCommands(name, params, result, invocation);
+
+  await output.result(result, next, () => {
+    if (paging === undefined) return describeRecord(result, output);
+    const { items, ...rest } = result as AnyPage;
+    if (items.length === 0)
+      return `No ${name.split('/')[0]?.replaceAll('-', ' ')} ${paging === 'log' ? 'entries' : 'records'}.`;
+    const text =
+      paging === 'log'
+        ? items.map((entry) => describeEntry(entry, output)).join('\n')
+        : describeList(items, params, output);
+    return rest.nextCursor || rest.hasMore
+      ? `${text}\n${output.painter()('dim', `There is more. Add --all, or run: ${next[0]}`)}`
+      : text;
+  });
+}
+
+type AnyPage = { items: JsonObject[] } & Partial<Page<JsonObject> & LogPage<JsonObject>>;
+
+async function allPages(target: Target, { name, params }: Performance): Promise<AnyPage> {
+  const items: JsonObject[] = [];
+  for (let position: JsonObject = {}; ; ) {
+    const page = (await target.call(name, { ...params, ...position })) as AnyPage;
+    items.push(...page.items);
+    if (page.nextCursor) position = { cursor: page.nextCursor };
+    else if (page.hasMore) position = { afterSeq: page.lastSeq };
+    else return { ...page, items };
+  }
+}
+
+async function follow(target: Target, { name, params }: Performance, { output }: Invocation): Promise<void> {
+  const interrupted = new AbortController();
+  const shutdown = onShutdown(() => interrupted.abort());
+  try {
+    for await (const entry of target.follow(name, params, { signal: interrupted.signal })) {
+      await output.result(entry, [], () => describeEntry(entry, output));
+    }
+  } finally {
+    shutdown.dispose();
+  }
+}

@@ -1,0 +1,69 @@
+import { Command, CommanderError } from 'commander';
+import { HolonError, holonProtocol } from '#protocol';
+import { addCall } from './commands/call.ts';
+import { addConformance } from './commands/conformance.ts';
+import { addInitialize, addStatus } from './commands/database.ts';
+import { addMethodCommands } from './commands/methods.ts';
+import { addSchema } from './commands/schema.ts';
+import { addTransport } from './commands/transport.ts';
+import { Invocation } from './invocation.ts';
+
+const EXAMPLES = `
+Examples:
+  holon initialize
+  holon goal create fix-login --title 'Fix the login test'
+  holon session-event list --goal-id fix-login --follow
+  holon transport stdio < requests.jsonl
+
+Run "holon COMMAND --help" for a command's flags.`;
+
+/** Returns the exit code: 0, 1 for a call that failed, or 2 for wrong usage. */
+export async function run(argv: readonly string[]): Promise<number> {
+  const invocation = new Invocation(argv);
+  const program = new Command('holon')
+    .description('A durable backbone for agent tools: goals, turns and events behind one JSON-RPC protocol.')
+    .version(holonProtocol.version, '-V, --version', 'Print the version.')
+    .helpOption('-h, --help', 'Print this help.')
+    .helpCommand(false)
+    // So that a value which looks like a global flag (`--title --json`) stays a value.
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+    .addHelpText('after', EXAMPLES);
+  invocation.acceptGlobalOptions(program);
+
+  program.commandsGroup('Database:');
+  addInitialize(program, invocation);
+  addStatus(program, invocation);
+  program.commandsGroup('Records:');
+  addMethodCommands(program, invocation);
+  program.commandsGroup('Protocol:');
+  addCall(program, invocation);
+  addTransport(program, invocation);
+  addSchema(program, invocation);
+  addConformance(program, invocation);
+
+  try {
+    // "help goal create" is "goal create --help".
+    const asksForHelp = argv.length === 0 || argv[0] === 'help';
+    await program.parseAsync(asksForHelp ? [...argv.slice(1), '--help'] : argv, { from: 'user' });
+    return invocation.exitCode;
+  } catch (thrown) {
+    if (thrown instanceof CommanderError && thrown.exitCode === 0) return 0;
+    const usage = thrown instanceof CommanderError;
+    if (usage) invocation.output.json ||= argv.includes('--json');
+    // Commander has printed the help of a command that lacks its verb, and that says it all.
+    if (usage && thrown.code === 'commander.help' && !invocation.output.json) return 2;
+    return invocation.fail(usage ? usageError(thrown, invocation) : thrown);
+  }
+}
+
+function usageError({ code, message }: CommanderError, invocation: Invocation): HolonError {
+  const [first = '', suggestion] = message.replace(/^error: /, '').split('\n(');
+  const what =
+    code === 'commander.help' ? 'A command is missing' : first.charAt(0).toUpperCase() + first.slice(1);
+  const help = `Run "${invocation.commandPath} --help" for the usage.`;
+  return new HolonError('invalid_params', what.endsWith('.') ? what : `${what}.`, {
+    fix: suggestion ? `${suggestion.slice(0, -1)} ${help}` : help,
+  });
+}

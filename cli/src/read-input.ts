@@ -1,0 +1,54 @@
+import { createReadStream } from 'node:fs';
+import { defaultLimits, HolonError, isJsonObject, type JsonObject, parseJson, tooDeep } from '#protocol';
+
+/** Twice the frame limit, which leaves room for UTF-16. No call could carry more. */
+const MAX_FILE_BYTES = 2 * defaultLimits.maxFrameBytes;
+
+export function usage(message: string, fix: string): HolonError {
+  return new HolonError('invalid_params', message, { fix });
+}
+
+/** Reads a file, or stdin for `-`. A byte order mark picks the encoding and is not part of the text. */
+export async function readText(path: string, flag: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+      chunks.push(chunk);
+      if ((size += chunk.length) > MAX_FILE_BYTES) break;
+    }
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    const why = code === 'ENOENT' ? 'there is no such file' : code === 'EISDIR' ? 'it is a folder' : code;
+    throw usage(`Cannot read ${flag} ${path}: ${why}.`, 'Give the path of a readable file, or - for stdin.');
+  }
+  if (size > MAX_FILE_BYTES) {
+    throw usage(`${flag} ${path} is larger than ${MAX_FILE_BYTES} bytes.`, 'Split it over several calls.');
+  }
+  const bytes = Buffer.concat(chunks);
+  // Windows PowerShell writes UTF-16 when it redirects.
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw usage(`${flag} ${path} is not UTF-8 text.`, 'Save it as UTF-8. Binary content goes in base64.');
+  }
+}
+
+export function readJson(text: string, source: string): unknown {
+  let parsed: ReturnType<typeof parseJson>;
+  try {
+    parsed = parseJson(text);
+  } catch (error) {
+    const fix = `Check its quotes, commas and brackets. In a shell, put JSON in single quotes: '{"key":"value"}'.`;
+    throw usage(`${source} is not valid JSON: ${(error as Error).message}.`, fix);
+  }
+  if (parsed.tooDeep) throw tooDeep();
+  return parsed.value;
+}
+
+export function readParams(text: string, source: string): JsonObject {
+  const params = readJson(text, source) ?? {};
+  if (isJsonObject(params)) return params;
+  throw usage(`${source} must hold a JSON object.`, 'Give the params by name, like {"id":"fix-login"}.');
+}

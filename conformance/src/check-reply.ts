@@ -1,0 +1,55 @@
+import type { ValidateFunction } from 'ajv';
+import {
+  compileCheck,
+  type ErrorKind,
+  errorKinds,
+  errorSchema,
+  holonProtocol,
+  isJsonObject,
+  type JsonSchema,
+  toIssues,
+  type WireError,
+} from '#protocol';
+import { Failure, show } from './failure.ts';
+
+const validators = new Map<string, ValidateFunction>();
+
+function checkSchema(what: string, schema: () => JsonSchema, value: unknown): void {
+  let validate = validators.get(what);
+  if (validate === undefined) validators.set(what, (validate = compileCheck(schema())));
+  if (validate(value)) return;
+  const [issue] = toIssues(validate.errors ?? []);
+  throw new Failure(`The ${what} does not fit its schema: ${issue?.path || 'it'} ${issue?.message}.`);
+}
+
+/** What holds for every reply, whatever the case is about. `method` is that of its request, if known. */
+export function checkReply(reply: unknown, method: string | undefined): void {
+  if (
+    !isJsonObject(reply) ||
+    reply.jsonrpc !== '2.0' ||
+    !('id' in reply) ||
+    'result' in reply === 'error' in reply
+  ) {
+    throw new Failure(
+      `A reply needs "jsonrpc":"2.0", an id, and either a result or an error. Got ${show(reply)}.`,
+    );
+  }
+  const row = holonProtocol.methods.get(method ?? '');
+  if ('result' in reply) return row && checkSchema(`result of ${method}`, () => row.result, reply.result);
+
+  checkSchema('error', errorSchema, reply.error);
+  const { code, data } = reply.error as WireError;
+  const known: { code: number; retriable?: true } | undefined = errorKinds[data.kind];
+  if (known && (known.code !== code || (known.retriable ?? false) !== data.retriable)) {
+    throw new Failure(
+      `The kind ${data.kind} has the code ${known.code}, and retriable ${known.retriable ?? false}.`,
+    );
+  }
+  if (row && isDomainError(data.kind) && !row.errors.includes(data.kind)) {
+    throw new Failure(`${method} answered ${data.kind}, which is not among its errors.`);
+  }
+}
+
+function isDomainError(kind: ErrorKind): boolean {
+  return errorKinds[kind]?.code > 2000;
+}

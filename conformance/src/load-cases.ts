@@ -1,0 +1,31 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { compileCheck, packageFile } from '#protocol';
+import { type Case, CaseFile } from './case-format.ts';
+
+export function loadCases(): Case[] {
+  const folder = packageFile('conformance/cases');
+  const isCaseFile = compileCheck(CaseFile as object);
+  return readdirSync(folder)
+    .filter((file) => file.endsWith('.json'))
+    .sort()
+    .flatMap((file) => {
+      const content: unknown = JSON.parse(readFileSync(join(folder, file), 'utf8'));
+      // A mistyped key would otherwise be a check that silently never runs.
+      if (!isCaseFile(content))
+        throw new Error(`${file} is malformed at ${isCaseFile.errors?.[0]?.instancePath}.`);
+      const { suite, connections, setUp = [], cases } = content as CaseFile;
+      return cases.map((entry) => ({
+        id: `${basename(file, '.json')}/${entry.name}`,
+        suite,
+        requires: entry.requires,
+        connections: { ...connections, ...entry.connections },
+        steps: [...setUp, ...entry.steps],
+      }));
+    });
+}
+
+/** Whether a case needs only calls and their results, and so can run against an embedded runtime. */
+export function needsNoWire({ connections, steps }: Case): boolean {
+  return Object.keys(connections).length === 0 && steps.every((step) => 'call' in step || 'pages' in step);
+}

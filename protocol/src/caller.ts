@@ -1,0 +1,63 @@
+import type { Method, ParamsOf, ResultOf } from './method.ts';
+import { defaultLimits } from './limits.ts';
+import type { LogPage } from './paging.ts';
+
+export interface CallOptions {
+  /** Ends a call that waits or executes with `cancelled`. A write that has been sent still completes. */
+  readonly signal?: AbortSignal;
+}
+
+/** Params may be left out when none of them is required. */
+export type CallArguments<Row> =
+  {} extends ParamsOf<Row>
+    ? [params?: ParamsOf<Row>, options?: CallOptions]
+    : [params: ParamsOf<Row>, options?: CallOptions];
+
+export type LogName<Table> = {
+  [Name in keyof Table & string]: Table[Name] extends Method<unknown, LogPage<unknown>> ? Name : never;
+}[keyof Table & string];
+
+export type EntryOf<Row> = ResultOf<Row> extends LogPage<infer Entry> ? Entry : never;
+
+/** What the embedded runtime and every client have in common, typed by a method table. */
+export interface Caller<Table> {
+  /** Rejects with a `HolonError`. */
+  call<Name extends keyof Table & string>(
+    name: Name,
+    ...rest: CallArguments<Table[Name]>
+  ): Promise<ResultOf<Table[Name]>>;
+  /** Yields a log's entries, then each new one as it is written, until it is aborted or closed. */
+  follow<Name extends LogName<Table>>(
+    name: Name,
+    params: ParamsOf<Table[Name]>,
+    options?: CallOptions,
+  ): AsyncGenerator<EntryOf<Table[Name]>, void>;
+  close(): Promise<void>;
+}
+
+export interface LogParams {
+  readonly afterSeq?: number;
+  readonly waitMs?: number;
+}
+
+/** Reads a log by cursor until `stopped()`. Stopping is how a follower ends, so it is no error. */
+export async function* followLog<Entry>(
+  read: (params: LogParams) => Promise<unknown>,
+  params: LogParams,
+  stopped: () => boolean,
+): AsyncGenerator<Entry, void> {
+  // A wait of 0 would turn following into spinning.
+  const waitMs = params.waitMs || defaultLimits.maxWaitMs / 2;
+  let { afterSeq } = params;
+  while (!stopped()) {
+    let page: LogPage<Entry>;
+    try {
+      page = (await read({ ...params, afterSeq, waitMs })) as LogPage<Entry>;
+    } catch (error) {
+      if (stopped()) return;
+      throw error;
+    }
+    yield* page.items;
+    afterSeq = page.lastSeq;
+  }
+}

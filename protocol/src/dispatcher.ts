@@ -1,0 +1,34 @@
+import type { Limits } from './limits.ts';
+import type { Protocol } from './protocol.ts';
+
+/** What a transport serves. It knows the methods and their handlers, and nothing of frames or tokens. */
+export interface Dispatcher {
+  readonly protocol: Protocol;
+  /** Called once for each connection. */
+  connect(limits: Limits): Session;
+}
+
+export interface Session {
+  /**
+   * Validates and runs one call, and may change `params` in place. Calls take effect in the order in
+   * which they were dispatched. It fails, at once or later, with a `HolonError` and nothing else.
+   */
+  dispatch(name: string, params: unknown, call: Call): Promise<unknown>;
+  /** While paused, the session starts no further calls: their replies would have nowhere to go. */
+  setPaused(paused: boolean): void;
+}
+
+export interface Call {
+  /**
+   * Takes a call that is about to wait or execute out of its connection's queue, so that later
+   * requests are answered meanwhile. Throws `busy` when the connection has too many of those.
+   */
+  detach(): Detached;
+}
+
+export interface Detached {
+  /** The caller no longer wants the result. */
+  readonly cancelled: AbortSignal;
+  /** The connection is ending: a wait should answer now with what it has. */
+  readonly ending: AbortSignal;
+}

@@ -1,0 +1,71 @@
+import * as Type from 'typebox';
+import { changingRecordFields, creationFields, Id, Name, Nullable, Text } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+import { endedAt, onlyOfTurn, turnId, WorkStatus } from './turn.ts';
+
+export const laneId = Id('The child lane that this happened in.');
+
+const id = Id('The lane’s id.');
+const parentLaneId = Id('The lane that spawned this one.');
+const spawnCallId = Name('The callId of the tool call that spawned it.');
+const label = Text('What the lane is for.');
+
+export const ChildLane = Type.Object(
+  {
+    id,
+    goalId,
+    status: WorkStatus,
+    label: Nullable(label),
+    turnId: Nullable(turnId),
+    parentLaneId: Nullable(parentLaneId),
+    spawnCallId: Nullable(spawnCallId),
+    endedAt,
+    ...changingRecordFields,
+  },
+  { title: 'ChildLane' },
+);
+export type ChildLane = Type.Static<typeof ChildLane>;
+
+export const childLaneMethods = {
+  'child-lane/create': method({
+    summary: 'Open a lane for a sub-agent. It may outlive its turn.',
+    effect: 'write',
+    params: Type.Object({
+      goalId,
+      turnId: Type.Optional(turnId),
+      parentLaneId: Type.Optional(parentLaneId),
+      spawnCallId: Type.Optional(spawnCallId),
+      label: Type.Optional(label),
+      ...creationFields,
+    }),
+    result: ChildLane,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'lane-1', goalId: 'fix-login', turnId: 'turn-1', label: 'Search the logs' },
+  }),
+  'child-lane/list': method({
+    summary: 'List a goal’s lanes.',
+    effect: 'read',
+    remoteScope: 'remote-read-continuity',
+    params: Type.Object({
+      goalId,
+      turnId: onlyOfTurn,
+      parentLaneId: Type.Optional(Id('Only lanes that this one spawned.')),
+      status: Type.Optional(WorkStatus),
+      ...listFields,
+    }),
+    result: PageOf(ChildLane),
+    errors: ['not_found'],
+    example: { goalId: 'fix-login' },
+  }),
+  'child-lane/set-status': method({
+    summary: 'Mark a lane as waiting, running again, or ended.',
+    effect: 'write',
+    params: Type.Object({ id, status: WorkStatus }),
+    result: ChildLane,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'lane-1', status: 'completed' },
+  }),
+};
+export type ChildLaneMethods = typeof childLaneMethods;

@@ -1,0 +1,82 @@
+import * as Type from 'typebox';
+import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf, Text } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+
+export const goalId = Id('The goal’s id.');
+const description = Text('The work in more detail.');
+const workspaceId = Id('The workspace that the goal belongs to.');
+const autoEndToEnd = Flag('Whether the goal’s plans may run without approval.');
+const status = OneOf(
+  ['active', 'paused', 'completed', 'failed', 'cancelled'],
+  'The goal’s state. Only an active goal starts turns; the last three are final.',
+);
+
+export const Goal = Type.Object(
+  {
+    id: goalId,
+    status,
+    title: Text('What the work is.'),
+    description: Nullable(description),
+    workspaceId: Nullable(workspaceId),
+    autoEndToEnd,
+    ...changingRecordFields,
+  },
+  { title: 'Goal' },
+);
+export type Goal = Type.Static<typeof Goal>;
+
+export const goalMethods = {
+  'goal/create': method({
+    summary: 'Create a goal: one piece of work with its whole conversation.',
+    effect: 'write',
+    params: Type.Object({
+      title: Name('What the work is.'),
+      description: Type.Optional(description),
+      workspaceId: Type.Optional(workspaceId),
+      autoEndToEnd: Type.Optional(autoEndToEnd),
+      ...creationFields,
+    }),
+    result: Goal,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'fix-login', title: 'Fix the login test' },
+  }),
+  'goal/read': method({
+    summary: 'Read one goal.',
+    effect: 'read',
+    remoteScope: 'remote-read-continuity',
+    params: Type.Object({ id: goalId }),
+    result: Goal,
+    errors: ['not_found'],
+    example: { id: 'fix-login' },
+  }),
+  'goal/list': method({
+    summary: 'List goals.',
+    effect: 'read',
+    params: Type.Object({
+      workspaceId: Type.Optional(Id('Only goals of this workspace.')),
+      status: Type.Optional(status),
+      ...listFields,
+    }),
+    result: PageOf(Goal),
+    errors: ['not_found'],
+    example: { status: 'active', order: 'desc' },
+  }),
+  'goal/set-status': method({
+    summary: 'Pause, resume or finish a goal.',
+    effect: 'write',
+    params: Type.Object({ id: goalId, status }),
+    result: Goal,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'fix-login', status: 'completed' },
+  }),
+  'goal/delete': method({
+    summary: 'Erase a goal and everything under it.',
+    effect: 'write',
+    params: Type.Object({ id: goalId }),
+    result: Goal,
+    errors: ['not_found'],
+    example: { id: 'fix-login' },
+  }),
+};
+export type GoalMethods = typeof goalMethods;

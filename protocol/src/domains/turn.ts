@@ -1,0 +1,87 @@
+import * as Type from 'typebox';
+import { changingRecordFields, creationFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+
+/** Shared by turns and child lanes. */
+export const WorkStatus = OneOf(
+  ['running', 'waiting', 'completed', 'failed', 'interrupted', 'incomplete'],
+  'The last four are final, but "incomplete" (nobody knows how it ended) may become another final state.',
+);
+export type WorkStatus = Type.Static<typeof WorkStatus>;
+
+export const endedAt = Nullable(Timestamp('When it reached a final state.'));
+export const turnId = Id('The turn that this belongs to.');
+export const onlyOfTurn = Type.Optional(Id('Only those of this turn.'));
+
+const id = Id('The turn’s id.');
+const input = Text('The prompt or command that began the turn.');
+const output = Text('The turn’s answer.');
+const trigger = OneOf(['human', 'command', 'notification', 'delegated'], 'What began the turn.', {
+  default: 'human',
+});
+const trust = OneOf(
+  ['trusted-operator', 'trusted-system', 'trusted-integration', 'untrusted-external'],
+  'Where the input came from.',
+  { default: 'trusted-operator' },
+);
+
+export const Turn = Type.Object(
+  {
+    id,
+    goalId,
+    status: WorkStatus,
+    input,
+    output: Nullable(output),
+    trigger,
+    trust,
+    endedAt,
+    ...changingRecordFields,
+  },
+  { title: 'Turn' },
+);
+export type Turn = Type.Static<typeof Turn>;
+
+export const turnMethods = {
+  'turn/start': method({
+    summary: 'Start a turn of an active goal.',
+    effect: 'write',
+    params: Type.Object({
+      goalId,
+      input,
+      trigger: Type.Optional(trigger),
+      trust: Type.Optional(trust),
+      ...creationFields,
+    }),
+    result: Turn,
+    errors: ['not_found', 'conflict', 'invalid_state'],
+    example: { id: 'turn-1', goalId: 'fix-login', input: 'Why does the login test fail?' },
+  }),
+  'turn/read': method({
+    summary: 'Read one turn.',
+    effect: 'read',
+    params: Type.Object({ id }),
+    result: Turn,
+    errors: ['not_found'],
+    example: { id: 'turn-1' },
+  }),
+  'turn/list': method({
+    summary: 'List a goal’s turns.',
+    effect: 'read',
+    remoteScope: 'remote-read-continuity',
+    params: Type.Object({ goalId, status: Type.Optional(WorkStatus), ...listFields }),
+    result: PageOf(Turn),
+    errors: ['not_found'],
+    example: { goalId: 'fix-login' },
+  }),
+  'turn/set-status': method({
+    summary: 'Mark a turn as waiting for a person, running again, or ended.',
+    effect: 'write',
+    params: Type.Object({ id, status: WorkStatus, output: Type.Optional(output) }),
+    result: Turn,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'turn-1', status: 'completed', output: 'The cookie had expired.' },
+  }),
+};
+export type TurnMethods = typeof turnMethods;

@@ -1,0 +1,41 @@
+import * as Type from 'typebox';
+import { creationFields, Id, Key, Name, Nullable, recordFields } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+
+const id = Id('The workspace’s id.');
+const name = Key('A name that no other workspace has.');
+const root = Name('The folder that the work happens in.');
+
+export const Workspace = Type.Object(
+  { id, name, root: Nullable(root), ...recordFields },
+  { title: 'Workspace' },
+);
+export type Workspace = Type.Static<typeof Workspace>;
+
+export const workspaceMethods = {
+  'workspace/create': method({
+    summary: 'Create a named place that goals can belong to.',
+    effect: 'write',
+    params: Type.Object({ name, root: Type.Optional(root), ...creationFields }),
+    result: Workspace,
+    errors: ['conflict'],
+    example: { id: 'shop', name: 'Web shop', root: '/srv/shop' },
+  }),
+  'workspace/read': method({
+    summary: 'Read one workspace.',
+    effect: 'read',
+    params: Type.Object({ id }),
+    result: Workspace,
+    errors: ['not_found'],
+    example: { id: 'shop' },
+  }),
+  'workspace/list': method({
+    summary: 'List workspaces.',
+    effect: 'read',
+    params: Type.Object({ ...listFields }),
+    result: PageOf(Workspace),
+    example: { limit: 20 },
+  }),
+};
+export type WorkspaceMethods = typeof workspaceMethods;

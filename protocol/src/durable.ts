@@ -1,0 +1,31 @@
+import * as Type from 'typebox';
+import { Id } from './fields.ts';
+import { fieldsOf, mapValues } from './json-schema.ts';
+import { changesState, type Method, type MethodTable } from './method.ts';
+
+/** A table as the runtime serves it: each `write` and `execute` also takes an `operationId`. */
+export type Durable<Table> = {
+  readonly [Name in keyof Table]: Table[Name] extends Method<
+    infer Params,
+    infer Result,
+    infer Does extends 'write' | 'execute'
+  >
+    ? Method<Params & { operationId?: string }, Result, Does>
+    : Table[Name];
+};
+
+const operationId = Type.Optional(
+  Id('Makes the call safe to repeat: a repeat returns the first result and changes nothing.'),
+);
+
+/** Only a server that stores receipts may offer `operationId`, so `method` does not add it by itself. */
+export function durable<Table extends MethodTable<Table>>(table: Table): Durable<Table> {
+  return mapValues<Method, Method>(table, (row) => {
+    if (!changesState(row)) return row;
+    return {
+      ...row,
+      params: { ...row.params, properties: { ...fieldsOf(row.params), operationId } },
+      errors: [...new Set([...row.errors, 'conflict' as const])],
+    };
+  }) as Durable<Table>;
+}

@@ -1,0 +1,55 @@
+import { v7 } from 'uuid';
+import type { Handlers, JsonObject, Limits } from '#protocol';
+import type { Access, Health, Transaction, Watch } from '#store';
+
+/** What every call of one runtime shares. */
+export interface Services {
+  readonly clock: () => Date;
+  readonly health: () => Health;
+}
+
+export interface Waiting {
+  readonly watch: Watch;
+  /** Laid over the params of the next attempt. */
+  readonly resumeWith: JsonObject | undefined;
+}
+
+/** All that a handler may touch: its transaction, a clock and an id source. */
+export class Context implements Access {
+  readonly tx: Transaction;
+  readonly limits: Limits;
+  readonly services: Services;
+  /** The goal whose text the result may hold, so that deleting the goal can erase the receipt. */
+  goalId: string | undefined;
+  waiting: Waiting | undefined;
+  readonly #mayWait: boolean;
+  #now: string | undefined;
+
+  constructor(tx: Transaction, limits: Limits, services: Services, mayWait = false) {
+    this.tx = tx;
+    this.limits = limits;
+    this.services = services;
+    this.#mayWait = mayWait;
+  }
+
+  /** One instant for the whole call. */
+  get now(): string {
+    return (this.#now ??= this.services.clock().toISOString());
+  }
+
+  /** The fields that every new record takes from its params and the clock. */
+  stamp(params: { id?: string; metadata?: JsonObject }): {
+    id: string;
+    metadata: JsonObject | null;
+    createdAt: string;
+  } {
+    return { id: params.id ?? v7(), metadata: params.metadata ?? null, createdAt: this.now };
+  }
+
+  /** Marks a read's result as "nothing yet". With `waitMs`, the read runs again when the topic changes. */
+  waitFor(topic: string, resumeWith?: JsonObject): void {
+    if (this.#mayWait) this.waiting = { watch: this.tx.watch(topic), resumeWith };
+  }
+}
+
+export type DomainHandlers<Table> = Handlers<Table, Context>;

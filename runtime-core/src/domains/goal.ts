@@ -1,0 +1,61 @@
+import type { Goal, GoalMethods } from '#protocol';
+import { goals, receipts, sessionEvents, workspaces } from '#store';
+import type { DomainHandlers } from '../context.ts';
+import { logChange } from '../session-log.ts';
+import { checkTransition, type Transitions } from '../states.ts';
+
+const transitions: Transitions<Goal['status']> = {
+  active: ['paused', 'completed', 'failed', 'cancelled'],
+  paused: ['active', 'completed', 'failed', 'cancelled'],
+  completed: [],
+  failed: [],
+  cancelled: [],
+};
+
+export const goalHandlers: DomainHandlers<GoalMethods> = {
+  async 'goal/create'(params, context) {
+    await workspaces.mustExist(context, params.workspaceId);
+    const { id, ...stamp } = context.stamp(params);
+    const goal = await goals.insert(context, {
+      id,
+      status: 'active',
+      title: params.title,
+      description: params.description ?? null,
+      workspaceId: params.workspaceId ?? null,
+      autoEndToEnd: params.autoEndToEnd ?? false,
+      ...stamp,
+      updatedAt: context.now,
+    });
+    await sessionEvents.start(context, id);
+    return goal;
+  },
+
+  'goal/read': ({ id }, context) => goals.read(context, id),
+
+  async 'goal/list'({ workspaceId, status, ...paging }, context) {
+    await workspaces.mustExist(context, workspaceId);
+    return goals.list(context, { workspaceId, status }, paging);
+  },
+
+  async 'goal/set-status'({ id, status }, context) {
+    const goal = await goals.read(context, id);
+    if (!checkTransition(goals.noun, goal, status, transitions)) return goal;
+    await logChange(
+      context,
+      'goal-status',
+      { goalId: id },
+      { goalId: id, status, previousStatus: goal.status },
+    );
+    return goals.update(context, goal, { status, updatedAt: context.now });
+  },
+
+  async 'goal/delete'(params, context) {
+    const goal = await goals.read(context, params.id);
+    await goals.delete(context, goal.id);
+    await receipts.eraseOfGoal.run(context.tx, { goalId: goal.id });
+    context.tx.announce(sessionEvents.topic(goal.id));
+    context.tx.scrubAfterCommit();
+    // Under an operationId the result is stored, which would put the goal's text straight back.
+    return 'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
+  },
+};

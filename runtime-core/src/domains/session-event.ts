@@ -1,0 +1,36 @@
+import type { SessionEvent, SessionEventMethods } from '#protocol';
+import { childLanes, sessionEvents, turns } from '#store';
+import type { DomainHandlers } from '../context.ts';
+import { checkOwned, checkPlace } from '../session-log.ts';
+import { toUtc } from '../utc.ts';
+
+export const sessionEventHandlers: DomainHandlers<SessionEventMethods> = {
+  async 'session-event/append'({ goalId, events }, context) {
+    const entries: SessionEvent[] = [];
+    for (const { kind, payload = {}, turnId = null, laneId = null, sourceKey = null, occurredAt } of events) {
+      // Events come in runs from one turn and lane, and each run needs checking only once.
+      const before = entries.at(-1);
+      if (turnId && turnId !== before?.turnId) await checkOwned(context, turns, turnId, goalId);
+      if (laneId && laneId !== before?.laneId) await checkOwned(context, childLanes, laneId, goalId);
+      entries.push({
+        goalId,
+        seq: 0,
+        kind,
+        payload,
+        turnId,
+        laneId,
+        sourceKey,
+        occurredAt: occurredAt ? toUtc(occurredAt, `/events/${entries.length}/occurredAt`) : null,
+        createdAt: context.now,
+      });
+    }
+    return sessionEvents.append(context, goalId, entries);
+  },
+
+  async 'session-event/list'({ goalId, turnId, kinds, ...range }, context) {
+    if (turnId) await checkPlace(context, { goalId, turnId });
+    const page = await sessionEvents.read(context, goalId, { turnId, kind: kinds }, range);
+    if (page.items.length === 0) context.waitFor(sessionEvents.topic(goalId), { afterSeq: page.lastSeq });
+    return page;
+  },
+};

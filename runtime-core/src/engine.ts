@@ -1,0 +1,91 @@
+import { setMaxListeners } from 'node:events';
+import { type Handler, type JsonObject, type Method, methodNotFound, type Protocol } from '#protocol';
+import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
+import type { Context, Services } from './context.ts';
+import { goalOf, Operation } from './operations.ts';
+
+/** What a handler gets that runs outside any transaction. */
+export interface Execution {
+  readonly signal: AbortSignal;
+  /** Runs another method, in a transaction of its own. */
+  call(name: string, params: unknown): Promise<unknown>;
+}
+
+export type Route = { readonly name: string; readonly row: Method } & (
+  | { readonly handler: Handler<Context>; readonly execute?: undefined }
+  | { readonly execute: Handler<Execution> }
+);
+
+/** The state that all the sessions of one runtime share. */
+export class Engine {
+  readonly protocol: Protocol;
+  readonly store: Store;
+  readonly services: Services;
+  readonly #routes: ReadonlyMap<string, Route>;
+  readonly #closing = new AbortController();
+  /** Calls that outlive their first transaction, which closing has to see out. */
+  readonly #longCalls = new Set<Promise<unknown>>();
+  /** Safe to remember across processes, because a database never goes back to uninitialized. */
+  #ready = false;
+
+  constructor(protocol: Protocol, routes: readonly Route[], store: Store, clock: () => Date) {
+    this.protocol = protocol;
+    this.store = store;
+    this.services = { clock, health: () => store.health };
+    this.#routes = new Map(routes.map((route) => [route.name, route]));
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  get ready(): boolean {
+    return this.#ready;
+  }
+
+  get closing(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  route(name: string): Route {
+    const route = this.#routes.get(name);
+    if (route === undefined) throw methodNotFound(name);
+    return route;
+  }
+
+  async checkReady(tx: Transaction): Promise<void> {
+    if (!(await isInitialized(tx))) throw databaseNotReady();
+    tx.afterCommit(() => (this.#ready = true));
+  }
+
+  /** Runs a read or a write in the context's transaction, once for each `operationId`. */
+  apply(name: string, handler: Handler<Context>, params: JsonObject, context: Context): unknown {
+    if (this.#ready && params.operationId === undefined) return handler(params, context);
+    return this.#applyChecked(name, handler, params, context);
+  }
+
+  async #applyChecked(
+    name: string,
+    handler: Handler<Context>,
+    params: JsonObject,
+    context: Context,
+  ): Promise<unknown> {
+    if (!this.#ready) await this.checkReady(context.tx);
+    const operation = Operation.of(name, params);
+    const earlier = await operation?.earlier(context);
+    if (earlier) return earlier.result;
+    const result = await handler(params, context);
+    context.goalId ??= goalOf(name, params, result);
+    await operation?.record(context, result);
+    return result;
+  }
+
+  track<Result>(call: Promise<Result>): Promise<Result> {
+    this.#longCalls.add(call);
+    return call.finally(() => this.#longCalls.delete(call));
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.store.drain();
+    while (this.#longCalls.size > 0) await Promise.allSettled(this.#longCalls);
+    await this.store.close();
+  }
+}

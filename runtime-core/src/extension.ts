@@ -1,0 +1,91 @@
+import {
+  type Caller,
+  copyParams,
+  type Handler,
+  type HandlerContext,
+  type HolonMethods,
+  HolonError,
+  type Method,
+  validateParams,
+} from '#protocol';
+import { Context } from './context.ts';
+import type { Engine, Route } from './engine.ts';
+import { goalOf } from './operations.ts';
+
+/** What the handler of a method of your own gets when it is served beside Holon's. */
+export interface RuntimeHandlerContext extends HandlerContext {
+  /**
+   * Calls one of Holon's methods. In a `read` or `write` handler it joins that handler's transaction,
+   * so all the calls commit together or not at all. In an `execute` handler each has its own.
+   */
+  readonly call: Caller<HolonMethods>['call'];
+}
+
+/** A `read` or `write` handler holds up every other call, so one that hangs has to be cut off. */
+const MAX_HANDLER_MS = 5000;
+
+const uncancellable = new AbortController().signal;
+
+export function extensionRoute(
+  name: string,
+  row: Method,
+  handler: Handler<RuntimeHandlerContext>,
+  engine: () => Engine,
+): Route {
+  if (row.effect === 'execute') {
+    return { name, row, execute: (params, execution) => handler(params, execution as RuntimeHandlerContext) };
+  }
+  return {
+    name,
+    row,
+    handler: (params, context) => runInTransaction(name, row, handler, params, context, engine()),
+  };
+}
+
+async function runInTransaction(
+  name: string,
+  row: Method,
+  handler: Handler<RuntimeHandlerContext>,
+  params: unknown,
+  context: Context,
+  engine: Engine,
+): Promise<unknown> {
+  let open = true;
+  let previous: Promise<unknown> = Promise.resolve();
+
+  async function callInside(inner: string, given: unknown): Promise<unknown> {
+    if (!open) throw new Error(`${name} called ${inner} after its handler had ended. Await every call.`);
+    const route = engine.route(inner);
+    if (route.execute || (route.row.effect === 'write' && row.effect === 'read')) {
+      throw new Error(`${name} has the effect ${row.effect}, so it cannot call ${inner}.`);
+    }
+    const checked = validateParams(inner, route.row, copyParams(given));
+    const own = new Context(context.tx, context.limits, context.services);
+    // One at a time and each in a savepoint, so that a refusal which the handler catches leaves nothing.
+    const result = previous.then(() =>
+      context.tx.atomically(() => engine.apply(inner, route.handler, checked, own)),
+    );
+    previous = result.catch(() => {});
+    context.goalId ??= goalOf(inner, checked, await result);
+    return result;
+  }
+
+  let timer: NodeJS.Timeout | undefined;
+  const overdue = new Promise<never>((_, reject) => {
+    const cause = new Error(
+      `${name} held its transaction for ${MAX_HANDLER_MS} ms. Give slow work the effect execute.`,
+    );
+    timer = setTimeout(
+      () => reject(new HolonError('internal_error', 'Internal error.', { cause })),
+      MAX_HANDLER_MS,
+    );
+  });
+  try {
+    const call = callInside as RuntimeHandlerContext['call'];
+    return await Promise.race([handler(params, { signal: uncancellable, call }), overdue]);
+  } finally {
+    clearTimeout(timer);
+    open = false;
+    await previous;
+  }
+}

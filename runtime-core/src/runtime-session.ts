@@ -1,0 +1,153 @@
+import {
+  type Call,
+  copyParams,
+  type Detached,
+  type Handler,
+  HolonError,
+  handshake,
+  type JsonObject,
+  type Limits,
+  methodNotFound,
+  openRpcDocument,
+  type Session,
+  toHolonError,
+  untilCancelled,
+  validateParams,
+} from '#protocol';
+import { markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
+import { Context } from './context.ts';
+import { idleStatus } from './domains/runtime.ts';
+import type { Engine, Execution } from './engine.ts';
+import { goalOf, Operation } from './operations.ts';
+import { readOrWait } from './wait.ts';
+
+function rethrowTyped(thrown: unknown): never {
+  throw toHolonError(thrown);
+}
+
+/** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
+export class RuntimeSession implements Session {
+  readonly #engine: Engine;
+  readonly #limits: Limits;
+  readonly #queue: Queue;
+
+  constructor(engine: Engine, limits: Limits) {
+    this.#engine = engine;
+    this.#limits = limits;
+    this.#queue = engine.store.queue();
+  }
+
+  dispatch(name: string, params: unknown, call: Call): Promise<unknown> {
+    if (this.#engine.closing.aborted) throw runtimeClosed();
+    return this.#dispatch(name, params, call);
+  }
+
+  setPaused(paused: boolean): void {
+    this.#queue.setPaused(paused);
+  }
+
+  /** Not `async`: a call has to take its place in the queue before the next one is dispatched. */
+  #dispatch(name: string, given: unknown, call: Call): Promise<unknown> {
+    const engine = this.#engine;
+    const row = engine.protocol.methods.get(name);
+    if (row === undefined) throw methodNotFound(name);
+    const params = validateParams(name, row, given);
+    if (name === 'runtime/initialize') return this.#initialize(params).catch(rethrowTyped);
+    if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
+
+    const route = engine.route(name);
+    if (route.execute)
+      return engine.track(this.#execute(name, route.execute, params, call)).catch(rethrowTyped);
+    const { handler } = route;
+    if (row.effect === 'read' && params.waitMs) {
+      return engine.track(this.#readOrWait(name, handler, params, call)).catch(rethrowTyped);
+    }
+    const work = (tx: Transaction): unknown => engine.apply(name, handler, params, this.#context(tx));
+    if (row.effect === 'write') return this.#queue.write(work).catch(rethrowTyped);
+    return this.#queue.read(work).catch(name === 'runtime/status' ? this.#statusIfUnready : rethrowTyped);
+  }
+
+  #context(tx: Transaction, mayWait?: boolean): Context {
+    return new Context(tx, this.#limits, this.#engine.services, mayWait);
+  }
+
+  async #initialize(params: JsonObject): Promise<unknown> {
+    const engine = this.#engine;
+    const answer = handshake(engine.protocol, this.#limits, params);
+    // A ready database is left alone, so that a new process does not need the write lock to start.
+    if (answer.access === 'full' && !engine.ready) {
+      await this.#queue.write(async (tx) => {
+        await markInitialized(tx, this.#context(tx).now);
+        await engine.checkReady(tx);
+      });
+    }
+    return answer;
+  }
+
+  readonly #statusIfUnready = (error: unknown): unknown => {
+    if (!(error instanceof HolonError && error.kind === 'not_initialized')) rethrowTyped(error);
+    return idleStatus(false, this.#engine.store.health);
+  };
+
+  #readOrWait(name: string, handler: Handler<Context>, given: JsonObject, call: Call): Promise<unknown> {
+    return readOrWait(
+      async (params, mayWait) => {
+        let context: Context | undefined;
+        try {
+          const result = await this.#queue.read((tx) =>
+            this.#engine.apply(name, handler, params, (context = this.#context(tx, mayWait))),
+          );
+          return { result, waiting: context?.waiting };
+        } catch (error) {
+          context?.waiting?.watch.stop();
+          throw error;
+        }
+      },
+      given,
+      call,
+      this.#engine.closing,
+    );
+  }
+
+  async #execute(
+    name: string,
+    execute: Handler<Execution>,
+    params: JsonObject,
+    call: Call,
+  ): Promise<unknown> {
+    const engine = this.#engine;
+    const operation = Operation.of(name, params);
+    // Through the queue even without a receipt, so that it starts after the calls sent before it.
+    const earlier = await this.#queue[operation ? 'write' : 'read'](async (tx) => {
+      if (!engine.ready) await engine.checkReady(tx);
+      const context = this.#context(tx);
+      return (await operation?.earlier(context)) ?? operation?.start(context);
+    });
+    if (earlier) return earlier.result;
+
+    // A queue of its own, so that a caller who has stopped reading cannot stall work that has begun.
+    const own = new RuntimeSession(engine, this.#limits);
+    let goalId = goalOf(name, params, undefined);
+    let detached: Detached | undefined;
+    let result: unknown;
+    try {
+      const signals = (detached = call.detach());
+      const execution: Execution = {
+        signal: signals.cancelled,
+        async call(inner, given) {
+          const copied = copyParams(given) as JsonObject;
+          const answer = await own.#dispatch(inner, copied, { detach: () => signals });
+          goalId ??= goalOf(inner, copied, answer);
+          return answer;
+        },
+      };
+      result = await untilCancelled(signals.cancelled, () => execute(params, execution));
+    } catch (error) {
+      // Cancelled work may yet take effect, so its receipt stays and a repeat is refused.
+      if (operation && !detached?.cancelled.aborted) await own.#queue.write((tx) => operation.forget(tx));
+      throw error;
+    }
+    if (operation) await own.#queue.write((tx) => operation.finish(tx, result, goalId));
+    return result;
+  }
+}

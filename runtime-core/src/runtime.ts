@@ -1,0 +1,130 @@
+import { setMaxListeners } from 'node:events';
+import {
+  type Call,
+  type Caller,
+  type CallOptions,
+  type ConnectionMethods,
+  cancelled,
+  copyParams,
+  type Dispatcher,
+  type Durable,
+  defaultLimits,
+  durable,
+  extendProtocol,
+  followLog,
+  type Handlers,
+  HolonError,
+  type HolonMethods,
+  handlerMap,
+  holonProtocol,
+  invalidParam,
+  type Limits,
+  type Method,
+  type MethodTable,
+  type Protocol,
+  type Session,
+} from '#protocol';
+import { Store } from '#store';
+import type { Context } from './context.ts';
+import { Engine, type Route } from './engine.ts';
+import { extensionRoute, type RuntimeHandlerContext } from './extension.ts';
+import { handlers } from './handlers.ts';
+import { RuntimeSession } from './runtime-session.ts';
+
+export interface RuntimeOptions<Extra = {}> {
+  /** With `false`, a missing database is not created, and calls answer `not_initialized` until it is. */
+  readonly create?: boolean;
+  /** The source of every stored time. */
+  readonly clock?: () => Date;
+  /** How long a write waits for another process's lock before it fails with `busy`. Default 10,000. */
+  readonly lockWaitMs?: number;
+  /** Methods of your own to serve beside Holon's, and their handlers. */
+  readonly methods?: Extra;
+  readonly handlers?: NoInfer<Handlers<Extra, RuntimeHandlerContext>>;
+}
+
+type Embedded<Extra> = HolonMethods &
+  Pick<ConnectionMethods, 'runtime/initialize' | 'rpc.discover'> &
+  Durable<Extra>;
+
+/** Holon in this process. Call it directly, or hand it to `serveStdio` or `listenTcp`. */
+export class Runtime<Extra = {}> implements Dispatcher {
+  readonly #engine: Engine;
+  readonly #session: Session;
+  readonly #neverAborts = new AbortController().signal;
+
+  private constructor(engine: Engine) {
+    this.#engine = engine;
+    this.#session = this.connect(defaultLimits);
+    setMaxListeners(0, this.#neverAborts);
+  }
+
+  /** Opens a database file, or `:memory:`, and migrates it. Any number of processes may share a file. */
+  static async open<Extra extends MethodTable<Extra> = {}>(
+    path: string,
+    options: RuntimeOptions<Extra> = {},
+  ): Promise<Runtime<Extra>> {
+    if (typeof path !== 'string' || path === '') {
+      throw invalidParam('/path', 'must not be empty', 'Give the path of a database file, or ":memory:".');
+    }
+    const extra = (options.methods ?? {}) as Record<string, Method>;
+    const protocol = extendProtocol(holonProtocol, durable(extra));
+    const rowOf = (name: string): Method => protocol.methods.get(name) as Method;
+    const routes: Route[] = [];
+    for (const [name, handler] of handlerMap<Context>(handlers, handlers)) {
+      routes.push({ name, row: rowOf(name), handler });
+    }
+    for (const [name, handler] of handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})) {
+      routes.push(extensionRoute(name, rowOf(name), handler, () => engine));
+    }
+
+    const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
+    const engine: Engine = new Engine(protocol, routes, store, options.clock ?? (() => new Date()));
+    try {
+      await store.queue().read((tx) => engine.checkReady(tx));
+    } catch (error) {
+      if (!(error instanceof HolonError && error.kind === 'not_initialized')) {
+        await store.close();
+        throw error;
+      }
+    }
+    return new Runtime(engine);
+  }
+
+  /** The database's absolute path, or `:memory:`. */
+  get path(): string {
+    return this.#engine.store.path;
+  }
+
+  get protocol(): Protocol {
+    return this.#engine.protocol;
+  }
+
+  /** Calls take effect in the order made, and writes that are made together share one sync. */
+  readonly call = this.#call.bind(this) as Caller<Embedded<Extra>>['call'];
+
+  readonly follow = this.#follow.bind(this) as Caller<Embedded<Extra>>['follow'];
+
+  /** For transports. */
+  connect(limits: Limits): Session {
+    return new RuntimeSession(this.#engine, limits);
+  }
+
+  /** Ends waits early, lets the calls that were made finish, and releases the database. */
+  close(): Promise<void> {
+    return this.#engine.close();
+  }
+
+  async #call(name: string, params?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
+    if (signal?.aborted) throw cancelled();
+    const call: Call = {
+      detach: () => ({ cancelled: signal ?? this.#neverAborts, ending: this.#engine.closing }),
+    };
+    return this.#session.dispatch(name, copyParams(params), call);
+  }
+
+  #follow(name: string, params: object, options: CallOptions = {}): AsyncGenerator<unknown, void> {
+    const stopped = (): boolean => this.#engine.closing.aborted || options.signal?.aborted === true;
+    return followLog((range) => this.#call(name, range, options), params, stopped);
+  }
+}

@@ -1,0 +1,43 @@
+import { HolonError, type JsonObject, quote, type RuntimeEventKind } from '#protocol';
+import { childLanes, goals, type RecordTable, sessionEvents, turns } from '#store';
+import type { Context } from './context.ts';
+
+/** Where in a session something happened. */
+export interface Place {
+  readonly goalId: string;
+  readonly turnId?: string | null;
+  readonly laneId?: string | null;
+}
+
+/** Throws `not_found` unless the goal exists and the turn and lane, where given, are its own. */
+export async function checkPlace(context: Context, { goalId, turnId, laneId }: Place): Promise<void> {
+  await goals.mustExist(context, goalId);
+  if (turnId) await checkOwned(context, turns, turnId, goalId);
+  if (laneId) await checkOwned(context, childLanes, laneId, goalId);
+}
+
+export async function checkOwned<Dto extends { id: string; goalId: string }>(
+  context: Context,
+  table: RecordTable<Dto>,
+  id: string,
+  goalId: string,
+): Promise<void> {
+  if ((await table.readFields(context, id, 'goalId')).goalId === goalId) return;
+  throw new HolonError('not_found', `The goal ${quote(goalId)} has no ${table.noun} ${quote(id)}.`, {
+    fix: `That ${table.noun} belongs to another goal. Check both ids.`,
+    details: { id, goalId },
+  });
+}
+
+/** Tells the goal's followers of a change, in the transaction that makes it. */
+export async function logChange(
+  context: Context,
+  kind: RuntimeEventKind,
+  { goalId, turnId = null, laneId = null }: Place,
+  payload: JsonObject,
+): Promise<void> {
+  const createdAt = context.now;
+  await sessionEvents.append(context, goalId, [
+    { goalId, seq: 0, kind, payload, turnId, laneId, sourceKey: null, occurredAt: createdAt, createdAt },
+  ]);
+}

@@ -1,0 +1,51 @@
+import { type Call, cancelled, type Detached, type JsonObject } from '#protocol';
+import type { Waiting } from './context.ts';
+
+export interface Attempt {
+  readonly result: unknown;
+  readonly waiting: Waiting | undefined;
+}
+
+/** Repeats a read until it has something to say, its time is up, or its connection or runtime ends. */
+export async function readOrWait(
+  attempt: (params: JsonObject, mayWait: boolean) => Promise<Attempt>,
+  given: JsonObject,
+  call: Call,
+  closing: AbortSignal,
+): Promise<unknown> {
+  // Not the injected clock, nor the wall clock, which can step.
+  const deadline = performance.now() + (given.waitMs as number);
+  let params = given;
+  let detached: Detached | undefined;
+  let mayWait = true;
+  for (;;) {
+    const { result, waiting } = await attempt(params, mayWait);
+    if (waiting === undefined) return result;
+    try {
+      detached ??= call.detach();
+      const signals = [detached.cancelled, detached.ending, closing];
+      mayWait = await changesBefore(waiting.watch.changed, deadline, signals);
+    } finally {
+      waiting.watch.stop();
+    }
+    if (detached.cancelled.aborted) throw cancelled();
+    params = { ...params, ...waiting.resumeWith };
+  }
+}
+
+function changesBefore(changed: Promise<void>, deadline: number, signals: AbortSignal[]): Promise<boolean> {
+  const remaining = deadline - performance.now();
+  if (remaining <= 0 || signals.some((signal) => signal.aborted)) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const giveUp = (): void => settle(false);
+    const timer = setTimeout(giveUp, Math.ceil(remaining));
+    for (const signal of signals) signal.addEventListener('abort', giveUp);
+    void changed.then(() => settle(true));
+
+    function settle(didChange: boolean): void {
+      clearTimeout(timer);
+      for (const signal of signals) signal.removeEventListener('abort', giveUp);
+      resolve(didChange);
+    }
+  });
+}

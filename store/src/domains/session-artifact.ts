@@ -1,0 +1,42 @@
+import type { Kysely } from 'kysely';
+import { SessionArtifact } from '#protocol';
+import { query } from '../query.ts';
+import { type Access, RecordTable } from '../record-table.ts';
+
+export const sessionArtifacts = new RecordTable<SessionArtifact>(
+  'sessionArtifacts',
+  'artifact',
+  SessionArtifact,
+);
+
+/** Apart from the records, so that listing them never pages through a body. */
+interface Tables {
+  artifactBodies: { artifactId: string; body: Buffer };
+}
+
+const insertBody = query((db: Kysely<Tables>, { artifactId, body }: Tables['artifactBodies']) =>
+  db.insertInto('artifactBodies').values({ artifactId, body }),
+);
+
+const selectRange = query((db: Kysely<Tables>, args: { id: string; from: number; length: number }) =>
+  db
+    .selectFrom('artifactBodies')
+    .select(({ fn, val }) =>
+      fn<Buffer | null>('substr', ['body', val(args.from), val(args.length)]).as('bytes'),
+    )
+    .where('artifactId', '=', args.id),
+);
+
+export async function storeArtifactBody({ tx }: Access, artifactId: string, body: Buffer): Promise<void> {
+  await insertBody.run(tx, { artifactId, body });
+}
+
+export async function readArtifactBody(
+  { tx }: Access,
+  id: string,
+  offset: number,
+  length: number,
+): Promise<Buffer> {
+  const [row] = await selectRange.rows(tx, { id, from: offset + 1, length });
+  return row?.bytes ?? Buffer.alloc(0);
+}

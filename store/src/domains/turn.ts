@@ -1,0 +1,21 @@
+import { type Kysely, sql } from 'kysely';
+import { Turn, type WorkStatus } from '#protocol';
+import { query, type Row } from '../query.ts';
+import { type Access, RecordTable } from '../record-table.ts';
+
+export const turns = new RecordTable<Turn>('turns', 'turn', Turn);
+
+// Spelled out, because a partial index is used only by a query that repeats its condition.
+const openByStatus = query((db: Kysely<{ turns: Row<Turn> }>) =>
+  db
+    .selectFrom('turns')
+    .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
+    .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
+    .groupBy('status'),
+);
+
+export async function countOpenTurns({ tx }: Access): Promise<{ running: number; waiting: number }> {
+  const rows = await openByStatus.rows(tx, {});
+  const of = (status: WorkStatus): number => rows.find((row) => row.status === status)?.count ?? 0;
+  return { running: of('running'), waiting: of('waiting') };
+}

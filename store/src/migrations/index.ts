@@ -1,0 +1,8 @@
+import { sessions } from './001-sessions.ts';
+import type { Migration } from './schema-builder.ts';
+
+/** A database's format version is the number of these that it has had. Only ever append. */
+export const migrations: readonly Migration[] = [sessions];
+
+/** The database format that this release writes. It opens, and migrates, every earlier one. */
+export const formatVersion: number = migrations.length;

@@ -1,0 +1,131 @@
+import type { Statement } from 'better-sqlite3';
+import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
+import type { Awaitable } from '#protocol';
+import { Changes, type Watch } from '../changes.ts';
+import type { Transaction } from '../transaction.ts';
+import { tooNew } from './failures.ts';
+import type { Sqlite } from './native.ts';
+
+const builder = new Kysely<unknown>({
+  dialect: {
+    createAdapter: () => new SqliteAdapter(),
+    createDriver: () => new DummyDriver(),
+    createIntrospector: (db) => new SqliteIntrospector(db),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+  },
+});
+
+/** The one SQLite connection of a store. Between `begin` and `commit` it is the transaction. */
+export class SqliteConnection implements Transaction {
+  readonly builder = builder;
+  readonly #db: Sqlite;
+  readonly #formatVersion: number;
+  /** Never evicted: all SQL comes from this folder's queries, so there is a fixed amount of it. */
+  readonly #statements = new Map<string, Statement<unknown[]>>();
+  readonly #changes = new Changes(() => this.#changedElsewhere());
+  readonly #announced = new Set<string>();
+  #afterCommit: (() => void)[] = [];
+  #dataVersion: unknown;
+
+  constructor(db: Sqlite, formatVersion: number) {
+    this.#db = db;
+    this.#formatVersion = formatVersion;
+  }
+
+  /** SQLite ends a transaction by itself on some faults, a full disk among them. */
+  get inTransaction(): boolean {
+    return this.#db.inTransaction;
+  }
+
+  /** A write takes the lock now: one that read first would fail at once if another got in between. */
+  begin(write: boolean): void {
+    this.#statement(write ? 'BEGIN IMMEDIATE' : 'BEGIN').run();
+    // This also fixes a read's snapshot, so that nothing after it can meet a lock.
+    const version = this.#statement('PRAGMA user_version').pluck().get() as number;
+    if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
+  }
+
+  commit(): void {
+    this.#statement('COMMIT').run();
+    if (this.#afterCommit.length > 0) for (const action of this.#afterCommit.splice(0)) action();
+    if (this.#announced.size === 0) return;
+    for (const topic of this.#announced) this.#changes.wake(topic);
+    this.#announced.clear();
+  }
+
+  rollBack(): void {
+    this.#afterCommit = [];
+    this.#announced.clear();
+    if (this.#db.inTransaction) this.#statement('ROLLBACK').run();
+  }
+
+  close(): void {
+    this.#changes.close();
+    this.#db.close();
+  }
+
+  rows(sql: string, parameters: readonly unknown[]): unknown[] {
+    return this.#statement(sql).all(...parameters);
+  }
+
+  run(sql: string, parameters: readonly unknown[]): number {
+    return this.#statement(sql).run(...parameters).changes;
+  }
+
+  async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
+    const actions = this.#afterCommit.length;
+    this.#statement('SAVEPOINT call').run();
+    try {
+      const result = await work();
+      this.#statement('RELEASE call').run();
+      return result;
+    } catch (error) {
+      this.#afterCommit.length = actions;
+      if (this.#db.inTransaction) {
+        this.#statement('ROLLBACK TO call').run();
+        this.#statement('RELEASE call').run();
+      }
+      throw error;
+    }
+  }
+
+  announce(topic: string): void {
+    this.#announced.add(topic);
+  }
+
+  watch(topic: string): Watch {
+    return this.#changes.watch(topic);
+  }
+
+  afterCommit(action: () => void): void {
+    this.#afterCommit.push(action);
+  }
+
+  scrubAfterCommit(): void {
+    this.afterCommit(() => {
+      try {
+        this.#db.pragma('wal_checkpoint(TRUNCATE)');
+      } catch {
+        // The commit stands, and the last process to close the database removes the WAL anyway.
+      }
+    });
+  }
+
+  #statement(sql: string): Statement<unknown[]> {
+    let statement = this.#statements.get(sql);
+    if (statement === undefined) this.#statements.set(sql, (statement = this.#db.prepare(sql)));
+    return statement;
+  }
+
+  #changedElsewhere(): boolean {
+    if (this.#db.inTransaction) return false;
+    try {
+      const seen = this.#dataVersion;
+      this.#dataVersion = this.#statement('PRAGMA data_version').pluck().get();
+      return this.#dataVersion !== seen;
+    } catch {
+      // Let the waiters look: their own read reports the fault, to someone who can act on it.
+      return true;
+    }
+  }
+}

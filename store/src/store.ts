@@ -1,0 +1,243 @@
+import { resolve } from 'node:path';
+import { HolonError } from '#protocol';
+import { migrations } from './migrations/index.ts';
+import { type Job, Queue } from './queue.ts';
+import { SqliteConnection } from './sqlite/connection.ts';
+import { databaseNotReady, isLocked, lockTimedOut, storageFailure } from './sqlite/failures.ts';
+import { type OpenOptions, openDatabase, retryDelayMs } from './sqlite/open-database.ts';
+
+/**
+ * How long one group may run. It bounds how long other processes wait for the lock, how long the
+ * event loop goes without turning, and how many bytes of results pile up before any is sent.
+ */
+const SLICE_MS = 10;
+
+/** Long enough to outlast a backup or a migration, short enough that a caller is not left guessing. */
+const LOCK_WAIT_MS = 10_000;
+
+export interface Health {
+  /** Writes are waiting for the lock, or arriving faster than they commit. */
+  readonly backpressure: boolean;
+  /** Why the latest write failed, until one succeeds. */
+  readonly failure: string | undefined;
+}
+
+/**
+ * Runs the jobs of all queues in groups. The reads that are waiting together share a snapshot. The
+ * writes share one transaction and one sync, each in a savepoint. No job settles before its group ends.
+ */
+export class Store {
+  /** Absolute, or `:memory:`. */
+  readonly path: string;
+  readonly #options: OpenOptions;
+  /** The queues that have jobs, the longest unserved first. */
+  readonly #queues = new Set<Queue>();
+  #connection: SqliteConnection | undefined;
+  #running: Promise<void> | undefined;
+  #workedMs = 0;
+  #lockRetry: NodeJS.Timeout | undefined;
+  #backpressure = false;
+  #failure: string | undefined;
+  #draining = false;
+  #closed: Promise<void> | undefined;
+  #drained: (() => void) | undefined;
+
+  private constructor(path: string, options: OpenOptions) {
+    this.path = path === ':memory:' ? path : resolve(path);
+    this.#options = options;
+  }
+
+  /** With `create` off, a database that is missing now is opened by the first job that finds it. */
+  static async open(path: string, options: Partial<OpenOptions> = {}): Promise<Store> {
+    const { create = true, lockWaitMs = LOCK_WAIT_MS } = options;
+    const store = new Store(path, { create, lockWaitMs, migrations: options.migrations ?? migrations });
+    await store.#connect();
+    return store;
+  }
+
+  get health(): Health {
+    return { backpressure: this.#backpressure, failure: this.#failure };
+  }
+
+  queue(): Queue {
+    return new Queue((queue) => {
+      this.#queues.add(queue);
+      this.#wake();
+    });
+  }
+
+  /** From now on paused queues run too, so that a stalled reader cannot hold up a shutdown. */
+  drain(): void {
+    this.#draining = true;
+    this.#wake();
+  }
+
+  /** Finishes the jobs that are queued, and refuses later ones. */
+  close(): Promise<void> {
+    return (this.#closed ??= new Promise<void>((drained) => {
+      this.#drained = drained;
+      this.drain();
+    }));
+  }
+
+  async #connect(): Promise<SqliteConnection | undefined> {
+    if (this.#closed && !this.#drained) throw runtimeClosed();
+    const db = await openDatabase(this.path, this.#options);
+    return (this.#connection = db && new SqliteConnection(db, this.#options.migrations.length));
+  }
+
+  #wake(): void {
+    // Deferred by a microtask, so that everything one chunk of input holds lands in the same group.
+    this.#running ??= Promise.resolve().then(() => this.#run());
+  }
+
+  async #run(): Promise<void> {
+    for (;;) {
+      if (this.#hasReady(false)) {
+        // Queries are synchronous underneath, so awaiting them never lets the event loop turn.
+        if (this.#workedMs >= SLICE_MS) await this.#yield();
+        await this.#runGroup(false);
+      }
+      if (this.#lockRetry === undefined && this.#hasReady(true)) {
+        // Not a timer: it only lets writes that have already arrived on other sockets join.
+        await this.#yield();
+        await this.#runGroup(true);
+      } else if (!this.#hasReady(false)) {
+        break;
+      }
+    }
+    this.#running = undefined;
+    if (this.#drained && this.#queues.size === 0) {
+      clearTimeout(this.#lockRetry);
+      this.#connection?.close();
+      this.#drained();
+      this.#connection = this.#drained = this.#lockRetry = undefined;
+    }
+  }
+
+  #yield(): Promise<void> {
+    this.#workedMs = 0;
+    return new Promise((turned) => setImmediate(turned));
+  }
+
+  #isReady(queue: Queue, write: boolean): boolean {
+    return queue.jobs[0]?.write === write && (!queue.paused || this.#draining);
+  }
+
+  #hasReady(write: boolean): boolean {
+    for (const queue of this.#queues) if (this.#isReady(queue, write)) return true;
+    return false;
+  }
+
+  async #runGroup(write: boolean): Promise<void> {
+    let connection = this.#connection;
+    try {
+      connection ??= await this.#connect();
+      if (connection === undefined) throw databaseNotReady();
+      connection.begin(write);
+    } catch (error) {
+      connection?.rollBack();
+      if (isLocked(error)) await this.#awaitLock(write);
+      else this.#refuseReady(write, () => this.#typed(error, write));
+      return;
+    }
+
+    const ran: Job[] = [];
+    const started = performance.now();
+    try {
+      await this.#runJobs(connection, write, ran, started + SLICE_MS);
+      connection.commit();
+      if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
+      for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);
+    } catch (error) {
+      connection.rollBack();
+      // Reads and refusals too: they may have rested on rows that are now gone.
+      const failure = this.#typed(error, write);
+      for (const job of ran) job.reject(failure);
+    }
+    this.#workedMs += performance.now() - started;
+    if (write) this.#backpressure = this.#hasReady(true);
+  }
+
+  async #runJobs(connection: SqliteConnection, write: boolean, ran: Job[], deadline: number): Promise<void> {
+    // Counted now: a read that arrives later must not be answered from a snapshot older than itself.
+    const ready: [Queue, number][] = [];
+    for (const queue of this.#queues) if (this.#isReady(queue, write)) ready.push([queue, queue.jobs.length]);
+
+    for (const [queue, waiting] of ready) {
+      let taken = 0;
+      try {
+        for (const job of queue.jobs) {
+          if (taken === waiting || (job.write && !write)) break;
+          if (ran.length > 0 && performance.now() > deadline) return;
+          taken++;
+          ran.push(job);
+          try {
+            job.outcome = await (job.write
+              ? connection.atomically(() => job.work(connection))
+              : job.work(connection));
+          } catch (error) {
+            if (!connection.inTransaction || storageFailure(error, this.path)) throw error;
+            job.failed = true;
+            job.outcome = error;
+          }
+        }
+      } finally {
+        this.#take(queue, taken);
+      }
+    }
+  }
+
+  #take(queue: Queue, count: number): Job[] {
+    const taken = queue.jobs.splice(0, count);
+    if (count > 0) this.#queues.delete(queue);
+    if (queue.jobs.length > 0) this.#queues.add(queue);
+    return taken;
+  }
+
+  /** Fails the leading jobs of each ready queue, for as long as `reason` gives one. */
+  #refuseReady(write: boolean, reason: (job: Job) => unknown): void {
+    for (const queue of Array.from(this.#queues)) {
+      if (!this.#isReady(queue, write)) continue;
+      const reasons: unknown[] = [];
+      for (const job of queue.jobs) {
+        const error = job.write === write ? reason(job) : undefined;
+        if (error === undefined) break;
+        reasons.push(error);
+      }
+      this.#take(queue, reasons.length).forEach((job, index) => job.reject(reasons[index]));
+    }
+  }
+
+  async #awaitLock(write: boolean): Promise<void> {
+    const now = performance.now();
+    const { lockWaitMs } = this.#options;
+    for (const queue of this.#queues) {
+      if (this.#isReady(queue, write)) for (const job of queue.jobs) job.lockedOutAt ??= now;
+    }
+    this.#refuseReady(write, (job) =>
+      now - (job.lockedOutAt ?? now) >= lockWaitMs ? lockTimedOut(lockWaitMs) : undefined,
+    );
+    if (!write) return new Promise((later) => setTimeout(later, retryDelayMs()));
+
+    // Writes wait on a timer of their own, so that the reads of other queues go on meanwhile.
+    this.#backpressure = this.#hasReady(true);
+    this.#lockRetry = setTimeout(() => {
+      this.#lockRetry = undefined;
+      this.#wake();
+    }, retryDelayMs());
+  }
+
+  #typed(error: unknown, write: boolean): unknown {
+    const failure = storageFailure(error, this.path);
+    if (failure && write) this.#failure = failure.message;
+    return failure ?? error;
+  }
+}
+
+export function runtimeClosed(): HolonError {
+  return new HolonError('invalid_state', 'The runtime is closed.', {
+    fix: 'Open it again with Runtime.open.',
+    details: { state: 'closed', allowed: ['open'] },
+  });
+}

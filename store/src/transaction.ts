@@ -1,0 +1,22 @@
+import type { Kysely } from 'kysely';
+import type { Awaitable } from '#protocol';
+import type { Watch } from './changes.ts';
+
+/** All that a handler sees of the database. Only the queries of this folder use its SQL methods. */
+export interface Transaction {
+  /** Builds SQL in this engine's dialect, and runs none. */
+  readonly builder: Kysely<unknown>;
+  rows(sql: string, parameters: readonly unknown[]): Awaitable<unknown[]>;
+  /** Returns how many rows changed. */
+  run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
+  /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */
+  atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;
+  /** Wakes the topic's watchers once this transaction has committed. */
+  announce(topic: string): void;
+  /** Fires for any commit to the topic that this transaction cannot see, from any process. */
+  watch(topic: string): Watch;
+  /** Runs once what this transaction wrote or saw is certain to be on disk. */
+  afterCommit(action: () => void): void;
+  /** Asks that what this transaction deletes leave the files as soon as other readers allow. */
+  scrubAfterCommit(): void;
+}

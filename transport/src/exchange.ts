@@ -1,0 +1,45 @@
+import type { Call, Detached } from '#protocol';
+import type { IdText } from './envelope.ts';
+import type { ReplyFrame } from './outbox.ts';
+
+/** One request, from the moment it starts until it is answered. */
+export class Exchange implements Call {
+  readonly id: IdText | undefined;
+  readonly frame: ReplyFrame;
+  readonly member: number;
+  /** Its share of the input that is held in memory. */
+  readonly length: number;
+  readonly #leaveQueue: (exchange: Exchange) => AbortSignal;
+  /** Made on demand: most calls never wait, and making one costs more than a read does. */
+  #cancellation: AbortController | undefined;
+  #signals: Detached | undefined;
+
+  constructor(
+    id: IdText | undefined,
+    frame: ReplyFrame,
+    member: number,
+    length: number,
+    leaveQueue: (exchange: Exchange) => AbortSignal,
+  ) {
+    this.id = id;
+    this.frame = frame;
+    this.member = member;
+    this.length = length;
+    this.#leaveQueue = leaveQueue;
+  }
+
+  get detached(): boolean {
+    return this.#signals !== undefined;
+  }
+
+  detach(): Detached {
+    return (this.#signals ??= {
+      ending: this.#leaveQueue(this),
+      cancelled: (this.#cancellation ??= new AbortController()).signal,
+    });
+  }
+
+  cancel(): void {
+    (this.#cancellation ??= new AbortController()).abort();
+  }
+}

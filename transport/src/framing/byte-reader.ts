@@ -1,0 +1,127 @@
+import { isUtf8 } from 'node:buffer';
+import { HolonError } from '#protocol';
+import { type Frame, frameTooLarge } from './framing.ts';
+
+const LF = 0x0a;
+const CR = 0x0d;
+const BOM = Buffer.from('\ufeff');
+const EMPTY = Buffer.alloc(0);
+
+/** Cuts a stream into lines or counted runs. Each byte is searched once and copied at most twice over. */
+export class ByteReader {
+  readonly #chunks: Buffer[] = [];
+  /** Where the unread part of the first chunk begins. */
+  #offset = 0;
+  /** The start of a frame that spans chunks. One growing buffer, since chunks may be a byte each. */
+  #held: Buffer = EMPTY;
+  #heldBytes = 0;
+  #discardingLine = false;
+  #discardingBytes = 0;
+  #ended = false;
+
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  push(chunk: Buffer): void {
+    if (chunk.length > 0) this.#chunks.push(chunk);
+  }
+
+  end(): void {
+    this.#ended = true;
+  }
+
+  /** Without its line ending or a leading BOM, neither of which counts towards the limit. */
+  line(maxBytes: number): Frame | undefined {
+    for (let chunk = this.#chunk(); chunk !== undefined; chunk = this.#chunk()) {
+      const start = this.#offset;
+      const newline = chunk.indexOf(LF, start);
+      const end = newline === -1 ? chunk.length : newline;
+      this.#advance(chunk, newline === -1 ? end : end + 1);
+      if (this.#discardingLine) {
+        this.#discardingLine = newline === -1;
+        continue;
+      }
+      if (newline !== -1 && this.#heldBytes === 0) return decodeLine(chunk, start, end, maxBytes);
+
+      // Only as much as it takes to show that the line is too long.
+      this.#hold(chunk, start, Math.min(end, start + maxBytes + BOM.length + 2));
+      if (newline !== -1) return this.#heldLine(maxBytes);
+      const [from, to] = trim(this.#held, 0, this.#heldBytes);
+      if (to - from > maxBytes) {
+        this.#discardingLine = true;
+        return this.#heldLine(maxBytes);
+      }
+    }
+    return this.#ended && this.#heldBytes > 0 ? this.#heldLine(maxBytes) : undefined;
+  }
+
+  bytes(count: number): Frame | undefined {
+    while (this.#heldBytes < count) {
+      const chunk = this.#chunk();
+      if (chunk === undefined) return undefined;
+      const end = Math.min(chunk.length, this.#offset + count - this.#heldBytes);
+      this.#hold(chunk, this.#offset, end);
+      this.#advance(chunk, end);
+    }
+    return this.#heldLine(count);
+  }
+
+  /** Drops the next bytes as they arrive, without holding them. */
+  discard(count: number): void {
+    this.#discardingBytes = count;
+  }
+
+  dropHeld(): void {
+    this.#held = EMPTY;
+    this.#heldBytes = 0;
+  }
+
+  #chunk(): Buffer | undefined {
+    for (let chunk = this.#chunks[0]; chunk && this.#discardingBytes > 0; chunk = this.#chunks[0]) {
+      const dropped = Math.min(this.#discardingBytes, chunk.length - this.#offset);
+      this.#discardingBytes -= dropped;
+      this.#advance(chunk, this.#offset + dropped);
+    }
+    return this.#chunks[0];
+  }
+
+  #advance(chunk: Buffer, to: number): void {
+    if (to === chunk.length) this.#chunks.shift();
+    this.#offset = to === chunk.length ? 0 : to;
+  }
+
+  #hold(chunk: Buffer, start: number, end: number): void {
+    const needed = this.#heldBytes + end - start;
+    if (needed > this.#held.length) {
+      const grown = Buffer.allocUnsafe(Math.max(needed, this.#held.length * 2));
+      this.#held.copy(grown, 0, 0, this.#heldBytes);
+      this.#held = grown;
+    }
+    this.#heldBytes += chunk.copy(this.#held, this.#heldBytes, start, end);
+  }
+
+  #heldLine(maxBytes: number): Frame {
+    const line = decodeLine(this.#held, 0, this.#heldBytes, maxBytes);
+    this.dropHeld();
+    return line;
+  }
+}
+
+function trim(bytes: Buffer, start: number, end: number): [start: number, end: number] {
+  const marked =
+    end - start >= BOM.length && bytes[start] === BOM[0] && BOM.compare(bytes, start, start + 3) === 0;
+  const from = marked ? start + BOM.length : start;
+  return [from, end > from && bytes[end - 1] === CR ? end - 1 : end];
+}
+
+function decodeLine(bytes: Buffer, lineStart: number, lineEnd: number, maxBytes: number): Frame {
+  const [start, end] = trim(bytes, lineStart, lineEnd);
+  if (end - start > maxBytes) return frameTooLarge(maxBytes);
+  const text = bytes.toString('utf8', start, end);
+  // Decoding turns bad bytes into U+FFFD, so only text that has one needs the closer look.
+  if (text.includes('\ufffd') && !isUtf8(bytes.subarray(start, end))) {
+    return new HolonError('parse_error', 'The frame is not valid UTF-8.', { fix: 'Encode frames as UTF-8.' });
+  }
+  return text;
+}

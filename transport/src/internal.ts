@@ -1,0 +1,4 @@
+/** What the CLI imports as `#transport`: the server's side, without the client library's start-up cost. */
+export { onShutdown } from './shutdown.ts';
+export { serveStdio } from './stdio.ts';
+export { listenTcp } from './tcp.ts';
