@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { compileCheck, packageFile } from '#protocol';
-import { type Case, CaseFile } from './case-format.ts';
+import { compileCheck, holonProtocol, packageFile } from '#protocol';
+import { type Case, CaseFile, type Step } from './case-format.ts';
 
 export function loadCases(): Case[] {
   const folder = packageFile('conformance/cases');
@@ -27,5 +27,7 @@ export function loadCases(): Case[] {
 
 /** Whether a case needs only calls and their results, and so can run against an embedded runtime. */
 export function needsNoWire({ connections, steps }: Case): boolean {
-  return Object.keys(connections).length === 0 && steps.every((step) => 'call' in step || 'pages' in step);
+  const isDomainCall = (step: Step): boolean =>
+    'pages' in step || ('call' in step && holonProtocol.methods.get(step.call)?.effect !== 'connection');
+  return Object.keys(connections).length === 0 && steps.every(isDomainCall);
 }
