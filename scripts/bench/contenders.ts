@@ -1,0 +1,28 @@
+import { resolve } from 'node:path';
+import { build } from 'esbuild';
+import type { Contender } from './driver.ts';
+
+const cli = resolve('cli/dist/holon.cjs');
+
+export const holon: Contender = { name: 'Holon', args: (db) => [cli, 'transport', 'stdio', '--db', db] };
+
+export const holonTcp: Contender = {
+  name: 'Holon over TCP',
+  wire: 'tcp',
+  args: (db) => [cli, 'transport', 'tcp-readonly', '--db', db, '--remote-token-env', 'TOKEN', '--json'],
+};
+
+/** Bundled like Holon's CLI, so that none is held back by how its modules load. */
+export async function bundlePeer(name: string): Promise<Contender> {
+  const outfile = resolve(`scripts/bench/dist/${name}.cjs`);
+  await build({
+    entryPoints: [`scripts/bench/servers/${name}.ts`],
+    outfile,
+    bundle: true,
+    minify: true,
+    platform: 'node',
+    external: ['better-sqlite3'],
+    logLevel: 'error',
+  });
+  return { name, args: (db) => [outfile, db], wire: name === 'vscode-jsonrpc' ? 'headers' : undefined };
+}

@@ -1,0 +1,47 @@
+/** `npm run bench -- [part…] [--rounds N] [--ms N]`. It prints Markdown, and leaves nothing behind. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { followers } from './followers.ts';
+import { library } from './library.ts';
+import { peers } from './peers.ts';
+import { type Findings, markdownTable, type Settings, type Target } from './samples.ts';
+import { scale } from './scale.ts';
+
+const parts: Record<string, (settings: Settings) => Promise<Findings>> = { peers, library, scale, followers };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rounds: { type: 'string', default: '7' },
+    ms: { type: 'string', default: '900' },
+    dir: { type: 'string', default: tmpdir() },
+  },
+});
+const [rounds, ms] = [Number(values.rounds), Number(values.ms)];
+if (!(rounds >= 1 && ms >= 1 && ms <= 10_000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
+  console.error(`Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..10000] [--dir FOLDER]`);
+  process.exit(2);
+}
+
+const folder = mkdtempSync(join(values.dir, 'holon-bench-'));
+const targets: Target[] = [];
+console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}, ${rounds} rounds\n`);
+try {
+  for (const [name, run] of Object.entries(parts)) {
+    if (positionals.length > 0 && !positionals.includes(name)) continue;
+    console.error(`Measuring ${name}…`);
+    const findings = await run({ folder, rounds, ms });
+    console.log(`${findings.table}\n`);
+    targets.push(...findings.targets);
+  }
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}
+
+const rows = targets.map(({ name, measured, bound, limit }) => {
+  const met = bound === 'at least' ? measured >= limit : measured <= limit;
+  return [name, `${bound} ${limit}`, measured.toFixed(2), Number.isNaN(measured) ? '-' : met ? 'yes' : 'no'];
+});
+if (rows.length > 0) console.log(markdownTable(['Target', 'Bound', 'Measured', 'Met'], rows));

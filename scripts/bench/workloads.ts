@@ -1,0 +1,63 @@
+import assert from 'node:assert/strict';
+import { Runtime } from 'holon-runtime/runtime-core';
+
+export interface Workload {
+  readonly method: string;
+  params(index: number): object;
+  /** Throws unless this is the right result for the request of that index. */
+  check(result: Record<string, unknown>, index: number): void;
+}
+
+export const EVENTS_PER_GOAL = 100;
+
+const bare = { kind: 'message', payload: { role: 'assistant', text: '' } };
+/** 200 bytes as JSON. */
+export const event = { ...bare, payload: { ...bare.payload, text: 'x'.repeat(200 - JSON.stringify(bare).length) } };
+
+export function workloads(goals: number): Record<'read' | 'append' | 'appendAnywhere' | 'lastPage' | 'list' | 'status', Workload> {
+  // A large prime stride visits the goals out of order, so that a cache gets no help from locality.
+  const goalOf = (index: number): string => `goal-${(index * 7919) % goals}`;
+  const appendTo = (goalId: (index: number) => string): Workload => ({
+    method: 'session-event/append',
+    params: (index) => ({ goalId: goalId(index), events: [event] }),
+    check: (result) => assert.equal(result.appended, 1),
+  });
+  return {
+    read: {
+      method: 'goal/read',
+      params: (index) => ({ id: goalOf(index) }),
+      check: (result, index) => assert.equal(result.id, goalOf(index)),
+    },
+    append: appendTo(() => 'goal-0'),
+    appendAnywhere: appendTo(goalOf),
+    lastPage: {
+      method: 'session-event/list',
+      params: (index) => ({ goalId: goalOf(index), afterSeq: EVENTS_PER_GOAL - 50, limit: 50 }),
+      check: (result) => assert.equal((result.items as unknown[]).length, 50),
+    },
+    list: {
+      method: 'goal/list',
+      params: () => ({ order: 'desc', limit: 50 }),
+      check: (result) => assert.equal((result.items as unknown[]).length, 50),
+    },
+    status: {
+      method: 'runtime/status',
+      params: () => ({}),
+      check: (result) => assert.equal(result.active, 10),
+    },
+  };
+}
+
+/** Each goal has one turn and 100 events, written in interleaved runs as concurrent sessions would. */
+export async function seed(path: string, goals: number): Promise<void> {
+  const runtime = await Runtime.open(path);
+  await runtime.call('runtime/initialize');
+  const ids = Array.from({ length: goals }, (_, index) => `goal-${index}`);
+  const each = (work: (id: string, index: number) => Promise<unknown>): Promise<unknown> => Promise.all(ids.map(work));
+  await each((id) => runtime.call('goal/create', { id, title: 'Fix the login test', metadata: { repo: 'shop' } }));
+  await each((id) => runtime.call('turn/start', { id, goalId: id, input: 'Why does it fail?' }));
+  await each((id, index) => runtime.call('turn/set-status', { id, status: index < 10 ? 'running' : 'completed', output: 'Expired.' }));
+  const events = Array.from({ length: (EVENTS_PER_GOAL - 2) / 7 }, () => event);
+  for (let run = 0; run < 7; run++) await each((goalId) => runtime.call('session-event/append', { goalId, events }));
+  await runtime.close();
+}
