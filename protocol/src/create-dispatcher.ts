@@ -1,5 +1,5 @@
 import type { Call, Dispatcher, Session } from './dispatcher.ts';
-import { cancelled, toHolonError } from './errors.ts';
+import { cancelled } from './errors.ts';
 import { handshake } from './handshake.ts';
 import type { Limits } from './limits.ts';
 import type { MethodTable, ParamsOf, ResultOf } from './method.ts';
@@ -76,7 +76,6 @@ class HandlerSession implements Session {
   }
 
   async dispatch(name: string, given: unknown, call: Call): Promise<unknown> {
-    try {
       const row = this.#protocol.methods.get(name);
       if (row === undefined) throw methodNotFound(name);
       const params = validateParams(name, row, given);
@@ -84,17 +83,14 @@ class HandlerSession implements Session {
       if (name === 'rpc.discover') return openRpcDocument(this.#protocol);
       const handler = this.#handlers.get(name);
       if (handler === undefined) throw methodNotFound(name);
-      if (row.effect !== 'execute') return await this.#inTurn(() => handler(params, this.#uncancellable));
+      if (row.effect !== 'execute') return this.#inTurn(() => handler(params, this.#uncancellable));
 
       // Wrapped, so that its turn ends when it has started and not when it has finished.
       const { running } = await this.#inTurn(() => {
         const { cancelled: signal } = call.detach();
         return { running: untilCancelled(signal, () => handler(params, { signal })) };
       });
-      return await running;
-    } catch (thrown) {
-      throw toHolonError(thrown);
-    }
+      return running;
   }
 
   setPaused(paused: boolean): void {

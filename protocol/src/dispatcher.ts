@@ -11,7 +11,7 @@ export interface Dispatcher {
 export interface Session {
   /**
    * Validates and runs one call, and may change `params` in place. Calls take effect in the order in
-   * which they were dispatched. It fails, at once or later, with a `HolonError` and nothing else.
+   * which they were dispatched. It may fail at once or later; anything but a `HolonError` is a bug.
    */
   dispatch(name: string, params: unknown, call: Call): Promise<unknown>;
   /** While paused, the session starts no further calls: their replies would have nowhere to go. */

@@ -4,7 +4,7 @@ import type { Access, Health, Transaction, Watch } from '#store';
 
 /** What every call of one runtime shares. */
 export interface Services {
-  readonly clock: () => Date;
+  readonly now: () => string;
   readonly health: () => Health;
 }
 
@@ -34,7 +34,7 @@ export class Context implements Access {
 
   /** One instant for the whole call. */
   get now(): string {
-    return (this.#now ??= this.services.clock().toISOString());
+    return (this.#now ??= this.services.now());
   }
 
   /** The fields that every new record takes from its params and the clock. */

@@ -3,6 +3,7 @@ import { type Handler, type JsonObject, type Method, methodNotFound, type Protoc
 import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
 import type { Context, Services } from './context.ts';
 import { goalOf, Operation } from './operations.ts';
+import { timestamps } from './utc.ts';
 
 /** What a handler gets that runs outside any transaction. */
 export interface Execution {
@@ -28,10 +29,10 @@ export class Engine {
   /** Safe to remember across processes, because a database never goes back to uninitialized. */
   #ready = false;
 
-  constructor(protocol: Protocol, routes: readonly Route[], store: Store, clock: () => Date) {
+  constructor(protocol: Protocol, routes: readonly Route[], store: Store, clock: (() => Date) | undefined) {
     this.protocol = protocol;
     this.store = store;
-    this.services = { clock, health: () => store.health };
+    this.services = { now: timestamps(clock), health: () => store.health };
     this.#routes = new Map(routes.map((route) => [route.name, route]));
     setMaxListeners(0, this.#closing.signal);
   }

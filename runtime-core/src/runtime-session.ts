@@ -10,7 +10,6 @@ import {
   methodNotFound,
   openRpcDocument,
   type Session,
-  toHolonError,
   untilCancelled,
   validateParams,
 } from '#protocol';
@@ -20,10 +19,6 @@ import { idleStatus } from './domains/runtime.ts';
 import type { Engine, Execution } from './engine.ts';
 import { goalOf, Operation } from './operations.ts';
 import { readOrWait } from './wait.ts';
-
-function rethrowTyped(thrown: unknown): never {
-  throw toHolonError(thrown);
-}
 
 /** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
 export class RuntimeSession implements Session {
@@ -52,19 +47,20 @@ export class RuntimeSession implements Session {
     const row = engine.protocol.methods.get(name);
     if (row === undefined) throw methodNotFound(name);
     const params = validateParams(name, row, given);
-    if (name === 'runtime/initialize') return this.#initialize(params).catch(rethrowTyped);
+    if (name === 'runtime/initialize') return this.#initialize(params);
     if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
 
     const route = engine.route(name);
     if (route.execute)
-      return engine.track(this.#execute(name, route.execute, params, call)).catch(rethrowTyped);
+      return engine.track(this.#execute(name, route.execute, params, call));
     const { handler } = route;
     if (row.effect === 'read' && params.waitMs) {
-      return engine.track(this.#readOrWait(name, handler, params, call)).catch(rethrowTyped);
+      return engine.track(this.#readOrWait(name, handler, params, call));
     }
     const work = (tx: Transaction): unknown => engine.apply(name, handler, params, this.#context(tx));
-    if (row.effect === 'write') return this.#queue.write(work).catch(rethrowTyped);
-    return this.#queue.read(work).catch(name === 'runtime/status' ? this.#statusIfUnready : rethrowTyped);
+    if (row.effect === 'write') return this.#queue.write(work);
+    const read = this.#queue.read(work);
+    return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;
   }
 
   #context(tx: Transaction, mayWait?: boolean): Context {
@@ -85,7 +81,7 @@ export class RuntimeSession implements Session {
   }
 
   readonly #statusIfUnready = (error: unknown): unknown => {
-    if (!(error instanceof HolonError && error.kind === 'not_initialized')) rethrowTyped(error);
+    if (!(error instanceof HolonError && error.kind === 'not_initialized')) throw error;
     return idleStatus(false, this.#engine.store.health);
   };
 

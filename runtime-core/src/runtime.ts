@@ -23,6 +23,7 @@ import {
   type MethodTable,
   type Protocol,
   type Session,
+  toHolonError,
 } from '#protocol';
 import { Store } from '#store';
 import type { Context } from './context.ts';
@@ -79,7 +80,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
     }
 
     const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
-    const engine: Engine = new Engine(protocol, routes, store, options.clock ?? (() => new Date()));
+    const engine: Engine = new Engine(protocol, routes, store, options.clock);
     try {
       await store.queue().read((tx) => engine.checkReady(tx));
     } catch (error) {
@@ -120,7 +121,11 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const call: Call = {
       detach: () => ({ cancelled: signal ?? this.#neverAborts, ending: this.#engine.closing }),
     };
-    return this.#session.dispatch(name, copyParams(params), call);
+    try {
+ return await this.#session.dispatch(name, copyParams(params), call);
+} catch (error) {
+ throw toHolonError(error);
+}
   }
 
   #follow(name: string, params: object, options: CallOptions = {}): AsyncGenerator<unknown, void> {

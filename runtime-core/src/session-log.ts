@@ -1,5 +1,5 @@
 import { HolonError, type JsonObject, quote, type RuntimeEventKind } from '#protocol';
-import { childLanes, goals, type RecordTable, sessionEvents, turns } from '#store';
+import { childLanes, goals, sessionEvents, turns } from '#store';
 import type { Context } from './context.ts';
 
 /** Where in a session something happened. */
@@ -16,13 +16,13 @@ export async function checkPlace(context: Context, { goalId, turnId, laneId }: P
   if (laneId) await checkOwned(context, childLanes, laneId, goalId);
 }
 
-export async function checkOwned<Dto extends { id: string; goalId: string }>(
+export async function checkOwned(
   context: Context,
-  table: RecordTable<Dto>,
+  table: typeof turns | typeof childLanes,
   id: string,
   goalId: string,
 ): Promise<void> {
-  if ((await table.readFields(context, id, 'goalId')).goalId === goalId) return;
+  if ((await (table as typeof turns).readField(context, id, 'goalId')) === goalId) return;
   throw new HolonError('not_found', `The goal ${quote(goalId)} has no ${table.noun} ${quote(id)}.`, {
     fix: `That ${table.noun} belongs to another goal. Check both ids.`,
     details: { id, goalId },

@@ -10,3 +10,14 @@ export function toUtc(time: string, path: string): string {
   if (!/^\d{4}-/.test(utc)) throw invalidParam(path, 'is not a date and time that exists');
   return time.endsWith('Z') ? time : utc;
 }
+
+/** Formatting a time is slow, and the calls of one group mostly share a millisecond. */
+export function timestamps(clock: (() => Date) | undefined): () => string {
+  let formattedMs = Number.NaN;
+  let formatted = '';
+  return () => {
+    const ms = clock ? clock().getTime() : Date.now();
+    if (ms !== formattedMs) formatted = new Date((formattedMs = ms)).toISOString();
+    return formatted;
+  };
+}

@@ -19,26 +19,36 @@ const CHECK_EVERY = 64;
 /** A server that stops answering must not hang the benchmark. */
 const MAX_LIFETIME_MS = 120_000;
 
+/** The requests of a run are encoded beforehand and sent round and round. */
+const DISTINCT_REQUESTS = 10_000;
+const ERROR = Buffer.from('error":{');
+
+interface Reply {
+  readonly id: number;
+  readonly result: Record<string, unknown>;
+}
+
 /** One server process, and the cheapest client that can keep it honest. Every contender gets the same one. */
 export class Driver {
   readonly #child: ChildProcess;
   readonly #output: Writable;
   readonly #headers: boolean;
-  #onReplies: (replies: string[]) => void = () => {};
+  #onReplies: (count: number, parse: (index: number) => Reply) => void = () => {};
   #onFailure: (error: Error) => void = () => {};
 
   private constructor(child: ChildProcess, input: Readable, output: Writable, headers: boolean) {
     this.#child = child;
     this.#output = output;
     this.#headers = headers;
-    let rest = '';
-    input.setEncoding('latin1').on('data', (chunk: string) => {
-      const text = rest + chunk;
-      const replies: string[] = [];
-      rest = text.slice(headers ? cutCounted(text, replies) : cutLines(text, replies));
+    let rest: Buffer = Buffer.alloc(0);
+    input.on('data', (chunk: Buffer) => {
+      const bytes = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
+      const bounds: number[] = [];
+      rest = bytes.subarray(headers ? cutCounted(bytes, bounds) : cutLines(bytes, bounds));
       try {
-        assert(!text.includes('"error":'), text);
-        if (replies.length > 0) this.#onReplies(replies);
+        if (bytes.includes(ERROR)) throw new Error(`A request failed: ${bytes.toString()}`);
+        const parse = (index: number): Reply => JSON.parse(bytes.toString('utf8', bounds[2 * index], bounds[2 * index + 1]));
+        if (bounds.length > 0) this.#onReplies(bounds.length / 2, parse);
       } catch (error) {
         this.#onFailure(error as Error);
       }
@@ -82,34 +92,40 @@ export class Driver {
   replyTo(id: number): Promise<Record<string, unknown>> {
     return new Promise((resolve, reject) => {
       this.#onFailure = reject;
-      this.#onReplies = (replies) => {
-        for (const reply of replies.map((text) => JSON.parse(text))) if (reply.id === id) resolve(reply.result);
+      this.#onReplies = (count, parse) => {
+        for (let index = 0; index < count; index++) if (parse(index).id === id) resolve(parse(index).result);
       };
     });
   }
 
   /** Keeps `inFlight` requests going for `ms`, waits for every reply, and returns replies per second. */
   rate(workload: Workload, inFlight: number, ms: number): Promise<number> {
-    const tails = Array.from({ length: 10_000 }, (_, index) =>
-      JSON.stringify({ method: workload.method, params: workload.params(index) }).slice(1),
+    const frames = Array.from({ length: DISTINCT_REQUESTS }, (_, id) =>
+      this.#frame(JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) })),
     );
+    // Twice over, so that a run of requests never has to wrap.
+    const ring = [...frames, ...frames];
+    const encoded = Buffer.from(ring.join(''));
+    const starts = [0];
+    for (const frame of ring) starts.push((starts.at(-1) ?? 0) + frame.length);
+
     let sent = 0;
     let answered = 0;
     const send = (count: number): void => {
-      let text = '';
-      for (; count > 0; count--, sent++) text += this.#frame(`{"jsonrpc":"2.0","id":${sent},${tails[sent % tails.length]}`);
-      this.#output.write(text);
+      const first = sent % DISTINCT_REQUESTS;
+      this.#output.write(encoded.subarray(starts[first], starts[first + count]));
+      sent += count;
     };
     return new Promise((resolve, reject) => {
       const started = performance.now();
       this.#onFailure = reject;
-      this.#onReplies = (replies) => {
+      this.#onReplies = (count, parse) => {
         const elapsed = performance.now() - started;
-        if (elapsed < ms) send(replies.length);
-        for (const text of replies) {
+        if (elapsed < ms) send(count);
+        for (let index = 0; index < count; index++) {
           if (answered++ % CHECK_EVERY !== 0) continue;
-          const { id, result } = JSON.parse(text);
-          workload.check(result, id % tails.length);
+          const { id, result } = parse(index);
+          workload.check(result, id);
         }
         if (answered === sent) resolve((answered / elapsed) * 1000);
       };
@@ -135,19 +151,19 @@ export class Driver {
   }
 }
 
-/** Both return how much of the text they have used. */
-function cutLines(text: string, replies: string[]): number {
+/** Both add each reply's start and end to `bounds`, and return how many bytes they have used. */
+function cutLines(bytes: Buffer, bounds: number[]): number {
   let start = 0;
-  for (let end; (end = text.indexOf('\n', start)) !== -1; start = end + 1) replies.push(text.slice(start, end));
+  for (let end; (end = bytes.indexOf(0x0a, start)) !== -1; start = end + 1) bounds.push(start, end);
   return start;
 }
 
-function cutCounted(text: string, replies: string[]): number {
+function cutCounted(bytes: Buffer, bounds: number[]): number {
   for (let start = 0; ; ) {
-    const blank = text.indexOf('\r\n\r\n', start);
-    const end = blank + 4 + Number(text.slice(start + 'Content-Length:'.length, blank));
-    if (blank === -1 || end > text.length) return start;
-    replies.push(text.slice(blank + 4, end));
+    const blank = bytes.indexOf(0x0d, start);
+    const end = blank + 4 + Number(bytes.toString('latin1', start + 'Content-Length:'.length, blank));
+    if (blank === -1 || end > bytes.length) return start;
+    bounds.push(blank + 4, end);
     start = end;
   }
 }

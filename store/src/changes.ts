@@ -20,6 +20,10 @@ export class Changes {
     this.#changedElsewhere = changedElsewhere;
   }
 
+  get watched(): boolean {
+    return this.#watchers.size > 0;
+  }
+
   watch(topic: string): Watch {
     const watchers = this.#watchers.get(topic) ?? new Set();
     this.#watchers.set(topic, watchers);

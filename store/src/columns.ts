@@ -1,24 +1,51 @@
 import type { TSchema } from 'typebox';
-import { fieldsOf, invalidParam, type JsonObject, wireBytes, withoutNull } from '#protocol';
+import { escapeLineBreaks, fieldsOf, invalidParam, type JsonObject, wireBytes, withoutNull } from '#protocol';
+
+/** `plain` is text that its schema confines to ASCII with nothing to escape: ids, times and choices. */
+type Kind = 'json' | 'flag' | 'plain' | 'other';
 
 /** Converts between a DTO and its row. There is one column for each field, under the same name. */
 export class Columns<Dto extends object> {
   readonly names: readonly string[];
-  readonly #json: readonly string[];
-  readonly #flags: readonly string[];
+  readonly #kinds: readonly Kind[];
+  /** Cloned for each record, which gives all of them one shape and so keeps `JSON.stringify` fast. */
+  readonly #blank: JsonObject;
+  /** The braces, names and commas of a record as JSON. */
+  readonly #punctuationBytes: number;
 
   constructor(dto: TSchema) {
-    const fields = Object.entries(fieldsOf(dto)).map(([name, schema]) => ({ name, ...withoutNull(schema) }));
-    const ofType = (...types: (string | undefined)[]): string[] =>
-      fields.filter(({ type }) => types.includes(type)).map(({ name }) => name);
-    this.names = fields.map(({ name }) => name);
-    this.#json = ofType('object', 'array', undefined);
-    this.#flags = ofType('boolean');
+    const fields = Object.entries(fieldsOf(dto));
+    this.names = fields.map(([name]) => name);
+    this.#kinds = fields.map(([, field]): Kind => {
+      const { type, pattern, enum: choices } = withoutNull(field);
+      if (type === undefined || type === 'object' || type === 'array') return 'json';
+      return type === 'boolean' ? 'flag' : type === 'string' && (pattern ?? choices) ? 'plain' : 'other';
+    });
+    this.#blank = Object.fromEntries(this.names.map((name) => [name, null]));
+    this.#punctuationBytes = JSON.stringify(this.#blank).length - 'null'.length * fields.length;
   }
 
-  /** The size is stored too, so that a page can be cut to its byte limit before any text is loaded. */
-  toRow(record: Dto, maxBytes: number): JsonObject {
-    const size = wireBytes(record);
+  /**
+   * The values in the order of `names`, and then the record's size on the wire. That is stored so that
+   * a page can be cut to its byte limit before any text is loaded.
+   */
+  toTuple(record: Dto, maxBytes: number): unknown[] {
+    let size = this.#punctuationBytes;
+    const tuple = this.names.map((name, index): unknown => {
+      const value = (record as JsonObject)[name];
+      const kind = this.#kinds[index];
+      if (value === null) {
+        size += 'null'.length;
+        return null;
+      }
+      if (kind === 'json') {
+        const text = JSON.stringify(value);
+        size += Buffer.byteLength(escapeLineBreaks(text));
+        return text;
+      }
+      size += kind === 'plain' ? (value as string).length + 2 : wireBytes(value);
+      return kind === 'flag' ? Number(value) : value;
+    });
     if (size > maxBytes) {
       throw invalidParam(
         '',
@@ -26,21 +53,24 @@ export class Columns<Dto extends object> {
         'Keep large content in an artifact (session-artifact/create) and refer to it by id.',
       );
     }
-    const row: JsonObject = { ...record, wireBytes: size };
-    for (const name of this.#json) if (row[name] !== null) row[name] = JSON.stringify(row[name]);
-    for (const name of this.#flags) if (row[name] !== null) row[name] = Number(row[name]);
-    return row;
+    tuple.push(size);
+    return tuple;
   }
 
-  /** Reuses the row, which is fresh from the driver. */
-  fromRow(row: JsonObject): Dto {
-    for (const name of this.#json) if (typeof row[name] === 'string') row[name] = JSON.parse(row[name]);
-    for (const name of this.#flags) if (typeof row[name] === 'number') row[name] = row[name] === 1;
-    return row as Dto;
+  fromTuple(tuple: readonly unknown[]): Dto {
+    const record = { ...this.#blank };
+    for (let index = 0; index < tuple.length; index++) {
+      const value = tuple[index];
+      if (value === null) continue;
+      const kind = this.#kinds[index];
+      record[this.names[index] as string] = kind === 'json' ? JSON.parse(value as string) : kind === 'flag' ? value === 1 : value;
+    }
+    return record as Dto;
   }
 
-  /** The values of an insert, taken from a query's arguments. */
-  values(args: JsonObject): JsonObject {
-    return Object.fromEntries([...this.names, 'wireBytes'].map((name) => [name, args[name]]));
+  /** Names the members of a tuple, for the values of an insert or an update. */
+  named(tuple: readonly unknown[], only: readonly string[] = this.names): JsonObject {
+    const values = only.map((name) => [name, tuple[this.names.indexOf(name)]]);
+    return { ...Object.fromEntries(values), wireBytes: tuple[this.names.length] };
   }
 }

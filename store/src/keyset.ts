@@ -53,20 +53,20 @@ export class Keyset<Dto extends object> {
       this.#build(shape, range.order),
     );
 
-    const sizes = (await queries.sizes.rows(tx, args)) as { seq: number; wireBytes: number }[];
+    const sizes = (await queries.sizes.tuples(tx, args)) as [seq: number, bytes: number][];
     let room = limits.maxPageBytes - envelopeBytes;
     let count = 0;
-    for (const { wireBytes } of sizes) {
-      room -= wireBytes + 1;
+    for (const [, bytes] of sizes) {
+      room -= bytes + 1;
       if (count === limit || (room < 0 && count > 0)) break;
       count++;
     }
     if (count === 0) return { items: [], continueAt: undefined };
 
-    const rows = await queries.rows.rows(tx, { ...args, limit: count });
+    const tuples = await queries.rows.tuples(tx, { ...args, limit: count });
     return {
-      items: rows.map((row) => this.#columns.fromRow(row)),
-      continueAt: count < sizes.length ? sizes[count - 1]?.seq : undefined,
+      items: tuples.map((tuple) => this.#columns.fromTuple(tuple)),
+      continueAt: count < sizes.length ? sizes[count - 1]?.[0] : undefined,
     };
   }
 

@@ -1,4 +1,4 @@
-import type { Compilable, CompiledQuery, Generated, Kysely } from 'kysely';
+import type { Compilable, Generated, Kysely } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { Transaction } from './transaction.ts';
 
@@ -13,54 +13,63 @@ export type Row<Dto> = { [Field in keyof Dto]: Column<Dto[Field]> } & {
 /** For the tables whose queries are derived from a DTO, where names are data and not types. */
 export type AnyTables = Record<string, Record<string, unknown>>;
 
+/** Stands for one argument while a query is built. */
 class Slot {
-  readonly name: string | symbol;
+  readonly key: string | number;
 
-  constructor(name: string | symbol) {
-    this.name = name;
+  constructor(key: string) {
+    // An array is read much faster by a number than by its digits.
+    this.key = /^\d+$/.test(key) ? Number(key) : key;
   }
 }
 
-const slots: object = new Proxy({}, { get: (_, name) => new Slot(name) });
+const slots: object = new Proxy({}, { get: (_, key) => new Slot(String(key)) });
 
-export interface Query<Args, Result> {
-  rows(tx: Transaction, args: Args): Awaitable<Result[]>;
+/** A Kysely query that is compiled once, since building one takes longer than running it. */
+export class Query<Args extends object, Result = unknown> {
+  readonly #build: (db: Kysely<unknown>, args: Args) => Compilable<Result>;
+  #compiledBy: Kysely<unknown> | undefined;
+  #sql = '';
+  #parameters: readonly unknown[] = [];
+
+  /** `build` sees stand-ins for its arguments: it may bind them, and must not look at them. */
+  constructor(build: (db: Kysely<unknown>, args: Args) => Compilable<Result>) {
+    this.#build = build;
+  }
+
+  rows(tx: Transaction, args: Args): Awaitable<Result[]> {
+    const parameters = this.#bind(tx, args);
+    return tx.rows(this.#sql, parameters) as Awaitable<Result[]>;
+  }
+
+  /** Rows as arrays in the order of the selection, which the driver makes in two thirds of the time. */
+  tuples(tx: Transaction, args: Args): Awaitable<unknown[][]> {
+    const parameters = this.#bind(tx, args);
+    return tx.tuples(this.#sql, parameters);
+  }
+
   /** Returns how many rows changed. */
-  run(tx: Transaction, args: Args): Awaitable<number>;
+  run(tx: Transaction, args: Args): Awaitable<number> {
+    const parameters = this.#bind(tx, args);
+    return tx.run(this.#sql, parameters);
+  }
+
+  #bind({ builder }: Transaction, args: Args): unknown[] {
+    if (this.#compiledBy !== builder) {
+      const { sql, parameters } = this.#build(builder, slots as Args).compile();
+      this.#sql = sql;
+      this.#parameters = parameters;
+      this.#compiledBy = builder;
+    }
+    return this.#parameters.map((value) => (value instanceof Slot ? args[value.key as keyof Args] : value));
+  }
 }
 
-/**
- * A Kysely query that is compiled once, since building one takes longer than running it.
- * `build` sees stand-ins for its arguments: it may bind them, and must not look at them.
- */
+/** The same as `new Query`, with the tables' type taken from `build`. */
 export function query<Tables, Args extends object, Result>(
   build: (db: Kysely<Tables>, args: Args) => Compilable<Result>,
 ): Query<Args, Result> {
-  let compiled: CompiledQuery | undefined;
-  let compiledBy: Kysely<unknown> | undefined;
-
-  function compile({ builder }: Transaction): CompiledQuery {
-    if (compiled === undefined || compiledBy !== builder) {
-      compiled = build(builder as Kysely<Tables>, slots as Args).compile();
-      compiledBy = builder;
-    }
-    return compiled;
-  }
-
-  function bind(parameters: readonly unknown[], args: Args): unknown[] {
-    return parameters.map((value) => (value instanceof Slot ? args[value.name as keyof Args] : value));
-  }
-
-  return {
-    rows(tx, args) {
-      const { sql, parameters } = compile(tx);
-      return tx.rows(sql, bind(parameters, args)) as Awaitable<Result[]>;
-    },
-    run(tx, args) {
-      const { sql, parameters } = compile(tx);
-      return tx.run(sql, bind(parameters, args));
-    },
-  };
+  return new Query(build as (db: unknown, args: Args) => Compilable<Result>);
 }
 
 /** The variants of a query whose shape depends on its filters. Keys come from code, so they are few. */

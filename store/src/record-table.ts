@@ -13,77 +13,79 @@ export interface Access {
   readonly limits: Limits;
 }
 
+type TextField<Dto> = { [Field in keyof Dto & string]: Dto[Field] extends string | null ? Field : never }[keyof Dto & string];
+
 /** Lets a record that is already at its size limit still take a longer status and an end time. */
 const BOOKKEEPING_BYTES = 64;
 
+/** An insert that does nothing, and changes no row, when a unique key is taken. */
+export function insertUnlessTaken<Dto extends object>(table: string, columns: Columns<Dto>): Query<unknown[]> {
+  return query((db: Kysely<AnyTables>, tuple: unknown[]) =>
+    db
+      .insertInto(table)
+      .values(columns.named(tuple))
+      .onConflict((conflict) => conflict.doNothing()),
+  );
+}
+
 /** The queries that every kind of record needs, derived from its DTO. */
 export class RecordTable<Dto extends { id: string }> {
+  readonly table: string;
   /** What errors call one of these, such as "child lane". */
   readonly noun: string;
-  readonly #table: string;
   readonly #columns: Columns<Dto>;
   readonly #keyset: Keyset<Dto>;
-  readonly #variants = new Variants<Query<JsonObject, unknown>>();
-  readonly #byId: Query<JsonObject, unknown>;
+  readonly #variants = new Variants<Query<unknown[]>>();
+  readonly #byId: Query<unknown[]>;
+  readonly #insert: Query<unknown[]>;
 
   constructor(table: string, noun: string, dto: TSchema) {
+    this.table = table;
     this.noun = noun;
-    this.#table = table;
     this.#columns = new Columns(dto);
     this.#keyset = new Keyset(table, this.#columns);
     this.#byId = this.#selecting(this.#columns.names, ['id']);
+    this.#insert = insertUnlessTaken(table, this.#columns);
   }
 
   /** Throws `not_found`. */
   async read({ tx }: Access, id: string): Promise<Dto> {
-    const [row] = await this.#byId.rows(tx, { id });
-    if (row === undefined) throw this.notFound(id);
-    return this.#columns.fromRow(row as JsonObject);
+    const tuple = (await this.#byId.tuples(tx, [id]))[0];
+    if (tuple === undefined) throw this.notFound(id);
+    return this.#columns.fromTuple(tuple);
   }
 
   /** Like `read`, without loading text that the caller has no use for. */
-  async readFields<Field extends keyof Dto & string>(
-    { tx }: Access,
-    id: string,
-    ...fields: Field[]
-  ): Promise<Pick<Dto, Field>> {
-    const select = this.#variants.get(`fields ${fields.join()}`, () => this.#selecting(fields, ['id']));
-    const [row] = await select.rows(tx, { id });
-    if (row === undefined) throw this.notFound(id);
-    return this.#columns.fromRow(row as JsonObject);
+  async readField<Field extends TextField<Dto> | 'id'>({ tx }: Access, id: string, field: Field): Promise<Dto[Field]> {
+    const select = this.#variants.get(field, () => this.#selecting([field], ['id']));
+    const tuple = (await select.tuples(tx, [id]))[0];
+    if (tuple === undefined) throw this.notFound(id);
+    return tuple[0] as Dto[Field];
   }
 
   /** Throws `not_found` for an id that was given and names nothing. */
   async mustExist(access: Access, id: string | undefined): Promise<void> {
-    if (id !== undefined) await this.readFields(access, id, 'id');
+    if (id !== undefined) await this.readField(access, id, 'id');
   }
 
   /** Looks a record up by a unique key other than its id. */
   async find({ tx }: Access, key: Partial<Dto>): Promise<Dto | undefined> {
     const by = Object.keys(key);
     const select = this.#variants.get(`find ${by.join()}`, () => this.#selecting(this.#columns.names, by));
-    const [row] = await select.rows(tx, key);
-    return row === undefined ? undefined : this.#columns.fromRow(row as JsonObject);
+    const [tuple] = await select.tuples(tx, Object.values(key));
+    return tuple && this.#columns.fromTuple(tuple);
   }
 
   async list({ tx, limits }: Access, filter: Filter<Dto>, params: ListParams): Promise<Page<Dto>> {
-    const range = rangeOf(this.#table, params);
+    const range = rangeOf(this.table, params);
     const { items, continueAt } = await this.#keyset.slice(tx, filter, range, limits);
-    const nextCursor = continueAt === undefined ? null : encodeCursor(this.#table, range.order, continueAt);
+    const nextCursor = continueAt === undefined ? null : encodeCursor(this.table, range.order, continueAt);
     return { items, nextCursor };
   }
 
   /** Throws `conflict` when the id or another unique key is taken. */
   async insert({ tx, limits }: Access, record: Dto): Promise<Dto> {
-    const insert = this.#variants.get('insert', () =>
-      query((db: Kysely<AnyTables>, row: JsonObject) =>
-        db
-          .insertInto(this.#table)
-          .values(this.#columns.values(row))
-          .onConflict((conflict) => conflict.doNothing()),
-      ),
-    );
-    if ((await insert.run(tx, this.#columns.toRow(record, limits.maxRecordBytes))) === 1) return record;
+    if ((await this.#insert.run(tx, this.#columns.toTuple(record, limits.maxRecordBytes))) === 1) return record;
     throw new HolonError('conflict', `The ${this.noun} ${quote(record.id)} already exists.`, {
       fix: 'Choose another id, or leave it out. To repeat a call safely, give it an operationId.',
       details: { id: record.id },
@@ -92,42 +94,40 @@ export class RecordTable<Dto extends { id: string }> {
 
   /** Applies only while the status is still the one that was read, so it is right without a lock too. */
   async update({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Promise<Dto> {
-    const changed = [...Object.keys(changes), 'wireBytes'];
-    const statusRead = 'status' in current ? current.status : undefined;
+    const changed = Object.keys(changes);
+    const record = { ...current, ...changes };
+    const tuple = this.#columns.toTuple(record, limits.maxRecordBytes + BOOKKEEPING_BYTES);
+    const [idAt, statusAt] = [tuple.length, tuple.length + 1];
     const update = this.#variants.get(`update ${changed.join()}`, () =>
-      query((db: Kysely<AnyTables>, row: JsonObject) =>
+      query((db: Kysely<AnyTables>, args: unknown[]) =>
         db
-          .updateTable(this.#table)
-          .set(Object.fromEntries(changed.map((name) => [name, row[name]])))
-          .where('id', '=', row.id)
-          .$if(statusRead !== undefined, (builder) => builder.where('status', '=', row.statusRead)),
+          .updateTable(this.table)
+          .set(this.#columns.named(args, changed))
+          .where('id', '=', args[idAt])
+          .$if('status' in current, (builder) => builder.where('status', '=', args[statusAt])),
       ),
     );
-    const record = { ...current, ...changes };
-    const row = this.#columns.toRow(record, limits.maxRecordBytes + BOOKKEEPING_BYTES);
-    if ((await update.run(tx, { ...row, statusRead })) === 1) return record;
+    if ((await update.run(tx, [...tuple, current.id, (current as JsonObject).status])) === 1) return record;
     throw new HolonError('busy', `The ${this.noun} ${quote(record.id)} was changed by another writer.`);
   }
 
   async delete({ tx }: Access, id: string): Promise<void> {
-    const remove = this.#variants.get('delete', () =>
-      query((db: Kysely<AnyTables>, args: JsonObject) =>
-        db.deleteFrom(this.#table).where('id', '=', args.id),
-      ),
+    const remove = this.#variants.get('delete by id', () =>
+      query((db: Kysely<AnyTables>, args: unknown[]) => db.deleteFrom(this.table).where('id', '=', args[0])),
     );
-    await remove.run(tx, { id });
+    await remove.run(tx, [id]);
   }
 
   notFound(id: string): HolonError {
     return new HolonError('not_found', `There is no ${this.noun} ${quote(id)}.`, { details: { id } });
   }
 
-  #selecting(columns: readonly string[], by: readonly string[]): Query<JsonObject, unknown> {
-    return query((db: Kysely<AnyTables>, args: JsonObject) =>
+  #selecting(columns: readonly string[], by: readonly string[]): Query<unknown[]> {
+    return query((db: Kysely<AnyTables>, args: unknown[]) =>
       db
-        .selectFrom(this.#table)
+        .selectFrom(this.table)
         .select(columns)
-        .where((where) => where.and(by.map((column) => where(column, '=', args[column])))),
+        .where((where) => where.and(by.map((column, index) => where(column, '=', args[index])))),
     );
   }
 }

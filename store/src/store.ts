@@ -24,7 +24,7 @@ export interface Health {
 
 /**
  * Runs the jobs of all queues in groups. The reads that are waiting together share a snapshot. The
- * writes share one transaction and one sync, each in a savepoint. No job settles before its group ends.
+ * writes share one transaction and one sync, and each is all or nothing. No job settles before its group ends.
  */
 export class Store {
   /** Absolute, or `:memory:`. */

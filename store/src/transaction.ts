@@ -7,7 +7,8 @@ export interface Transaction {
   /** Builds SQL in this engine's dialect, and runs none. */
   readonly builder: Kysely<unknown>;
   rows(sql: string, parameters: readonly unknown[]): Awaitable<unknown[]>;
-  /** Returns how many rows changed. */
+  tuples(sql: string, parameters: readonly unknown[]): Awaitable<unknown[][]>;
+  /** For every statement that writes. Returns how many rows changed. */
   run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
   /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */
   atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;

@@ -112,7 +112,11 @@ export class Connection {
     this.#pumping = true;
     while (this.#step());
     this.#pumping = false;
-    if (!this.#inbox.exhausted || this.#starting || this.#queued > 0) return;
+    if (this.#queued > 0) return this.#outbox.flushSoon();
+    // With detached calls, more replies may be on the point of settling.
+    if (this.#detached > 0) this.#outbox.flushSoon();
+    else this.#outbox.flush();
+    if (!this.#inbox.exhausted || this.#starting) return;
     // Only now, so that a wait sees the writes that were sent behind it.
     this.#ending.abort();
     if (this.#detached === 0) this.#finish?.();

@@ -105,6 +105,13 @@ export class Outbox {
     if (!accepted && this.#output.writableLength > CONGESTED_LENGTH) this.#setCongested(true);
   }
 
+  /** Flushes after the promises that are settling now, which are the other replies of the same group. */
+  flushSoon(): void {
+    if (this.#ready === '' || this.#flushScheduled) return;
+    this.#flushScheduled = true;
+    process.nextTick(this.#scheduledFlush);
+  }
+
   /** Resolves once the last reply has been handed to the system, or never can be. */
   finish(): Promise<void> {
     this.flush();
@@ -134,13 +141,7 @@ export class Outbox {
     frame.replies.length = 0;
     if (json === undefined) return;
     this.#ready += this.#framing.encode(json);
-    if (this.#ready.length > FLUSH_LENGTH) {
-      this.flush();
-    } else if (!this.#flushScheduled) {
-      this.#flushScheduled = true;
-      // After the promises that are settling now, which are the other replies of the same group.
-      process.nextTick(this.#scheduledFlush);
-    }
+    if (this.#ready.length > FLUSH_LENGTH) this.flush();
   }
 
   readonly #scheduledFlush = (): void => {

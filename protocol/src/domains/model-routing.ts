@@ -65,7 +65,7 @@ export const modelRoutingMethods = {
       fallbackReason: Type.Optional(fallbackReason),
       latencyMs: Type.Optional(latencyMs),
       usage: Type.Optional(
-        Type.Partial(Type.Object({ input, cacheRead, cacheWrite, output, reasoning }), {
+        Type.Object({ input: Type.Optional(input), cacheRead: Type.Optional(cacheRead), cacheWrite: Type.Optional(cacheWrite), output: Type.Optional(output), reasoning: Type.Optional(reasoning) }, {
           description: 'Token counts. Leave out those that are not known.',
         }),
       ),

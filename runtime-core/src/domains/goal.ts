@@ -16,7 +16,7 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
   async 'goal/create'(params, context) {
     await workspaces.mustExist(context, params.workspaceId);
     const { id, ...stamp } = context.stamp(params);
-    const goal = await goals.insert(context, {
+    return goals.insert(context, {
       id,
       status: 'active',
       title: params.title,
@@ -26,8 +26,6 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
       ...stamp,
       updatedAt: context.now,
     });
-    await sessionEvents.start(context, id);
-    return goal;
   },
 
   'goal/read': ({ id }, context) => goals.read(context, id),

@@ -6,7 +6,7 @@ import { checkTransition, hasEnded, requireState, workTransitions } from '../sta
 
 export const turnHandlers: DomainHandlers<TurnMethods> = {
   async 'turn/start'(params, context) {
-    const goal = await goals.readFields(context, params.goalId, 'id', 'status');
+    const goal = { id: params.goalId, status: await goals.readField(context, params.goalId, 'status') };
     requireState(
       goals.noun,
       goal,

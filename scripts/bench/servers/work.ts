@@ -7,14 +7,16 @@ db.exec(`
   PRAGMA synchronous = FULL;
   PRAGMA fullfsync = ON;
   PRAGMA foreign_keys = ON;
+  PRAGMA cache_size = -2000;
 `);
 
 const selectGoal = db.prepare<[string], { autoEndToEnd: number | boolean; metadata: string | null }>(
   `SELECT id, status, title, description, workspaceId, autoEndToEnd, metadata, createdAt, updatedAt
    FROM goals WHERE id = ?`,
 );
-const advance = db.prepare('UPDATE sessionLogs SET lastSeq = lastSeq + ? WHERE goalId = ?');
-const selectHead = db.prepare<[string], number>('SELECT lastSeq FROM sessionLogs WHERE goalId = ?').pluck();
+const selectLastSeq = db
+  .prepare<[string], number | null>('SELECT max(seq) FROM sessionEvents WHERE goalId = ?')
+  .pluck();
 const insertEvent = db.prepare(
   'INSERT INTO sessionEvents (goalId, seq, wireBytes, createdAt, kind, payload) VALUES (?, ?, ?, ?, ?, ?)',
 );
@@ -34,13 +36,12 @@ export function readGoal({ id }: { id: string }): Record<string, unknown> {
 
 /** The caller provides the transaction. */
 export function appendEvents({ goalId, events }: Append): Record<string, unknown> {
-  advance.run(events.length, goalId);
-  const lastSeq = selectHead.get(goalId) ?? 0;
+  let lastSeq = selectLastSeq.get(goalId) ?? 0;
   const now = new Date().toISOString();
-  events.forEach(({ kind, payload }, index) => {
+  for (const { kind, payload } of events) {
     const text = JSON.stringify(payload);
-    insertEvent.run(goalId, lastSeq - events.length + index + 1, text.length, now, kind, text);
-  });
+    insertEvent.run(goalId, ++lastSeq, text.length, now, kind, text);
+  }
   return { appended: events.length, duplicates: 0, lastSeq };
 }
 

@@ -4,7 +4,6 @@ import { goals } from './goal.ts';
 
 export const sessionEvents = new LogTable<SessionEvent>({
   table: 'sessionEvents',
-  heads: 'sessionLogs',
   ownerKey: 'goalId',
   owners: goals,
   dto: SessionEvent,

@@ -50,13 +50,6 @@ export async function sessions(db: Kysely<unknown>): Promise<void> {
   await index(db, 'childLanes', ['goalId', 'seq']);
 
   await db.schema
-    .createTable('sessionLogs')
-    .$call(ownedBy('goalId', 'goals'))
-    .$call(integer('lastSeq'))
-    .addPrimaryKeyConstraint('sessionLogs_goalId', ['goalId'])
-    .execute();
-
-  await db.schema
     .createTable('sessionEvents')
     .$call(ownedBy('goalId', 'goals'))
     .$call(integer('seq'))

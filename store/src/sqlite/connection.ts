@@ -22,8 +22,10 @@ export class SqliteConnection implements Transaction {
   readonly #formatVersion: number;
   /** Never evicted: all SQL comes from this folder's queries, so there is a fixed amount of it. */
   readonly #statements = new Map<string, Statement<unknown[]>>();
+  readonly #tupleStatements = new Map<string, Statement<unknown[]>>();
   readonly #changes = new Changes(() => this.#changedElsewhere());
   readonly #announced = new Set<string>();
+  #written: { statement: Statement<unknown[]>; parameters: readonly unknown[] }[] = [];
   #afterCommit: (() => void)[] = [];
   #dataVersion: unknown;
 
@@ -43,10 +45,12 @@ export class SqliteConnection implements Transaction {
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#statement('PRAGMA user_version').pluck().get() as number;
     if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
+    if (write) this.#statement('SAVEPOINT start').run();
   }
 
   commit(): void {
     this.#statement('COMMIT').run();
+    if (this.#written.length > 0) this.#written = [];
     if (this.#afterCommit.length > 0) for (const action of this.#afterCommit.splice(0)) action();
     if (this.#announced.size === 0) return;
     for (const topic of this.#announced) this.#changes.wake(topic);
@@ -54,6 +58,7 @@ export class SqliteConnection implements Transaction {
   }
 
   rollBack(): void {
+    this.#written = [];
     this.#afterCommit = [];
     this.#announced.clear();
     if (this.#db.inTransaction) this.#statement('ROLLBACK').run();
@@ -65,32 +70,56 @@ export class SqliteConnection implements Transaction {
   }
 
   rows(sql: string, parameters: readonly unknown[]): unknown[] {
-    return this.#statement(sql).all(...parameters);
+    return this.#statement(sql).all(parameters);
+  }
+
+  tuples(sql: string, parameters: readonly unknown[]): unknown[][] {
+    let statement = this.#tupleStatements.get(sql);
+    if (statement === undefined) this.#tupleStatements.set(sql, (statement = this.#db.prepare(sql).raw()));
+    return statement.all(parameters) as unknown[][];
   }
 
   run(sql: string, parameters: readonly unknown[]): number {
-    return this.#statement(sql).run(...parameters).changes;
+    // Outside a transaction, a statement would commit by itself.
+    if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
+    const statement = this.#statement(sql);
+    const { changes } = statement.run(parameters);
+    if (changes > 0) this.#written.push({ statement, parameters });
+    return changes;
   }
 
+  /**
+   * A savepoint for each call would add half again to the cost of a small write, and is nearly never
+   * used: most refusals come before any change. So there is one for the whole transaction, and the rare
+   * call that fails halfway goes back to it and redoes the statements that came before its own.
+   */
   async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
+    const written = this.#written.length;
     const actions = this.#afterCommit.length;
-    this.#statement('SAVEPOINT call').run();
     try {
-      const result = await work();
-      this.#statement('RELEASE call').run();
-      return result;
+      return await work();
     } catch (error) {
       this.#afterCommit.length = actions;
-      if (this.#db.inTransaction) {
-        this.#statement('ROLLBACK TO call').run();
-        this.#statement('RELEASE call').run();
-      }
+      if (this.#written.length > written && this.#db.inTransaction) this.#undoSince(written);
+      throw error;
+    }
+  }
+
+  #undoSince(written: number): void {
+    this.#written.length = written;
+    try {
+      this.#statement('ROLLBACK TO start').run();
+      for (const { statement, parameters } of this.#written) statement.run(parameters);
+    } catch (error) {
+      // Earlier calls' writes are missing now, so nothing of this transaction may commit.
+      this.rollBack();
       throw error;
     }
   }
 
   announce(topic: string): void {
-    this.#announced.add(topic);
+    // Whoever starts to watch later in this transaction has already seen the change.
+    if (this.#changes.watched) this.#announced.add(topic);
   }
 
   watch(topic: string): Watch {

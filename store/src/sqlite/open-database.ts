@@ -69,6 +69,8 @@ async function prepare(db: Sqlite, path: string, migrations: readonly Migration[
     -- Deleted text is overwritten, and savepoints keep their copies of it out of temporary files.
     PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY;
+    -- SQLite's own default, in KiB. The system caches the file too, and any other writer empties this one.
+    PRAGMA cache_size = -2000;
     -- Lets the WAL shrink again after one large transaction.
     PRAGMA journal_size_limit = ${16 * 1024 * 1024};
   `);
