@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import { existsSync, readFileSync } from 'node:fs';
 import Module, { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -17,7 +18,9 @@ export function runBundle(folder: string): Script {
   const filename = bundlePath(folder);
   const cache = cachePath(folder);
   const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
-  const script = new Script(Module.wrap(readFileSync(filename, 'utf8')), { filename, cachedData });
+  const bytes = readFileSync(filename);
+  const source = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
+  const script = new Script(Module.wrap(source), { filename, cachedData });
   script.runInThisContext()({}, createRequire(filename), {}, filename, folder);
   return script;
 }

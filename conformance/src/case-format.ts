@@ -11,7 +11,7 @@ const yes = Type.Literal(true);
 /** How a connection is made. Each is opened by the first step that names it, on the case's one database. */
 const Connection = Type.Object(
   {
-    transport: optional(Type.Enum(['stdio', 'tcp'])),
+    transport: optional(Type.Union([Type.Literal('stdio'), Type.Literal('tcp')])),
     /** Starts the server with this token. On TCP the default is `${token}`. */
     token: optional(Type.String()),
     /** With `false`, the case makes the handshake itself. */
@@ -46,7 +46,8 @@ const Step = Type.Union([
 ]);
 export type Step = Type.Static<typeof Step>;
 
-const connections = optional(Type.Record(Type.String(), Connection));
+// Not `Type.Record`, which would bring most of TypeBox into the CLI's bundle.
+const connections = optional(Type.Unsafe<Record<string, ConnectionSpec>>({ type: 'object', additionalProperties: Connection }));
 
 /** A file of `conformance/cases`. Its `connections` and `setUp` apply to each of its cases. */
 export const CaseFile = Type.Object(

@@ -1,25 +1,23 @@
-import type { ValidateFunction } from 'ajv';
 import {
-  compileCheck,
+  compileReport,
   type ErrorKind,
   errorKinds,
   errorSchema,
   holonProtocol,
   isJsonObject,
   type JsonSchema,
-  toIssues,
+  type Report,
   type WireError,
 } from '#protocol';
 import { Failure, show } from './failure.ts';
 
-const validators = new Map<string, ValidateFunction>();
+const reports = new Map<string, Report>();
 
 function checkSchema(what: string, schema: () => JsonSchema, value: unknown): void {
-  let validate = validators.get(what);
-  if (validate === undefined) validators.set(what, (validate = compileCheck(schema())));
-  if (validate(value)) return;
-  const [issue] = toIssues(validate.errors ?? []);
-  throw new Failure(`The ${what} does not fit its schema: ${issue?.path || 'it'} ${issue?.message}.`);
+  let report = reports.get(what);
+  if (report === undefined) reports.set(what, (report = compileReport(schema(), 'first')));
+  const [issue] = report(value);
+  if (issue) throw new Failure(`The ${what} does not fit its schema: ${issue.path || 'it'} ${issue.message}.`);
 }
 
 /** What holds for every reply, whatever the case is about. `method` is that of its request, if known. */

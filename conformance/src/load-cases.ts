@@ -1,19 +1,19 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { compileCheck, holonProtocol, packageFile } from '#protocol';
+import { compileReport, holonProtocol, packageFile } from '#protocol';
 import { type Case, CaseFile, type Step } from './case-format.ts';
 
 export function loadCases(): Case[] {
   const folder = packageFile('conformance/cases');
-  const isCaseFile = compileCheck(CaseFile as object);
+  const faultsOf = compileReport(CaseFile as object, 'first');
   return readdirSync(folder)
     .filter((file) => file.endsWith('.json'))
     .sort()
     .flatMap((file) => {
       const content: unknown = JSON.parse(readFileSync(join(folder, file), 'utf8'));
       // A mistyped key would otherwise be a check that silently never runs.
-      if (!isCaseFile(content))
-        throw new Error(`${file} is malformed at ${isCaseFile.errors?.[0]?.instancePath}.`);
+      const [fault] = faultsOf(content);
+      if (fault) throw new Error(`${file} is malformed at ${fault.path}.`);
       const { suite, connections, setUp = [], cases } = content as CaseFile;
       return cases.map((entry) => ({
         id: `${basename(file, '.json')}/${entry.name}`,

@@ -1,29 +1,32 @@
-import { Ajv, type Options, type ValidateFunction } from 'ajv';
+import { Ajv, type Options } from 'ajv';
+import type { Issue } from './errors.ts';
+import { toIssues } from './issues.ts';
 import type { JsonSchema } from './json-schema.ts';
 
 export const ajvOptions: Options = {
   // Loading the draft-07 meta-schema costs more than a request does. A test holds Holon's schemas to it.
   meta: false,
   validateSchema: false,
-  // Errors then carry their schema, from which a refusal lists the known fields and choices.
-  verbose: true,
   strictTypes: false,
   strictTuples: false,
   // Another protocol may use one `$id` in several of its rows.
   addUsedSchema: false,
 };
 
-let quick: Ajv | undefined;
-let thorough: Ajv | undefined;
+export type Check = (value: unknown) => boolean;
+export type Report = (value: unknown) => Issue[];
 
-/** Stops at the first fault, so its cost is bounded whatever the input. */
-export function compileCheck(schema: JsonSchema): ValidateFunction {
-  quick ??= new Ajv(ajvOptions);
-  return quick.compile(schema);
+const compilers: { check?: Ajv; first?: Ajv; all?: Ajv } = {};
+
+/** Says only whether a value fits, which is all that a valid call needs. */
+export function compileCheck(schema: JsonSchema): Check {
+  return (compilers.check ??= new Ajv(ajvOptions)).compile(schema);
 }
 
-/** Finds every fault. */
-export function compileReport(schema: JsonSchema): ValidateFunction {
-  thorough ??= new Ajv({ ...ajvOptions, allErrors: true });
-  return thorough.compile(schema);
+/** Says where a value does not fit: at the `first` fault, whatever its size, or at `all` of them. */
+export function compileReport(schema: JsonSchema, faults: 'first' | 'all'): Report {
+  // Verbose errors carry their schema, from which an issue lists the known fields and choices.
+  compilers[faults] ??= new Ajv({ ...ajvOptions, verbose: true, allErrors: faults === 'all' });
+  const validate = compilers[faults].compile(schema);
+  return (value) => (validate(value) ? [] : toIssues(validate.errors ?? []));
 }

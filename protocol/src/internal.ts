@@ -16,7 +16,6 @@ export * from './durable.ts';
 export * from './errors.ts';
 export * from './handshake.ts';
 export * from './holon-protocol.ts';
-export * from './issues.ts';
 export * from './json-schema.ts';
 export * from './json-text.ts';
 export * from './json-value.ts';

@@ -1,15 +1,14 @@
-import type { ValidateFunction } from 'ajv';
-import { compileCheck, compileReport } from './compile-schema.ts';
+import { type Check, compileCheck, compileReport, type Report } from './compile-schema.ts';
 import { HolonError } from './errors.ts';
-import { toIssues } from './issues.ts';
 import { closed, type JsonSchema, nullMeansOmitted } from './json-schema.ts';
 import { isJsonObject, type JsonObject, settleJson } from './json-value.ts';
 import type { Method } from './method.ts';
 
 interface Validator {
   readonly schema: JsonSchema;
-  readonly check: ValidateFunction;
-  report?: ValidateFunction;
+  readonly check: Check;
+  first?: Report;
+  all?: Report;
 }
 
 /** Past this size only the first fault is reported: listing millions of them would exhaust memory. */
@@ -47,12 +46,8 @@ function dropOmitted(schema: JsonSchema, value: unknown): void {
 }
 
 function refusal(name: string, row: Method, validator: Validator, params: unknown): HolonError {
-  let failed = validator.check;
-  if ((JSON.stringify(params)?.length ?? 0) <= MAX_REPORTED_LENGTH) {
-    failed = validator.report ??= compileReport(validator.schema);
-    failed(params);
-  }
-  const issues = toIssues(failed.errors ?? []);
+  const faults = (JSON.stringify(params)?.length ?? 0) <= MAX_REPORTED_LENGTH ? 'all' : 'first';
+  const issues = (validator[faults] ??= compileReport(validator.schema, faults))(params);
   const [first] = issues;
   const more = issues.length > 1 ? ` (and ${issues.length - 1} more)` : '';
   return new HolonError(

@@ -1,7 +1,6 @@
 /** Builds the `holon` binary: one bundle, its validators compiled ahead, and V8's bytecode for both. */
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { writeNotices } from './notices.ts';
@@ -16,26 +15,49 @@ const options = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
+const scratch = 'cli/dist/.build';
+rmSync(scratch, { recursive: true, force: true });
 // V8 tells one source from another only by its length, so old bytecode must never meet a new bundle.
 for (const file of readdirSync('cli/dist')) if (file.endsWith('.cache')) rmSync(join('cli/dist', file));
 
-const { metafile } = await build({
+// Each in a file of its own, so that only the commands which use one have to read it.
+const libraries = await build({
+  ...options,
+  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', 'vscode-jsonrpc': 'vscode-jsonrpc/node' },
+  outdir: 'cli/dist',
+  outExtension: { '.js': '.cjs' },
+  minify: true,
+  metafile: true,
+});
+// In two passes: only when it may split does esbuild shake the libraries that lazy commands share.
+const chunks = await build({
   ...options,
   entryPoints: ['cli/src/main.ts'],
+  outdir: scratch,
+  format: 'esm',
+  splitting: true,
+  external: ['vscode-jsonrpc/node'],
+  metafile: true,
+  plugins: [precompiledValidators],
+});
+await build({
+  ...options,
+  entryPoints: [join(scratch, 'main.js')],
   outfile: 'cli/dist/main.cjs',
   define: { 'import.meta.url': '__filename' },
   // Names stay, for stack traces.
   minifyWhitespace: true,
+  minifySyntax: true,
   lineLimit: 200,
-  metafile: true,
-  plugins: [precompiledValidators],
+  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs' },
+  external: ['./vscode-jsonrpc.cjs'],
+  ignoreAnnotations: true,
 });
-writeNotices(Object.keys(metafile.inputs), 'cli/dist/licenses.txt');
+writeNotices(Object.keys({ ...chunks.metafile.inputs, ...libraries.metafile.inputs }), 'cli/dist/licenses.txt');
 await build({ ...options, entryPoints: ['cli/src/launcher.ts'], outfile: 'cli/dist/holon.cjs' });
 chmodSync('cli/dist/holon.cjs', 0o755);
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a short session.
-const scratch = mkdtempSync(join(tmpdir(), 'holon-build-'));
 try {
   const recorder = join(scratch, 'record-bytecode.cjs');
   await build({ ...options, entryPoints: ['scripts/bundle/record-bytecode.ts'], outfile: recorder });

@@ -1,15 +1,12 @@
-import { resolve } from 'node:path';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
 import type { Plugin } from 'esbuild';
 import { ajvOptions, closed, holonProtocol } from '#protocol';
 
-const REAL = resolve('protocol/src/compile-schema.ts');
-
 /**
  * Replaces `compile-schema.ts` in the bundle with Ajv's output for every method's params, so that a
  * valid call never loads Ajv. Validators are found by their schema's text, and so cannot be the wrong
- * ones. Any other schema, and the wording of a refusal, still go to the real module.
+ * ones. Any other schema, and the wording of a refusal, still go to the real module, in its own file.
  */
 export const precompiledValidators: Plugin = {
   name: 'precompiled-validators',
@@ -27,9 +24,10 @@ function source(): string {
     return `[${JSON.stringify(text)}, (module) => { ${code.replace('"use strict";', '')}; return module.exports; }]`;
   });
   return `
+    import { createRequire } from 'node:module';
     const checks = new Map([${entries.join(',\n')}]);
-    const real = () => require(${JSON.stringify(REAL)});
+    const real = () => createRequire(import.meta.url)('./compile-schema.cjs');
     export const compileCheck = (schema) => checks.get(JSON.stringify(schema))?.({}) ?? real().compileCheck(schema);
-    export const compileReport = (schema) => real().compileReport(schema);
+    export const compileReport = (schema, faults) => real().compileReport(schema, faults);
   `;
 }
