@@ -12,7 +12,8 @@ const current = Object.entries(packagesOf('package-lock.json')).every(
   ([path, { version, optional }]) => path === '' || optional || installed[path]?.version === version,
 );
 
-if (!current) console.error('Installing. Where there is no prebuilt SQLite module, compiling it takes a minute or two.');
+if (!current)
+  console.error('Installing. Where there is no prebuilt SQLite module, compiling it takes a minute or two.');
 // Installing builds too, through the "prepare" script.
 const command = current ? 'npm run --silent build' : 'npm ci --include=dev';
 process.exit(spawnSync(command, { stdio: ['ignore', 2, 2], shell: true }).status ?? 1);

@@ -47,7 +47,9 @@ const Step = Type.Union([
 export type Step = Type.Static<typeof Step>;
 
 // Not `Type.Record`, which would bring most of TypeBox into the CLI's bundle.
-const connections = optional(Type.Unsafe<Record<string, ConnectionSpec>>({ type: 'object', additionalProperties: Connection }));
+const connections = optional(
+  Type.Unsafe<Record<string, ConnectionSpec>>({ type: 'object', additionalProperties: Connection }),
+);
 
 /** A file of `conformance/cases`. Its `connections` and `setUp` apply to each of its cases. */
 export const CaseFile = Type.Object(

@@ -17,7 +17,8 @@ function checkSchema(what: string, schema: () => JsonSchema, value: unknown): vo
   let report = reports.get(what);
   if (report === undefined) reports.set(what, (report = compileReport(schema(), 'first')));
   const [issue] = report(value);
-  if (issue) throw new Failure(`The ${what} does not fit its schema: ${issue.path || 'it'} ${issue.message}.`);
+  if (issue)
+    throw new Failure(`The ${what} does not fit its schema: ${issue.path || 'it'} ${issue.message}.`);
 }
 
 /** What holds for every reply, whatever the case is about. `method` is that of its request, if known. */

@@ -12,7 +12,6 @@ const matchers: Readonly<Record<string, Matcher>> = {
     (Array.isArray(actual) || typeof actual === 'string') && actual.length === length,
   $contains: (pattern, actual) => Array.isArray(actual) && actual.some((item) => !mismatch(pattern, item)),
   $not: (pattern, actual) => mismatch(pattern, actual) !== undefined,
-  $anyOf: (patterns, actual) => (patterns as unknown[]).some((pattern) => !mismatch(pattern, actual)),
   $unordered: (patterns, actual) =>
     Array.isArray(actual) && !unorderedMismatch(patterns as unknown[], actual),
 };

@@ -34,7 +34,8 @@ export class ServerProcess {
     const args = [
       ...fixed,
       ...(spec.transport === 'tcp' ? ['transport', 'tcp-readonly', '--json'] : ['transport', 'stdio']),
-      ...['--db', db],
+      '--db',
+      db,
       ...(spec.token === undefined ? [] : ['--remote-token-env', TOKEN_VARIABLE]),
       ...(spec.framing ? ['--framing', spec.framing] : []),
       ...(spec.args ?? []),

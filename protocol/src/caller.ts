@@ -22,16 +22,16 @@ export type EntryOf<Row> = ResultOf<Row> extends LogPage<infer Entry> ? Entry : 
 /** What the embedded runtime and every client have in common, typed by a method table. */
 export interface Caller<Table> {
   /** Rejects with a `HolonError`. */
-  call<Name extends keyof Table & string>(
+  readonly call: <Name extends keyof Table & string>(
     name: Name,
     ...rest: CallArguments<Table[Name]>
-  ): Promise<ResultOf<Table[Name]>>;
+  ) => Promise<ResultOf<Table[Name]>>;
   /** Yields a log's entries, then each new one as it is written, until it is aborted or closed. */
-  follow<Name extends LogName<Table>>(
+  readonly follow: <Name extends LogName<Table>>(
     name: Name,
     params: ParamsOf<Table[Name]>,
     options?: CallOptions,
-  ): AsyncGenerator<EntryOf<Table[Name]>, void>;
+  ) => AsyncGenerator<EntryOf<Table[Name]>, void>;
   close(): Promise<void>;
 }
 

@@ -76,21 +76,21 @@ class HandlerSession implements Session {
   }
 
   async dispatch(name: string, given: unknown, call: Call): Promise<unknown> {
-      const row = this.#protocol.methods.get(name);
-      if (row === undefined) throw methodNotFound(name);
-      const params = validateParams(name, row, given);
-      if (name === 'runtime/initialize') return handshake(this.#protocol, this.#limits, params);
-      if (name === 'rpc.discover') return openRpcDocument(this.#protocol);
-      const handler = this.#handlers.get(name);
-      if (handler === undefined) throw methodNotFound(name);
-      if (row.effect !== 'execute') return this.#inTurn(() => handler(params, this.#uncancellable));
+    const row = this.#protocol.methods.get(name);
+    if (row === undefined) throw methodNotFound(name);
+    const params = validateParams(name, row, given);
+    if (name === 'runtime/initialize') return handshake(this.#protocol, this.#limits, params);
+    if (name === 'rpc.discover') return openRpcDocument(this.#protocol);
+    const handler = this.#handlers.get(name);
+    if (handler === undefined) throw methodNotFound(name);
+    if (row.effect !== 'execute') return this.#inTurn(() => handler(params, this.#uncancellable));
 
-      // Wrapped, so that its turn ends when it has started and not when it has finished.
-      const { running } = await this.#inTurn(() => {
-        const { cancelled: signal } = call.detach();
-        return { running: untilCancelled(signal, () => handler(params, { signal })) };
-      });
-      return running;
+    // Wrapped, so that its turn ends when it has started and not when it has finished.
+    const { running } = await this.#inTurn(() => {
+      const { cancelled: signal } = call.detach();
+      return { running: untilCancelled(signal, () => handler(params, { signal })) };
+    });
+    return running;
   }
 
   setPaused(paused: boolean): void {

@@ -51,8 +51,7 @@ export class RuntimeSession implements Session {
     if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
 
     const route = engine.route(name);
-    if (route.execute)
-      return engine.track(this.#execute(name, route.execute, params, call));
+    if (route.execute) return engine.track(this.#execute(name, route.execute, params, call));
     const { handler } = route;
     if (row.effect === 'read' && params.waitMs) {
       return engine.track(this.#readOrWait(name, handler, params, call));

@@ -122,10 +122,10 @@ export class Runtime<Extra = {}> implements Dispatcher {
       detach: () => ({ cancelled: signal ?? this.#neverAborts, ending: this.#engine.closing }),
     };
     try {
- return await this.#session.dispatch(name, copyParams(params), call);
-} catch (error) {
- throw toHolonError(error);
-}
+      return await this.#session.dispatch(name, copyParams(params), call);
+    } catch (error) {
+      throw toHolonError(error);
+    }
   }
 
   #follow(name: string, params: object, options: CallOptions = {}): AsyncGenerator<unknown, void> {

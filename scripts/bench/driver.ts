@@ -47,7 +47,8 @@ export class Driver {
       rest = bytes.subarray(headers ? cutCounted(bytes, bounds) : cutLines(bytes, bounds));
       try {
         if (bytes.includes(ERROR)) throw new Error(`A request failed: ${bytes.toString()}`);
-        const parse = (index: number): Reply => JSON.parse(bytes.toString('utf8', bounds[2 * index], bounds[2 * index + 1]));
+        const parse = (index: number): Reply =>
+          JSON.parse(bytes.toString('utf8', bounds[2 * index], bounds[2 * index + 1]));
         if (bounds.length > 0) this.#onReplies(bounds.length / 2, parse);
       } catch (error) {
         this.#onFailure(error as Error);
@@ -71,7 +72,11 @@ export class Driver {
       return driver;
     }
     const [line] = await once(createInterface(child.stdout), 'line');
-    const socket = connect({ host: '127.0.0.1', port: Number(JSON.parse(line).data.address.split(':')[1]), noDelay: true });
+    const socket = connect({
+      host: '127.0.0.1',
+      port: Number(JSON.parse(line).data.address.split(':')[1]),
+      noDelay: true,
+    });
     const driver = new Driver(child, socket, socket, false);
     const params = { clientKind: 'remote', remoteAuth: { kind: 'bearer', token: TOKEN } };
     await driver.exchange([{ id: 0, method: 'runtime/initialize', params }]);
@@ -79,14 +84,18 @@ export class Driver {
   }
 
   /** Sends requests, and resolves with the reply to the first. */
-  exchange(requests: readonly { id: number; method: string; params: object }[]): Promise<Record<string, unknown>> {
+  exchange(
+    requests: readonly { id: number; method: string; params: object }[],
+  ): Promise<Record<string, unknown>> {
     const reply = this.replyTo(requests[0]?.id ?? 0);
     this.send(requests);
     return reply;
   }
 
   send(requests: readonly object[]): void {
-    this.#output.write(requests.map((request) => this.#frame(JSON.stringify({ jsonrpc: '2.0', ...request }))).join(''));
+    this.#output.write(
+      requests.map((request) => this.#frame(JSON.stringify({ jsonrpc: '2.0', ...request }))).join(''),
+    );
   }
 
   replyTo(id: number): Promise<Record<string, unknown>> {
@@ -101,7 +110,9 @@ export class Driver {
   /** Keeps `inFlight` requests going for `ms`, waits for every reply, and returns replies per second. */
   rate(workload: Workload, inFlight: number, ms: number): Promise<number> {
     const frames = Array.from({ length: DISTINCT_REQUESTS }, (_, id) =>
-      this.#frame(JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) })),
+      this.#frame(
+        JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) }),
+      ),
     );
     // Twice over, so that a run of requests never has to wrap.
     const ring = [...frames, ...frames];
@@ -136,7 +147,9 @@ export class Driver {
   /** The most memory that the process has had resident, where the system can tell. */
   peakMegabytes(): number {
     const status = `/proc/${this.#child.pid}/status`;
-    return existsSync(status) ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, 'utf8'))?.[1]) / 1024 : Number.NaN;
+    return existsSync(status)
+      ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, 'utf8'))?.[1]) / 1024
+      : Number.NaN;
   }
 
   async stop(): Promise<void> {

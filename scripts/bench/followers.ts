@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { markdownTable } from '../markdown-table.ts';
 import { holon } from './contenders.ts';
 import { Driver } from './driver.ts';
-import { type Findings, markdownTable, percentile, type Settings } from './samples.ts';
+import { type Findings, percentile, type Settings } from './samples.ts';
 import { event, seed } from './workloads.ts';
 
 /** From sending an append to a waiting follower's having the event, the sync included. */
@@ -20,7 +21,11 @@ export async function followers({ folder, rounds }: Settings): Promise<Findings>
   return {
     table: markdownTable(
       ['Append to a waiting follower', 'Median, ms', 'p99, ms', 'Samples'],
-      kinds.map(({ name, times }) => [name, ...[50, 99].map((p) => percentile(times, p).toFixed(1)), String(times.length)]),
+      kinds.map(({ name, times }) => [
+        name,
+        ...[50, 99].map((p) => percentile(times, p).toFixed(1)),
+        String(times.length),
+      ]),
     ),
     targets: kinds.map(({ name, limit, times }) => ({
       name: `Follower ${name}, p99 in ms`,
@@ -31,13 +36,20 @@ export async function followers({ folder, rounds }: Settings): Promise<Findings>
   };
 }
 
-async function delays(follower: Driver, writer: Driver, count: number, maxPauseMs: number): Promise<number[]> {
+async function delays(
+  follower: Driver,
+  writer: Driver,
+  count: number,
+  maxPauseMs: number,
+): Promise<number[]> {
   const goalId = 'goal-0';
   const append = { id: 2, method: 'session-event/append', params: { goalId, events: [event] } };
   let afterSeq = (await writer.exchange([append])).lastSeq as number;
   const times: number[] = [];
   while (times.length < count) {
-    const page = follower.exchange([{ id: 1, method: 'session-event/list', params: { goalId, afterSeq, waitMs: 10_000 } }]);
+    const page = follower.exchange([
+      { id: 1, method: 'session-event/list', params: { goalId, afterSeq, waitMs: 10_000 } },
+    ]);
     await sleep(1 + (times.length % maxPauseMs));
     const sent = performance.now();
     writer.send([append]);

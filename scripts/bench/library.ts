@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { spawnClient } from 'holon-runtime/transport';
-import { type Findings, markdownTable, Samples, type Settings } from './samples.ts';
+import { markdownTable } from '../markdown-table.ts';
+import { type Findings, Samples, type Settings } from './samples.ts';
 import { seed, type Workload, workloads } from './workloads.ts';
 
 type Call = (name: string, params: object) => Promise<Record<string, unknown>>;
@@ -13,7 +14,10 @@ export async function library({ folder, rounds, ms }: Settings): Promise<Finding
   const db = join(folder, 'library.db');
   await seed(db, GOALS);
   const { read, append } = workloads(GOALS);
-  const callers = { 'Embedded `runtime.call`': await Runtime.open(db), 'Typed client over stdio': await spawnClient({ db }) };
+  const callers = {
+    'Embedded `runtime.call`': await Runtime.open(db),
+    'Typed client over stdio': await spawnClient({ db }),
+  };
   const columns: [string, Workload, number][] = [
     ['Reads/s, 256 in flight', read, 256],
     ['Appends/s, 256 in flight', append, 256],
@@ -29,7 +33,10 @@ export async function library({ folder, rounds, ms }: Settings): Promise<Finding
     }
   }
   for (const caller of Object.values(callers)) await caller.close();
-  const rows = Object.keys(callers).map((name) => [name, ...columns.map(([column]) => samples.show(name + column))]);
+  const rows = Object.keys(callers).map((name) => [
+    name,
+    ...columns.map(([column]) => samples.show(name + column)),
+  ]);
   return { table: markdownTable(['Caller', ...columns.map(([column]) => column)], rows), targets: [] };
 }
 

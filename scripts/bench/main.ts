@@ -3,10 +3,11 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { markdownTable } from '../markdown-table.ts';
 import { followers } from './followers.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
-import { type Findings, markdownTable, type Settings, type Target } from './samples.ts';
+import { type Findings, type Settings, type Target } from './samples.ts';
 import { scale } from './scale.ts';
 
 const parts: Record<string, (settings: Settings) => Promise<Findings>> = { peers, library, scale, followers };
@@ -21,13 +22,17 @@ const { values, positionals } = parseArgs({
 });
 const [rounds, ms] = [Number(values.rounds), Number(values.ms)];
 if (!(rounds >= 1 && ms >= 1 && ms <= 10_000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
-  console.error(`Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..10000] [--dir FOLDER]`);
+  console.error(
+    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..10000] [--dir FOLDER]`,
+  );
   process.exit(2);
 }
 
 const folder = mkdtempSync(join(values.dir, 'holon-bench-'));
 const targets: Target[] = [];
-console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}, ${rounds} rounds\n`);
+console.log(
+  `Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}, ${rounds} rounds\n`,
+);
 try {
   for (const [name, run] of Object.entries(parts)) {
     if (positionals.length > 0 && !positionals.includes(name)) continue;

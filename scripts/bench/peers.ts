@@ -1,8 +1,9 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { markdownTable } from '../markdown-table.ts';
 import { bundlePeer, holon, holonTcp } from './contenders.ts';
 import { type Contender, Driver } from './driver.ts';
-import { type Findings, markdownTable, Samples, type Settings, type Target } from './samples.ts';
+import { type Findings, Samples, type Settings, type Target } from './samples.ts';
 import { seed, workloads } from './workloads.ts';
 
 const GOALS = 100;
@@ -26,7 +27,14 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
   }
 
   const table = markdownTable(
-    ['Server', 'Reads/s, 256 in flight', 'Appends/s, 256 in flight', 'Reads/s, one at a time', 'Start, ms', 'Peak MB'],
+    [
+      'Server',
+      'Reads/s, 256 in flight',
+      'Appends/s, 256 in flight',
+      'Reads/s, one at a time',
+      'Start, ms',
+      'Peak MB',
+    ],
     contenders.map(({ name }) => [
       name,
       ...['reads', 'appends', 'single', 'start', 'memory'].map((what) => samples.show(`${name} ${what}`)),
@@ -34,7 +42,13 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
   );
   const of = (name: string, what: string): number => samples.median(`${name} ${what}`);
   const fastest = (what: string): number => Math.max(...LIBRARIES.map((name) => of(name, what)));
-  const target = (name: string, what: string, base: number, bound: Target['bound'], limit: number): Target => ({
+  const target = (
+    name: string,
+    what: string,
+    base: number,
+    bound: Target['bound'],
+    limit: number,
+  ): Target => ({
     name,
     measured: of(holon.name, what) / base,
     bound,
@@ -54,7 +68,12 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
   };
 }
 
-async function measure(contender: Contender, db: string, ms: number, record: (what: string, value: number) => void): Promise<void> {
+async function measure(
+  contender: Contender,
+  db: string,
+  ms: number,
+  record: (what: string, value: number) => void,
+): Promise<void> {
   const { read, append } = workloads(GOALS);
   const local = contender.wire !== 'tcp';
   for (let start = 0; local && start < STARTS_PER_ROUND; start++) {

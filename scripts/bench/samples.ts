@@ -16,17 +16,16 @@ export class Samples {
     const median = this.median(name);
     if (Number.isNaN(median)) return '-';
     const spread = (percentile(values, 75) - percentile(values, 25)) / 2 / median;
-    const figure = median.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits });
+    const figure = median.toLocaleString('en-US', {
+      minimumFractionDigits: digits,
+      maximumFractionDigits: digits,
+    });
     return `${figure} ±${Math.round(spread * 100)}%`;
   }
 }
 
 export function percentile(values: readonly number[], percent: number): number {
   return values.toSorted((a, b) => a - b)[Math.round((percent / 100) * (values.length - 1))] ?? Number.NaN;
-}
-
-export function markdownTable(heading: readonly string[], rows: readonly (readonly string[])[]): string {
-  return [heading, heading.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
 export interface Target {

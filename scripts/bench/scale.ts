@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import { markdownTable } from '../markdown-table.ts';
 import { holon } from './contenders.ts';
 import { Driver } from './driver.ts';
-import { type Findings, markdownTable, Samples, type Settings } from './samples.ts';
+import { type Findings, Samples, type Settings } from './samples.ts';
 import { seed, workloads } from './workloads.ts';
 
 const [SMALL, LARGE] = [100, 10_000];

@@ -12,9 +12,14 @@ export const EVENTS_PER_GOAL = 100;
 
 const bare = { kind: 'message', payload: { role: 'assistant', text: '' } };
 /** 200 bytes as JSON. */
-export const event = { ...bare, payload: { ...bare.payload, text: 'x'.repeat(200 - JSON.stringify(bare).length) } };
+export const event = {
+  ...bare,
+  payload: { ...bare.payload, text: 'x'.repeat(200 - JSON.stringify(bare).length) },
+};
 
-export function workloads(goals: number): Record<'read' | 'append' | 'appendAnywhere' | 'lastPage' | 'list' | 'status', Workload> {
+export function workloads(
+  goals: number,
+): Record<'read' | 'append' | 'appendAnywhere' | 'lastPage' | 'list' | 'status', Workload> {
   // A large prime stride visits the goals out of order, so that a cache gets no help from locality.
   const goalOf = (index: number): string => `goal-${(index * 7919) % goals}`;
   const appendTo = (goalId: (index: number) => string): Workload => ({
@@ -53,11 +58,17 @@ export async function seed(path: string, goals: number): Promise<void> {
   const runtime = await Runtime.open(path);
   await runtime.call('runtime/initialize');
   const ids = Array.from({ length: goals }, (_, index) => `goal-${index}`);
-  const each = (work: (id: string, index: number) => Promise<unknown>): Promise<unknown> => Promise.all(ids.map(work));
-  await each((id) => runtime.call('goal/create', { id, title: 'Fix the login test', metadata: { repo: 'shop' } }));
+  const each = (work: (id: string, index: number) => Promise<unknown>): Promise<unknown> =>
+    Promise.all(ids.map(work));
+  await each((id) =>
+    runtime.call('goal/create', { id, title: 'Fix the login test', metadata: { repo: 'shop' } }),
+  );
   await each((id) => runtime.call('turn/start', { id, goalId: id, input: 'Why does it fail?' }));
-  await each((id, index) => runtime.call('turn/set-status', { id, status: index < 10 ? 'running' : 'completed', output: 'Expired.' }));
+  await each((id, index) =>
+    runtime.call('turn/set-status', { id, status: index < 10 ? 'running' : 'completed', output: 'Expired.' }),
+  );
   const events = Array.from({ length: (EVENTS_PER_GOAL - 2) / 7 }, () => event);
-  for (let run = 0; run < 7; run++) await each((goalId) => runtime.call('session-event/append', { goalId, events }));
+  for (let run = 0; run < 7; run++)
+    await each((goalId) => runtime.call('session-event/append', { goalId, events }));
   await runtime.close();
 }

@@ -23,7 +23,10 @@ for (const file of readdirSync('cli/dist')) if (file.endsWith('.cache')) rmSync(
 // Each in a file of its own, so that only the commands which use one have to read it.
 const libraries = await build({
   ...options,
-  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', 'vscode-jsonrpc': 'vscode-jsonrpc/node' },
+  entryPoints: {
+    'compile-schema': 'protocol/src/compile-schema.ts',
+    'vscode-jsonrpc': 'vscode-jsonrpc/node',
+  },
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },
   minify: true,
@@ -53,14 +56,17 @@ await build({
   external: ['./vscode-jsonrpc.cjs'],
   ignoreAnnotations: true,
 });
-writeNotices(Object.keys({ ...chunks.metafile.inputs, ...libraries.metafile.inputs }), 'cli/dist/licenses.txt');
+writeNotices(
+  Object.keys({ ...chunks.metafile.inputs, ...libraries.metafile.inputs }),
+  'cli/dist/licenses.txt',
+);
 await build({ ...options, entryPoints: ['cli/src/launcher.ts'], outfile: 'cli/dist/holon.cjs' });
 chmodSync('cli/dist/holon.cjs', 0o755);
 
 // V8 compiles a function when it first runs, so the bytecode is taken after a short session.
 try {
   const recorder = join(scratch, 'record-bytecode.cjs');
-  await build({ ...options, entryPoints: ['scripts/bundle/record-bytecode.ts'], outfile: recorder });
+  await build({ ...options, entryPoints: ['cli/src/record-bytecode.ts'], outfile: recorder });
   const session = [
     ['runtime/initialize', {}],
     ['goal/create', { id: 'g', title: 'Warm up', operationId: 'create' }],

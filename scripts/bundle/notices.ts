@@ -3,7 +3,9 @@ import { join } from 'node:path';
 
 /** The bundle holds other people's code, whose licences ask to travel with it. */
 export function writeNotices(inputs: readonly string[], path: string): void {
-  const packages = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const packages = new Set(
+    inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []),
+  );
   const notices = [...packages].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
     const file = readdirSync(folder).find((entry) => /^licen[sc]e/i.test(entry));

@@ -11,13 +11,18 @@ import { ajvOptions, closed, holonProtocol } from '#protocol';
 export const precompiledValidators: Plugin = {
   name: 'precompiled-validators',
   setup(build) {
-    build.onResolve({ filter: /^\.\/compile-schema\.ts$/ }, () => ({ path: 'validators', namespace: 'precompiled' }));
+    build.onResolve({ filter: /^\.\/compile-schema\.ts$/ }, () => ({
+      path: 'validators',
+      namespace: 'precompiled',
+    }));
     build.onLoad({ filter: /./, namespace: 'precompiled' }, () => ({ contents: source(), resolveDir: '.' }));
   },
 };
 
 function source(): string {
-  const schemas = new Set([...holonProtocol.methods.values()].map((row) => JSON.stringify(closed(row.params))));
+  const schemas = new Set(
+    [...holonProtocol.methods.values()].map((row) => JSON.stringify(closed(row.params))),
+  );
   const entries = [...schemas].map((text) => {
     const ajv = new Ajv({ ...ajvOptions, code: { source: true } });
     const code = standalone.default(ajv, ajv.compile(JSON.parse(text)));

@@ -63,7 +63,8 @@ export class Columns<Dto extends object> {
       const value = tuple[index];
       if (value === null) continue;
       const kind = this.#kinds[index];
-      record[this.names[index] as string] = kind === 'json' ? JSON.parse(value as string) : kind === 'flag' ? value === 1 : value;
+      record[this.names[index] as string] =
+        kind === 'json' ? JSON.parse(value as string) : kind === 'flag' ? value === 1 : value;
     }
     return record as Dto;
   }

@@ -13,13 +13,18 @@ export interface Access {
   readonly limits: Limits;
 }
 
-type TextField<Dto> = { [Field in keyof Dto & string]: Dto[Field] extends string | null ? Field : never }[keyof Dto & string];
+type TextField<Dto> = {
+  [Field in keyof Dto & string]: Dto[Field] extends string | null ? Field : never;
+}[keyof Dto & string];
 
 /** Lets a record that is already at its size limit still take a longer status and an end time. */
 const BOOKKEEPING_BYTES = 64;
 
 /** An insert that does nothing, and changes no row, when a unique key is taken. */
-export function insertUnlessTaken<Dto extends object>(table: string, columns: Columns<Dto>): Query<unknown[]> {
+export function insertUnlessTaken<Dto extends object>(
+  table: string,
+  columns: Columns<Dto>,
+): Query<unknown[]> {
   return query((db: Kysely<AnyTables>, tuple: unknown[]) =>
     db
       .insertInto(table)
@@ -56,7 +61,11 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   /** Like `read`, without loading text that the caller has no use for. */
-  async readField<Field extends TextField<Dto> | 'id'>({ tx }: Access, id: string, field: Field): Promise<Dto[Field]> {
+  async readField<Field extends TextField<Dto> | 'id'>(
+    { tx }: Access,
+    id: string,
+    field: Field,
+  ): Promise<Dto[Field]> {
     const select = this.#variants.get(field, () => this.#selecting([field], ['id']));
     const tuple = (await select.tuples(tx, [id]))[0];
     if (tuple === undefined) throw this.notFound(id);
@@ -85,7 +94,8 @@ export class RecordTable<Dto extends { id: string }> {
 
   /** Throws `conflict` when the id or another unique key is taken. */
   async insert({ tx, limits }: Access, record: Dto): Promise<Dto> {
-    if ((await this.#insert.run(tx, this.#columns.toTuple(record, limits.maxRecordBytes))) === 1) return record;
+    if ((await this.#insert.run(tx, this.#columns.toTuple(record, limits.maxRecordBytes))) === 1)
+      return record;
     throw new HolonError('conflict', `The ${this.noun} ${quote(record.id)} already exists.`, {
       fix: 'Choose another id, or leave it out. To repeat a call safely, give it an operationId.',
       details: { id: record.id },

@@ -33,7 +33,7 @@ export class Store {
   /** The queues that have jobs, the longest unserved first. */
   readonly #queues = new Set<Queue>();
   #connection: SqliteConnection | undefined;
-  #running: Promise<void> | undefined;
+  #running = false;
   #workedMs = 0;
   #lockRetry: NodeJS.Timeout | undefined;
   #backpressure = false;
@@ -87,8 +87,10 @@ export class Store {
   }
 
   #wake(): void {
+    if (this.#running) return;
+    this.#running = true;
     // Deferred by a microtask, so that everything one chunk of input holds lands in the same group.
-    this.#running ??= Promise.resolve().then(() => this.#run());
+    void Promise.resolve().then(() => this.#run());
   }
 
   async #run(): Promise<void> {
@@ -106,7 +108,7 @@ export class Store {
         break;
       }
     }
-    this.#running = undefined;
+    this.#running = false;
     if (this.#drained && this.#queues.size === 0) {
       clearTimeout(this.#lockRetry);
       this.#connection?.close();

@@ -31,7 +31,7 @@ export async function serveStdio(dispatcher: Dispatcher, options: StdioOptions =
   const shutdown = onShutdown(() => connection.stop());
   stdout.once('error', shutdown.begin);
   // One stray console.log in a handler would otherwise land in the middle of the client's frames.
-  stdout.write = (...written: unknown[]) => Reflect.apply(process.stderr.write, process.stderr, written);
+  stdout.write = ((...written: [string]) => process.stderr.write(...written)) as typeof stdout.write;
   try {
     await connection.done;
     return connection.counters;

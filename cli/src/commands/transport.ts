@@ -7,6 +7,7 @@ import { usage } from '../read-input.ts';
 import { inTermsOfFlags } from '../reword.ts';
 import { openRuntime } from '../target.ts';
 import { readToken, requireToken } from '../token-source.ts';
+import { capYoungGeneration } from '../young-generation.ts';
 
 interface StdioFlags {
   readonly framing: 'jsonl' | 'headers';
@@ -101,6 +102,7 @@ async function stdio({ framing, maxFrameBytes }: StdioFlags, invocation: Invocat
     await serveStdio(refusing(error), options);
     return;
   }
+  capYoungGeneration(process.stdin);
   await serveStdio(runtime, options).finally(() => runtime.close());
 }
 

@@ -65,9 +65,18 @@ export const modelRoutingMethods = {
       fallbackReason: Type.Optional(fallbackReason),
       latencyMs: Type.Optional(latencyMs),
       usage: Type.Optional(
-        Type.Object({ input: Type.Optional(input), cacheRead: Type.Optional(cacheRead), cacheWrite: Type.Optional(cacheWrite), output: Type.Optional(output), reasoning: Type.Optional(reasoning) }, {
-          description: 'Token counts. Leave out those that are not known.',
-        }),
+        Type.Object(
+          {
+            input: Type.Optional(input),
+            cacheRead: Type.Optional(cacheRead),
+            cacheWrite: Type.Optional(cacheWrite),
+            output: Type.Optional(output),
+            reasoning: Type.Optional(reasoning),
+          },
+          {
+            description: 'Token counts. Leave out those that are not known.',
+          },
+        ),
       ),
       ...creationFields,
     }),

@@ -21,8 +21,8 @@ const insertBody = query((db: Kysely<Tables>, { artifactId, body }: Tables['arti
 const selectRange = query((db: Kysely<Tables>, args: { id: string; from: number; length: number }) =>
   db
     .selectFrom('artifactBodies')
-    .select(({ fn, val }) =>
-      fn<Buffer | null>('substr', ['body', val(args.from), val(args.length)]).as('bytes'),
+    .select((eb) =>
+      eb.fn<Buffer | null>('substr', ['body', eb.val(args.from), eb.val(args.length)]).as('bytes'),
     )
     .where('artifactId', '=', args.id),
 );

@@ -5,6 +5,7 @@ import { Changes, type Watch } from '../changes.ts';
 import type { Transaction } from '../transaction.ts';
 import { tooNew } from './failures.ts';
 import type { Sqlite } from './native.ts';
+import { Scrubber } from './scrubber.ts';
 
 const builder = new Kysely<unknown>({
   dialect: {
@@ -27,10 +28,13 @@ export class SqliteConnection implements Transaction {
   readonly #announced = new Set<string>();
   #written: { statement: Statement<unknown[]>; parameters: readonly unknown[] }[] = [];
   #afterCommit: (() => void)[] = [];
+  readonly #scrubber: Scrubber;
+  #deleted = false;
   #dataVersion: unknown;
 
   constructor(db: Sqlite, formatVersion: number) {
     this.#db = db;
+    this.#scrubber = new Scrubber(db);
     this.#formatVersion = formatVersion;
   }
 
@@ -52,6 +56,8 @@ export class SqliteConnection implements Transaction {
     this.#statement('COMMIT').run();
     if (this.#written.length > 0) this.#written = [];
     if (this.#afterCommit.length > 0) for (const action of this.#afterCommit.splice(0)) action();
+    if (this.#deleted) this.#scrubber.afterDelete();
+    this.#deleted = false;
     if (this.#announced.size === 0) return;
     for (const topic of this.#announced) this.#changes.wake(topic);
     this.#announced.clear();
@@ -66,6 +72,7 @@ export class SqliteConnection implements Transaction {
 
   close(): void {
     this.#changes.close();
+    this.#scrubber.beforeClose();
     this.#db.close();
   }
 
@@ -131,13 +138,7 @@ export class SqliteConnection implements Transaction {
   }
 
   scrubAfterCommit(): void {
-    this.afterCommit(() => {
-      try {
-        this.#db.pragma('wal_checkpoint(TRUNCATE)');
-      } catch {
-        // The commit stands, and the last process to close the database removes the WAL anyway.
-      }
-    });
+    this.afterCommit(() => (this.#deleted = true));
   }
 
   #statement(sql: string): Statement<unknown[]> {

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { AbstractMessageReader, type DataCallback, type Disposable, type Message } from 'vscode-jsonrpc/node';
+import { AbstractMessageReader, type DataCallback, type Disposable } from 'vscode-jsonrpc/node';
 import { frameBytesRange } from '#protocol';
 import { jsonl } from '../framing/jsonl.ts';
 
@@ -19,9 +19,11 @@ export class JsonlMessageReader extends AbstractMessageReader {
       for (let frame; (frame = decoder.next(frameBytesRange.max)) !== undefined; ) {
         try {
           if (typeof frame !== 'string') throw frame;
-          const parsed = JSON.parse(frame) as Message | Message[];
-          if (Array.isArray(parsed)) for (const message of parsed) callback(message);
-          else callback(parsed);
+          const parsed: unknown = JSON.parse(frame);
+          for (const message of Array.isArray(parsed) ? parsed : [parsed]) {
+            if (message?.jsonrpc !== '2.0') throw new Error('A line holds JSON that is not JSON-RPC 2.0.');
+            callback(message);
+          }
         } catch (error) {
           this.fireError(error);
         }

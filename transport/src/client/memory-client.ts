@@ -46,7 +46,9 @@ export async function memoryClient<Table = HolonMethods>(
   const closed = new Promise((ended) => pair.input.once('close', ended)).then(() =>
     lost('The connection ended.'),
   );
-  const release = (patient: boolean): void => void (patient || pair.input.destroy());
+  const release = (patient: boolean): void => {
+    if (!patient) pair.input.destroy();
+  };
   const greeting = token === undefined ? { clientKind } : remoteGreeting(token);
   return openClient({ dial: () => ({ ...pair, closed, release }), greeting, clientInfo, connectTimeoutMs });
 }

@@ -1,0 +1,47 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { holonProtocol } from 'holon-runtime/protocol';
+import { holon } from '#testing';
+import { loadCases } from '../src/load-cases.ts';
+
+const cases = loadCases();
+
+test('Holon passes its own suite, over the wire and embedded', async () => {
+  const { code, stdout } = await holon(['conformance', '--json']);
+  const { results } = JSON.parse(stdout).data;
+  assert.deepEqual(
+    results.filter(({ status }) => status !== 'passed'),
+    [],
+  );
+  assert(results.length > cases.length);
+  assert.equal(code, 0);
+});
+
+test('every method has a case for its success, for a refusal, and for each error of its own', () => {
+  // Only what a local connection sees counts, or the remote gate would stand in for every refusal.
+  const steps = cases.flatMap((one) => one.steps).filter(({ error }) => error !== 'remote_forbidden');
+  const gateOnly = { 'runtime/initialize': ['remote_forbidden'], 'session-event/list': ['cancelled'] };
+  for (const [name, row] of holonProtocol.methods) {
+    const calls = steps.filter((step) => step.call === name);
+    const kinds = calls.flatMap(({ error }) => error?.kind ?? error ?? []);
+    assert(
+      calls.some(({ error }) => error === undefined),
+      `${name} has no case that succeeds`,
+    );
+    assert(kinds.length > 0, `${name} has no case that is refused`);
+    // Any write can meet a conflict over its operationId, and operation.json covers that once for all.
+    const own = row.errors.filter(
+      (kind) => !gateOnly[name]?.includes(kind) && (kind !== 'conflict' || /create|start|record/.test(name)),
+    );
+    for (const kind of own) assert(kinds.includes(kind), `${name} has no case for ${kind}`);
+  }
+});
+
+test('the cases cite exactly the numbered requirements, and have unique ids', () => {
+  const numbered = [...readFileSync('docs/protocol.md', 'utf8').matchAll(/^- \*\*([A-Z]\d+)\*\*/gm)].map(
+    ([, id]) => id,
+  );
+  assert.deepEqual(new Set(cases.flatMap(({ requires }) => requires)), new Set(numbered));
+  assert.equal(new Set(cases.map(({ id }) => id)).size, cases.length);
+});

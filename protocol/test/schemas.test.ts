@@ -1,0 +1,58 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { test } from 'node:test';
+import { Ajv } from 'ajv';
+import { holonProtocol, method, openRpcDocument, Type } from 'holon-runtime/protocol';
+import { changesState, copyParams, fieldsOf, publishedParams, schemaFiles, validateParams } from '#protocol';
+
+const require = createRequire(import.meta.url);
+
+test('every published schema is strict draft-07', () => {
+  for (const [name, text] of schemaFiles(holonProtocol)) {
+    if (name !== 'openrpc.json')
+      assert.doesNotThrow(
+        () => new Ajv({ strict: true, strictRequired: false }).compile(JSON.parse(text)),
+        name,
+      );
+  }
+});
+
+test('the OpenRPC document fits the OpenRPC meta-schema', () => {
+  const { $schema: _a, ...meta } = require('@open-rpc/meta-schema').openrpcDocument;
+  const { $schema: _b, ...jsonSchema } = require('@json-schema-tools/meta-schema').jsonSchema;
+  const ajv = new Ajv({ strict: false, validateFormats: false });
+  ajv.addSchema(jsonSchema, 'https://meta.json-schema.tools');
+  const validate = ajv.compile(meta);
+  assert(validate(openRpcDocument(holonProtocol)), ajv.errorsText(validate.errors));
+  assert(!validate({ ...openRpcDocument(holonProtocol), methods: [{ name: 'no/params' }] }));
+});
+
+test('every example is valid, and so is it with null for each optional field that it leaves out', () => {
+  for (const [name, row] of holonProtocol.methods) {
+    const nulls = Object.fromEntries(Object.keys(fieldsOf(row.params)).map((field) => [field, null]));
+    for (const params of [row.example, { ...nulls, ...row.example }]) {
+      assert(new Ajv().validate(publishedParams(row), params), name);
+      assert.deepEqual(validateParams(name, row, copyParams(params)), row.example);
+    }
+  }
+});
+
+test('every row follows the conventions', () => {
+  for (const [name, row] of holonProtocol.methods) {
+    assert.match(name, /^([a-z-]+\/[a-z-]+|rpc\.discover)$/);
+    assert.equal('operationId' in fieldsOf(row.params), changesState(row), name);
+    for (const [field, schema] of Object.entries(fieldsOf(row.params)))
+      assert(schema.description, `${name} ${field}`);
+  }
+});
+
+test('a method that changes state cannot be opened to remote or uninitialized callers', () => {
+  const row = { summary: 'Write.', params: Type.Object({}), result: Type.Null(), example: {} };
+  assert.throws(() => method({ ...row, effect: 'write', remoteScope: 'remote-read-continuity' }), TypeError);
+  assert.throws(() => method({ ...row, effect: 'execute', beforeInitialize: 'local' }), TypeError);
+});
+
+test('the protocol carries the version of the package', () => {
+  assert.equal(holonProtocol.version, JSON.parse(readFileSync('package.json', 'utf8')).version);
+});

@@ -1,0 +1,67 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import Database from 'better-sqlite3';
+import { holonProtocol } from 'holon-runtime/protocol';
+import { asJsonSchema, pagingOf } from '#protocol';
+import { runtimeWithGoal } from '#testing';
+
+const subsets = (items) => items.reduce((sets, item) => sets.flatMap((set) => [set, [...set, item]]), [[]]);
+const call = (runtime, name, params) => runtime.call(name, params);
+
+/** A value for each filter that the records made by the table's examples can match. */
+const filters = {
+  workspaceId: 'shop',
+  turnId: 'turn-1',
+  laneId: 'lane-1',
+  parentLaneId: 'lane-1',
+  kinds: ['message', 'error'],
+  order: 'desc',
+};
+
+test('no query scans a table or sorts its rows, whatever the filters', async (t) => {
+  const runtime = await runtimeWithGoal(t);
+  const prepare = t.mock.method(Database.prototype, 'prepare');
+  const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
+  const stage = ([name, { effect }]) =>
+    name.endsWith('/delete') ? 3 : name.endsWith('/set-status') ? 2 : Number(effect === 'read');
+  let lists = 0;
+  for (let n = 0; n < 64; n++)
+    await call(runtime, 'goal/create', {
+      title: 'Prunes receipts',
+      operationId: n ? `op-${n}` : 'create-fix-login',
+    });
+  for (const [name, row] of rows.sort((a, b) => stage(a) - stage(b))) {
+    await call(runtime, name, row.example);
+    if (!pagingOf(row)) continue;
+    const { properties, required = [] } = asJsonSchema(row.params);
+    const optional = Object.keys(properties).filter(
+      (field) => ![...required, 'limit', 'cursor', 'afterSeq', 'waitMs'].includes(field),
+    );
+    const base = Object.fromEntries(required.map((field) => [field, row.example[field]]));
+    for (const fields of subsets(optional)) {
+      lists++;
+      await call(runtime, name, {
+        ...base,
+        ...Object.fromEntries(fields.map((field) => [field, filters[field] ?? properties[field].enum[0]])),
+      });
+    }
+  }
+
+  const statements = prepare.mock.calls
+    .map(({ arguments: [sql] }) => sql)
+    .filter((sql) => /^(select|update|delete)/.test(sql));
+  assert(statements.length > lists);
+  const db = new Database(runtime.path);
+  for (const sql of statements) {
+    const plan = db.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(Array(sql.split('?').length - 1).fill(1));
+    // That index holds only the open turns, so reading all of it costs what the open work does.
+    const costly = plan.filter(
+      ({ detail }) => /SCAN|TEMP B-TREE/.test(detail) && !detail.includes('INDEX turns_open'),
+    );
+    assert.deepEqual(costly, [], sql);
+    // A search by seq alone would still walk the table if another column had to match too.
+    const filtered = / and "\w+" (=|in)/.test(sql) && sql.startsWith('select');
+    assert(!filtered || !plan.some(({ detail }) => /PRIMARY KEY \(rowid[<>]/.test(detail)), sql);
+  }
+  db.close();
+});

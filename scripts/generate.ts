@@ -1,0 +1,10 @@
+/** `npm run generate`: writes the files that derive from the method table. */
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { generatedFiles } from './generated-files.ts';
+
+rmSync('protocol/schema', { recursive: true, force: true });
+for (const [path, text] of generatedFiles()) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}

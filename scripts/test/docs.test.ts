@@ -1,0 +1,88 @@
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { HOLON, run, scratchFolder } from '#testing';
+import { generatedFiles } from '../generated-files.ts';
+
+const read = (path) => readFileSync(path, 'utf8');
+const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync('docs').map((file) => `docs/${file}`)];
+const blocks = (page, language) =>
+  [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
+const examples = readdirSync('examples').filter((file) => file.endsWith('.ts'));
+
+/** A folder with `examples` in it, and `holon` on the PATH. */
+function sandbox() {
+  const cwd = scratchFolder();
+  symlinkSync(HOLON, join(cwd, 'holon'));
+  symlinkSync(resolve('examples'), join(cwd, 'examples'));
+  return { cwd, env: { PATH: [cwd, dirname(process.execPath), process.env.PATH].join(delimiter) } };
+}
+
+test('the generated files match the method table', () => {
+  const generated = generatedFiles();
+  const committed = readdirSync('protocol/schema', { recursive: true, encoding: 'utf8' })
+    .map((file) => `protocol/schema/${file}`)
+    .filter((path) => statSync(path).isFile());
+  for (const path of new Set([...generated.keys(), ...committed])) {
+    assert(
+      existsSync(path) && read(path) === generated.get(path),
+      `${path} is out of date. Run: npm run generate`,
+    );
+  }
+});
+
+for (const file of examples) {
+  test(`examples/${file} runs, and prints what its comments say`, async () => {
+    const tsx = pathToFileURL(resolve('node_modules/tsx/dist/loader.mjs')).href;
+    const { code, stdout, stderr } = await run(
+      process.execPath,
+      ['--import', tsx, resolve('examples', file)],
+      { cwd: scratchFolder() },
+    );
+    assert.equal(code, 0, stdout + stderr);
+    const promised = [...read(`examples/${file}`).matchAll(/\); \/\/ ([\w.-]+)$/gm)].map(([, text]) => text);
+    if (promised.length > 0) assert.deepEqual(stdout.trimEnd().split('\n'), promised);
+    if (file === 'demo.ts')
+      assert.match(stdout, /9 +goal-status +completed.*remote_forbidden.*1 +remoteForbidden/s);
+  });
+}
+
+const hasPython = await run('python3', ['--version']).then(
+  () => true,
+  () => false,
+);
+test('examples/session.py records over stdio and follows over TCP', {
+  skip: !hasPython && !process.env.CI && 'python3 is not installed',
+}, async () => {
+  const { code, stdout, stderr } = await run('python3', ['examples/session.py'], sandbox());
+  assert.equal(code, 0, stderr);
+  assert.match(stdout, /2 message .*cookie.*4 goal-status.*goal\/delete: remote_forbidden/s);
+});
+
+for (const page of pages) {
+  // Commands that must not run here, such as `npm test` itself, are in `console` blocks.
+  const script = blocks(page, 'sh').join('\n');
+  if (script !== '') {
+    test(`the commands of ${page} run`, async () => {
+      const { code, stderr } = await run('bash', ['-euo', 'pipefail', '-c', script], sandbox());
+      assert.equal(code, 0, stderr);
+    });
+  }
+
+  test(`${page} shows only code that is checked, and links only to what exists`, () => {
+    const sources = [
+      ...examples.map((file) => `examples/${file}`),
+      ...['protocol', 'runtime-core'].map((folder) => `${folder}/src/domains/workspace.ts`),
+    ];
+    const unindented = (code) => code.replace(/^ +/gm, '');
+    for (const code of blocks(page, 'ts'))
+      assert(
+        sources.some((path) => unindented(read(path)).includes(unindented(code))),
+        code,
+      );
+    for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g))
+      assert(existsSync(join(dirname(page), target)), target);
+  });
+}

@@ -1,0 +1,6 @@
+/** What the tests and the fault scripts share, as `#testing`. */
+export * from './arbitraries.ts';
+export * from './processes.ts';
+export * from './raw-server.ts';
+export * from './scratch.ts';
+export * from './wire-properties.ts';

@@ -1,0 +1,67 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { packageFile } from '#protocol';
+
+export const HOLON: string = packageFile('cli/dist/holon.cjs');
+
+export interface Finished {
+  readonly code: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+export interface RunOptions {
+  readonly cwd?: string;
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  readonly input?: string | Buffer;
+}
+
+/** A child that cannot outlive its test by much, with what it has printed so far. */
+export class Running {
+  readonly child: ChildProcessWithoutNullStreams;
+  readonly finished: Promise<Finished>;
+  stdout = '';
+  stderr = '';
+
+  constructor(program: string, args: readonly string[], { cwd, env }: RunOptions = {}) {
+    const inherited = { ...process.env, HOLON_DB: undefined, NODE_TEST_CONTEXT: undefined };
+    this.child = spawn(program, args, {
+      cwd,
+      env: { ...inherited, ...env },
+      timeout: 120_000,
+      killSignal: 'SIGKILL',
+    });
+    this.child.stdin.on('error', () => {});
+    this.child.stdout.setEncoding('utf8').on('data', (text: string) => (this.stdout += text));
+    this.child.stderr.setEncoding('utf8').on('data', (text: string) => (this.stderr += text));
+    this.finished = new Promise((resolve, reject) => {
+      this.child.once('error', reject);
+      this.child.once('close', (code) => resolve({ code, stdout: this.stdout, stderr: this.stderr }));
+    });
+  }
+}
+
+export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<Finished> {
+  const running = new Running(program, args, options);
+  running.child.stdin.end(options.input);
+  return running.finished;
+}
+
+/** Runs the built binary. */
+export function holon(args: readonly string[], options?: RunOptions): Promise<Finished> {
+  return run(process.execPath, [HOLON, ...args], options);
+}
+
+/** Runs JavaScript in a process of its own, against the built package. */
+export function evaluate(source: string, options?: RunOptions): Promise<Finished> {
+  return run(process.execPath, ['--input-type=module', '--eval', source], {
+    cwd: packageFile('.'),
+    ...options,
+  });
+}
+
+/** The most that a process has had resident. Only Linux can tell. */
+export function peakMegabytes(pid: number | undefined): number | undefined {
+  if (process.platform !== 'linux') return undefined;
+  return Math.round(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024);
+}
