@@ -117,6 +117,9 @@ export function stringifyJson(value: unknown): string {
   return escapeLineBreaks(JSON.stringify(value) ?? 'null');
 }
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
 export function wireBytes(value: unknown): number {
+  if (typeof value === 'string' && value.length < 64 && NEEDS_NO_ESCAPE.test(value)) return value.length + 2;
   return Buffer.byteLength(stringifyJson(value));
 }

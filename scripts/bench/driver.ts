@@ -23,6 +23,11 @@ const MAX_LIFETIME_MS = 120_000;
 const DISTINCT_REQUESTS = 10_000;
 const ERROR = Buffer.from('error":{');
 
+interface Encoded {
+  readonly encoded: Buffer;
+  readonly starts: readonly number[];
+}
+
 interface Reply {
   readonly id: number;
   readonly result: Record<string, unknown>;
@@ -33,6 +38,7 @@ export class Driver {
   readonly #child: ChildProcess;
   readonly #output: Writable;
   readonly #headers: boolean;
+  readonly #encoded = new WeakMap<Workload, Encoded>();
   #onReplies: (count: number, parse: (index: number) => Reply) => void = () => {};
   #onFailure: (error: Error) => void = () => {};
 
@@ -109,17 +115,7 @@ export class Driver {
 
   /** Keeps `inFlight` requests going for `ms`, waits for every reply, and returns replies per second. */
   rate(workload: Workload, inFlight: number, ms: number): Promise<number> {
-    const frames = Array.from({ length: DISTINCT_REQUESTS }, (_, id) =>
-      this.#frame(
-        JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) }),
-      ),
-    );
-    // Twice over, so that a run of requests never has to wrap.
-    const ring = [...frames, ...frames];
-    const encoded = Buffer.from(ring.join(''));
-    const starts = [0];
-    for (const frame of ring) starts.push((starts.at(-1) ?? 0) + frame.length);
-
+    const { encoded, starts } = this.#encode(workload);
     let sent = 0;
     let answered = 0;
     const send = (count: number): void => {
@@ -157,6 +153,21 @@ export class Driver {
     const exited = once(this.#child, 'exit');
     this.#output.end();
     await exited;
+  }
+
+  #encode(workload: Workload): Encoded {
+    const known = this.#encoded.get(workload);
+    if (known) return known;
+    const frames = Array.from({ length: DISTINCT_REQUESTS }, (_, id) =>
+      this.#frame(JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) })),
+    );
+    // Twice over, so that a run of requests never has to wrap.
+    const ring = [...frames, ...frames];
+    const starts = [0];
+    for (const frame of ring) starts.push((starts.at(-1) ?? 0) + frame.length);
+    const made = { encoded: Buffer.from(ring.join('')), starts };
+    this.#encoded.set(workload, made);
+    return made;
   }
 
   #frame(json: string): string {

@@ -15,15 +15,15 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = { peers
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: 'string', default: '7' },
-    ms: { type: 'string', default: '900' },
+    rounds: { type: 'string', default: '5' },
+    ms: { type: 'string', default: '800' },
     dir: { type: 'string', default: tmpdir() },
   },
 });
 const [rounds, ms] = [Number(values.rounds), Number(values.ms)];
-if (!(rounds >= 1 && ms >= 1 && ms <= 10_000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
+if (!(rounds >= 1 && ms >= 1 && ms <= 2000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
   console.error(
-    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..10000] [--dir FOLDER]`,
+    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..2000] [--dir FOLDER]`,
   );
   process.exit(2);
 }

@@ -9,6 +9,7 @@ import { seed, workloads } from './workloads.ts';
 const GOALS = 100;
 const IN_FLIGHT = 256;
 const STARTS_PER_ROUND = 5;
+const TURNS_PER_ROUND = 4;
 const LIBRARIES = ['json-rpc-2.0', 'jayson', 'vscode-jsonrpc', 'mcp-sdk'];
 
 /** Holon beside the floor and the libraries. Rounds are interleaved, so that drift hits all alike. */
@@ -18,12 +19,12 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
   const contenders = [holon, holonTcp, ...(await Promise.all(['floor', ...LIBRARIES].map(bundlePeer)))];
   const samples = new Samples();
   for (let round = 0; round < rounds; round++) {
-    for (const contender of round % 2 === 0 ? contenders : contenders.toReversed()) {
-      const db = join(folder, 'peers.db');
-      copyFileSync(seeded, db);
-      await measure(contender, db, ms, (what, value) => samples.add(`${contender.name} ${what}`, value));
-      for (const suffix of ['', '-wal', '-shm']) rmSync(db + suffix, { force: true });
-    }
+    const order = round % 2 === 0 ? contenders : contenders.toReversed();
+    const entrants = order.map((contender, index) => ({ contender, db: join(folder, `peer-${index}.db`) }));
+    for (const { db } of entrants) copyFileSync(seeded, db);
+    await measureStarts(entrants, samples);
+    await measureRates(entrants, ms, samples);
+    for (const { db } of entrants) for (const suffix of ['', '-wal', '-shm']) rmSync(db + suffix, { force: true });
   }
 
   const table = markdownTable(
@@ -68,30 +69,41 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
   };
 }
 
-async function measure(
-  contender: Contender,
-  db: string,
-  ms: number,
-  record: (what: string, value: number) => void,
-): Promise<void> {
+interface Entrant {
+  readonly contender: Contender;
+  readonly db: string;
+}
+
+async function measureStarts(entrants: readonly Entrant[], samples: Samples): Promise<void> {
+  for (let start = 0; start < STARTS_PER_ROUND; start++) {
+    for (const { contender, db } of entrants.filter((entrant) => entrant.contender.wire !== 'tcp')) {
+      const spawned = performance.now();
+      const driver = await Driver.start(contender, db);
+      samples.add(`${contender.name} start`, performance.now() - spawned);
+      await driver.stop();
+    }
+  }
+}
+
+/** All servers are up at once and take short turns, since a shared machine's speed drifts within seconds. */
+async function measureRates(entrants: readonly Entrant[], ms: number, samples: Samples): Promise<void> {
   const { read, append } = workloads(GOALS);
-  const local = contender.wire !== 'tcp';
-  for (let start = 0; local && start < STARTS_PER_ROUND; start++) {
-    const spawned = performance.now();
-    const driver = await Driver.start(contender, db);
-    record('start', performance.now() - spawned);
-    await driver.stop();
+  const servers = [];
+  for (const { contender, db } of entrants) servers.push({ ...contender, driver: await Driver.start(contender, db) });
+  const local = servers.filter(({ wire }) => wire !== 'tcp');
+  const runs = [
+    ['reads', read, IN_FLIGHT, servers],
+    ['single', read, 1, servers],
+    ['appends', append, IN_FLIGHT, local],
+  ] as const;
+  for (const [what, workload, inFlight, taking] of runs) {
+    for (const { driver } of taking) await driver.rate(workload, inFlight, ms);
+    for (let turn = 0; turn < TURNS_PER_ROUND; turn++) {
+      for (const { name, driver } of taking) {
+        samples.add(`${name} ${what}`, await driver.rate(workload, inFlight, ms / TURNS_PER_ROUND));
+      }
+    }
   }
-  const driver = await Driver.start(contender, db);
-  const warmed = async (...[workload, inFlight]: [typeof read, number]): Promise<number> => {
-    await driver.rate(workload, inFlight, ms / 3);
-    return driver.rate(workload, inFlight, ms);
-  };
-  record('reads', await warmed(read, IN_FLIGHT));
-  record('single', await warmed(read, 1));
-  if (local) {
-    record('appends', await warmed(append, IN_FLIGHT));
-    record('memory', driver.peakMegabytes());
-  }
-  await driver.stop();
+  for (const { name, driver } of local) samples.add(`${name} memory`, driver.peakMegabytes());
+  for (const { driver } of servers) await driver.stop();
 }

@@ -52,14 +52,17 @@ export class LogTable<Entry extends { seq: number }> {
   /** Gives the entries their `seq`. One that repeats a unique key is skipped and takes no number. */
   async append({ tx, limits }: Access, id: string, entries: readonly Entry[]): Promise<Appended> {
     // The write lock keeps every other writer from taking the same numbers.
-    const before = this.#seqIn(await this.#lastSeq.tuples(tx, [id]), id);
+    const topic = this.topic(id);
+    const known = tx.known.get(topic) as number | undefined;
+    const before = known ?? this.#seqIn(await this.#lastSeq.tuples(tx, [id]), id);
     let lastSeq = before;
     for (const entry of entries) {
       entry.seq = lastSeq + 1;
       lastSeq += await this.#insert.run(tx, this.#columns.toTuple(entry, limits.maxRecordBytes));
     }
     const appended = lastSeq - before;
-    if (appended > 0) tx.announce(this.topic(id));
+    tx.known.set(topic, lastSeq);
+    if (appended > 0) tx.announce(topic);
     return { appended, duplicates: entries.length - appended, lastSeq };
   }
 

@@ -126,6 +126,7 @@ export class RecordTable<Dto extends { id: string }> {
       query((db: Kysely<AnyTables>, args: unknown[]) => db.deleteFrom(this.table).where('id', '=', args[0])),
     );
     await remove.run(tx, [id]);
+    tx.known.clear();
   }
 
   notFound(id: string): HolonError {

@@ -10,6 +10,11 @@ export interface Transaction {
   tuples(sql: string, parameters: readonly unknown[]): Awaitable<unknown[][]>;
   /** For every statement that writes. Returns how many rows changed. */
   run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
+  /**
+   * Facts about rows, kept to save a write from reading them again. Nobody else can change them while
+   * the lock is held, and they are forgotten when it is given up or anything is undone or deleted.
+   */
+  readonly known: Map<string, unknown>;
   /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */
   atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;
   /** Wakes the topic's watchers once this transaction has committed. */

@@ -19,6 +19,7 @@ const builder = new Kysely<unknown>({
 /** The one SQLite connection of a store. Between `begin` and `commit` it is the transaction. */
 export class SqliteConnection implements Transaction {
   readonly builder = builder;
+  readonly known = new Map<string, unknown>();
   readonly #db: Sqlite;
   readonly #formatVersion: number;
   /** Never evicted: all SQL comes from this folder's queries, so there is a fixed amount of it. */
@@ -49,7 +50,9 @@ export class SqliteConnection implements Transaction {
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#statement('PRAGMA user_version').pluck().get() as number;
     if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
-    if (write) this.#statement('SAVEPOINT start').run();
+    if (!write) return;
+    this.#statement('SAVEPOINT start').run();
+    this.known.clear();
   }
 
   commit(): void {
@@ -114,6 +117,7 @@ export class SqliteConnection implements Transaction {
 
   #undoSince(written: number): void {
     this.#written.length = written;
+    this.known.clear();
     try {
       this.#statement('ROLLBACK TO start').run();
       for (const { statement, parameters } of this.#written) statement.run(parameters);

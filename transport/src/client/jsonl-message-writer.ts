@@ -3,6 +3,9 @@ import { AbstractMessageWriter, type Message, type MessageWriter } from 'vscode-
 import { stringifyJson } from '#protocol';
 import { jsonl } from '../framing/jsonl.ts';
 
+/** A longer burst goes out in parts, so that the server works on one while the client makes the next. */
+const HEAD_START_LENGTH = 8 * 1024;
+
 /**
  * A vscode-jsonrpc writer of one JSON value per line. Messages of one tick share a write, which lets
  * the server commit them together. A failed write fires `onError`.
@@ -20,6 +23,7 @@ export class JsonlMessageWriter extends AbstractMessageWriter implements Message
   async write(message: Message): Promise<void> {
     if (this.#pending === '') process.nextTick(() => this.#flush());
     this.#pending += jsonl.encode(stringifyJson(message));
+    if (this.#pending.length >= HEAD_START_LENGTH) this.#flush();
   }
 
   end(): void {
