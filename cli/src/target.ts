@@ -1,5 +1,5 @@
 import { Runtime } from 'holon-runtime/runtime-core';
-import { type CallOptions, type Handshake, holonProtocol, type JsonObject } from '#protocol';
+import { type CallOptions, type Handshake, HolonError, holonProtocol, type JsonObject } from '#protocol';
 import type { Invocation } from './invocation.ts';
 import { usage } from './read-input.ts';
 import { requireToken } from './token-source.ts';
@@ -40,5 +40,9 @@ async function open(invocation: Invocation, create: boolean): Promise<unknown> {
   if (options.connect === undefined) return openRuntime(invocation, create);
   const token = await requireToken(options);
   const { connectClient } = await import('holon-runtime/transport');
-  return connectClient({ url: options.connect, token, clientInfo });
+  return connectClient({ url: options.connect, token, clientInfo }).catch((error: unknown) => {
+    throw error instanceof HolonError && error.issues
+      ? usage(`--connect ${error.issues[0]?.message}.`, error.fix ?? '')
+      : error;
+  });
 }

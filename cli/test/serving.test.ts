@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { frame, HOLON, holon, Running, scratchDb, until } from '#testing';
+import { frame, HOLON, holon, Running, run, scratchDb, until } from '#testing';
 
 const env = { TOKEN: 'open-sesame-1234' };
 const token = ['--remote-token-env', 'TOKEN'];
@@ -84,4 +84,15 @@ test('stdio on a file that is no database answers with the typed error and exits
     input: frame(1, 'runtime/initialize'),
   });
   assert.deepEqual([code, lines(stdout).map(({ error }) => error.data.kind)], [1, ['storage_failed']]);
+});
+
+test('stdio exits 1 when its replies cannot be written', {
+  skip: !existsSync('/dev/full') && 'needs /dev/full',
+}, async () => {
+  const script = 'exec "$0" "$1" transport stdio --db "$2" > /dev/full';
+  const { code, stderr } = await run('sh', ['-c', script, process.execPath, HOLON, scratchDb()], {
+    input: frame(1, 'runtime/initialize'),
+  });
+  assert.equal(code, 1);
+  assert.match(stderr, /ENOSPC/);
 });

@@ -21,6 +21,8 @@ export async function runCase(
   async function play(): Promise<void> {
     for (const [index, step] of testCase.steps.entries()) {
       const [verb, what] = Object.entries(step).find(([key]) => key !== 'on') ?? [];
+      where = 'The handshake';
+      if (!('exits' in step)) await stage.peer(step.on ?? 'main');
       where = `Step ${index + 1} (${verb}${typeof what === 'string' ? ` ${what}` : ''})`;
       await runStep(step, stage);
     }

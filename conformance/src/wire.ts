@@ -104,7 +104,9 @@ export class Wire implements Peer {
   #parse(bytes: Buffer, text: string): unknown {
     const token = this.#spec.token?.trim();
     if (token && text.includes(token)) throw new Failure('A reply holds the token.');
-    if (bytes.length > defaultLimits.maxFrameBytes)
+    const { args = [] } = this.#spec;
+    const flag = args.indexOf('--max-frame-bytes');
+    if (bytes.length > (flag === -1 ? defaultLimits.maxFrameBytes : Number(args[flag + 1])))
       throw new Failure(`A reply of ${bytes.length} bytes is over the frame limit.`);
     if (!isUtf8(bytes)) throw new Failure('A reply is not UTF-8.');
     if (/[\r\u2028\u2029\u0085]/.test(text))

@@ -57,7 +57,10 @@ export async function* followLog<Entry>(
       if (stopped()) return;
       throw error;
     }
-    yield* page.items;
+    for (const entry of page.items) {
+      if (stopped()) return;
+      yield entry;
+    }
     afterSeq = page.lastSeq;
   }
 }

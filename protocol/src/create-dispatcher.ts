@@ -2,10 +2,10 @@ import type { Call, Dispatcher, Session } from './dispatcher.ts';
 import { cancelled } from './errors.ts';
 import { handshake } from './handshake.ts';
 import type { Limits } from './limits.ts';
-import type { MethodTable, ParamsOf, ResultOf } from './method.ts';
+import type { Method, MethodTable, ParamsOf, ResultOf } from './method.ts';
 import { openRpcDocument } from './openrpc.ts';
 import { defineProtocol, methodNotFound, type Protocol, type ProtocolDefinition } from './protocol.ts';
-import { validateParams } from './validate-params.ts';
+import { compileParams, validateParams } from './validate-params.ts';
 
 export type Awaitable<Value> = Value | Promise<Value>;
 
@@ -33,6 +33,7 @@ export function createDispatcher<Table extends MethodTable<Table>>(
   definition: DispatcherDefinition<Table>,
 ): Dispatcher {
   const protocol = defineProtocol(definition);
+  Object.values<Method>(definition.methods).forEach(compileParams);
   const handlers = handlerMap<HandlerContext>(definition.methods, definition.handlers);
   return { protocol, connect: (limits) => new HandlerSession(protocol, handlers, limits) };
 }

@@ -43,12 +43,12 @@ export const errorKinds = {
   remote_auth_invalid: {
     code: 1002,
     meaning: 'The token is wrong or malformed, or the server has none.',
-    fix: 'Send the token that the server was started with, as remoteAuth {"kind":"bearer","token":"…"}.',
+    fix: 'Use the bearer token that the server was started with.',
   },
   remote_forbidden: {
     code: 1003,
     meaning: 'The method is outside the remote scope.',
-    fix: 'Remote connections are read-only. Make this call on the machine that holds the database.',
+    fix: 'A remote connection has only the reads that its handshake lists. Make this call where the database is.',
   },
   frame_too_large: {
     code: 1004,

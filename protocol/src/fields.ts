@@ -33,7 +33,7 @@ export function Count(description: string, options?: Type.TNumberOptions): Type.
 export function Timestamp(description: string): Type.TString {
   return Type.String({
     description,
-    pattern: '^\\d{4}-\\d{2}-\\d{2}T\\d{2}:\\d{2}:\\d{2}(\\.\\d{1,9})?(Z|[+-]\\d{2}:\\d{2})$',
+    pattern: '^\\d{4}-\\d{2}-\\d{2}[Tt]\\d{2}:\\d{2}:\\d{2}(\\.\\d{1,9})?([Zz]|[+-]\\d{2}:\\d{2})$',
     $comment: 'must be an RFC 3339 time, such as 2026-01-31T09:30:00Z',
   });
 }

@@ -22,16 +22,20 @@ const validators = new WeakMap<Method, Validator>();
  * They are changed in place, so they must come from `parseJson` or `copyParams`.
  */
 export function validateParams(name: string, row: Method, params: unknown): JsonObject {
-  let validator = validators.get(row);
-  if (validator === undefined) {
-    const schema = closed(row.params);
-    validators.set(row, (validator = { schema, check: compileCheck(schema) }));
-  }
+  const validator = validators.get(row) ?? compileParams(row);
   if (!validator.check(params)) {
     dropOmitted(validator.schema, params);
     if (!validator.check(params)) throw refusal(name, row, validator, params);
   }
   return settleJson(params) as JsonObject;
+}
+
+/** Done ahead for other people's methods, so that a bad schema fails at start-up and not in a call. */
+export function compileParams(row: Method): Validator {
+  const schema = closed(row.params);
+  const validator = { schema, check: compileCheck(schema) };
+  validators.set(row, validator);
+  return validator;
 }
 
 function dropOmitted(schema: JsonSchema, value: unknown): void {

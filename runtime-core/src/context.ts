@@ -1,11 +1,17 @@
 import { v7 } from 'uuid';
 import type { Handlers, JsonObject, Limits } from '#protocol';
-import type { Access, Health, Transaction, Watch } from '#store';
+import type { Access, Health, RecordTable, Transaction, Watch } from '#store';
 
 /** What every call of one runtime shares. */
 export interface Services {
   readonly now: () => string;
   readonly health: () => Health;
+}
+
+/** What the attempts of one call with `waitMs` share. */
+export interface Wait {
+  mayGoOn: boolean;
+  subject?: unknown;
 }
 
 export interface Waiting {
@@ -22,14 +28,14 @@ export class Context implements Access {
   /** The goal whose text the result may hold, so that deleting the goal can erase the receipt. */
   goalId: string | undefined;
   waiting: Waiting | undefined;
-  readonly #mayWait: boolean;
+  readonly #wait: Wait | undefined;
   #now: string | undefined;
 
-  constructor(tx: Transaction, limits: Limits, services: Services, mayWait = false) {
+  constructor(tx: Transaction, limits: Limits, services: Services, wait?: Wait) {
     this.tx = tx;
     this.limits = limits;
     this.services = services;
-    this.#mayWait = mayWait;
+    this.#wait = wait;
   }
 
   /** One instant for the whole call. */
@@ -46,9 +52,16 @@ export class Context implements Access {
     return { id: params.id ?? v7(), metadata: params.metadata ?? null, createdAt: this.now };
   }
 
+  /** Ends a wait with `not_found` once its record has been deleted, even if another has taken the id. */
+  async pin(table: Pick<RecordTable<never>, 'identity' | 'notFound'>, id: string): Promise<void> {
+    if (this.#wait === undefined) return;
+    const identity = await table.identity(this, id);
+    if ((this.#wait.subject ??= identity) !== identity) throw table.notFound(id);
+  }
+
   /** Marks a read's result as "nothing yet". With `waitMs`, the read runs again when the topic changes. */
   waitFor(topic: string, resumeWith?: JsonObject): void {
-    if (this.#mayWait) this.waiting = { watch: this.tx.watch(topic), resumeWith };
+    if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith };
   }
 }
 

@@ -1,5 +1,6 @@
 import {
   type Caller,
+  compileParams,
   copyParams,
   type Handler,
   type HandlerContext,
@@ -32,6 +33,7 @@ export function extensionRoute(
   handler: Handler<RuntimeHandlerContext>,
   engine: () => Engine,
 ): Route {
+  compileParams(row);
   if (row.effect === 'execute') {
     return { name, row, execute: (params, execution) => handler(params, execution as RuntimeHandlerContext) };
   }

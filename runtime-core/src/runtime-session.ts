@@ -14,7 +14,7 @@ import {
   validateParams,
 } from '#protocol';
 import { markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
-import { Context } from './context.ts';
+import { Context, type Wait } from './context.ts';
 import { idleStatus } from './domains/runtime.ts';
 import type { Engine, Execution } from './engine.ts';
 import { goalOf, Operation } from './operations.ts';
@@ -62,8 +62,8 @@ export class RuntimeSession implements Session {
     return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;
   }
 
-  #context(tx: Transaction, mayWait?: boolean): Context {
-    return new Context(tx, this.#limits, this.#engine.services, mayWait);
+  #context(tx: Transaction, wait?: Wait): Context {
+    return new Context(tx, this.#limits, this.#engine.services, wait);
   }
 
   async #initialize(params: JsonObject): Promise<unknown> {
@@ -86,11 +86,11 @@ export class RuntimeSession implements Session {
 
   #readOrWait(name: string, handler: Handler<Context>, given: JsonObject, call: Call): Promise<unknown> {
     return readOrWait(
-      async (params, mayWait) => {
+      async (params, wait) => {
         let context: Context | undefined;
         try {
           const result = await this.#queue.read((tx) =>
-            this.#engine.apply(name, handler, params, (context = this.#context(tx, mayWait))),
+            this.#engine.apply(name, handler, params, (context = this.#context(tx, wait))),
           );
           return { result, waiting: context?.waiting };
         } catch (error) {

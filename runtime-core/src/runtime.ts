@@ -18,6 +18,7 @@ import {
   handlerMap,
   holonProtocol,
   invalidParam,
+  isJsonObject,
   type Limits,
   type Method,
   type MethodTable,
@@ -66,7 +67,11 @@ export class Runtime<Extra = {}> implements Dispatcher {
     options: RuntimeOptions<Extra> = {},
   ): Promise<Runtime<Extra>> {
     if (typeof path !== 'string' || path === '') {
-      throw invalidParam('/path', 'must not be empty', 'Give the path of a database file, or ":memory:".');
+      throw invalidParam(
+        '/path',
+        'must be a text that is not empty',
+        'Give the path of a database file, or ":memory:".',
+      );
     }
     const extra = (options.methods ?? {}) as Record<string, Method>;
     const protocol = extendProtocol(holonProtocol, durable(extra));
@@ -118,6 +123,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
 
   async #call(name: string, params?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
     if (signal?.aborted) throw cancelled();
+    if (name === 'runtime/initialize') refuseRemote(params);
     const call: Call = {
       detach: () => ({ cancelled: signal ?? this.#neverAborts, ending: this.#engine.closing }),
     };
@@ -132,4 +138,13 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const stopped = (): boolean => this.#engine.closing.aborted || options.signal?.aborted === true;
     return followLog((range) => this.#call(name, range, options), params, stopped);
   }
+}
+
+/** Only a transport's gate can check a token, so here there is none that could be right. */
+function refuseRemote(params: unknown): void {
+  if (!isJsonObject(params) || params.clientKind !== 'remote') return;
+  const kind = params.remoteAuth ? 'remote_auth_invalid' : 'remote_auth_required';
+  throw new HolonError(kind, 'A direct call cannot be remote.', {
+    fix: 'Leave clientKind out, or connect to a listener.',
+  });
 }

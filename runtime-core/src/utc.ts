@@ -1,14 +1,18 @@
 import { invalidParam } from '#protocol';
 
-/** Takes a time that has the shape of RFC 3339. One that is in UTC already keeps its spelling. */
+/** Takes a time that has the shape of RFC 3339. Its seconds and their fraction come back as they were. */
 export function toUtc(time: string, path: string): string {
-  const instant = new Date(time);
-  const day = time.slice(0, 10);
-  // Date rolls 30 February over into March without complaint.
-  const real = !Number.isNaN(instant.getTime()) && new Date(day).toISOString().startsWith(day);
-  const utc = real ? instant.toISOString() : '';
-  if (!/^\d{4}-/.test(utc)) throw invalidParam(path, 'is not a date and time that exists');
-  return time.endsWith('Z') ? time : utc;
+  const [, minute = '', seconds = '', offset = ''] = /^(.{16}):([\d.]+)(.+)$/.exec(time.toUpperCase()) ?? [];
+  const [local, utc] = [isoMinute(`${minute}Z`), isoMinute(minute + offset)];
+  // Date rolls 30 February into March and 24:00 into the next day, without complaint.
+  if (local !== minute || !/^\d{4}-/.test(utc) || Number(seconds) >= 61) {
+    throw invalidParam(path, 'is not a date and time that exists');
+  }
+  return `${utc}:${seconds}Z`;
+}
+
+function isoMinute(time: string): string {
+  return new Date(time).toJSON()?.slice(0, 16) ?? '';
 }
 
 /** Formatting a time is slow, and the calls of one group mostly share a millisecond. */

@@ -1,5 +1,5 @@
 import { type Call, cancelled, type Detached, type JsonObject } from '#protocol';
-import type { Waiting } from './context.ts';
+import type { Wait, Waiting } from './context.ts';
 
 export interface Attempt {
   readonly result: unknown;
@@ -8,7 +8,7 @@ export interface Attempt {
 
 /** Repeats a read until it has something to say, its time is up, or its connection or runtime ends. */
 export async function readOrWait(
-  attempt: (params: JsonObject, mayWait: boolean) => Promise<Attempt>,
+  attempt: (params: JsonObject, wait: Wait) => Promise<Attempt>,
   given: JsonObject,
   call: Call,
   closing: AbortSignal,
@@ -17,14 +17,14 @@ export async function readOrWait(
   const deadline = performance.now() + (given.waitMs as number);
   let params = given;
   let detached: Detached | undefined;
-  let mayWait = true;
+  const wait: Wait = { mayGoOn: true };
   for (;;) {
-    const { result, waiting } = await attempt(params, mayWait);
+    const { result, waiting } = await attempt(params, wait);
     if (waiting === undefined) return result;
     try {
       detached ??= call.detach();
       const signals = [detached.cancelled, detached.ending, closing];
-      mayWait = await changesBefore(waiting.watch.changed, deadline, signals);
+      wait.mayGoOn = await changesBefore(waiting.watch.changed, deadline, signals);
     } finally {
       waiting.watch.stop();
     }

@@ -134,3 +134,18 @@ test('importing does nothing, and a closed runtime and client leave nothing open
   assert.equal(code, 0, stderr);
   assert.deepEqual(JSON.parse(stdout), [[false, 0], []]);
 });
+
+test('an aborted follow yields nothing more, even from the page that it has', async (t) => {
+  const runtime = await runtimeWithGoal(t);
+  await runtime.call('session-event/append', { ...log, events: [note(1), note(2)] });
+  const stop = new AbortController();
+  const events = runtime.follow('session-event/list', log, { signal: stop.signal });
+  assert.equal((await events.next()).value.seq, 1);
+  stop.abort();
+  assert.equal((await events.next()).done, true);
+});
+
+test('a direct call cannot pose as a remote client', async (t) => {
+  const { call } = await runtimeWithGoal(t);
+  await refusal(call('runtime/initialize', { clientKind: 'remote' }), 'remote_auth_required');
+});

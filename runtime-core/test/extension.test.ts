@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { HolonError, method, Type } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
@@ -120,4 +121,10 @@ test('a taken name and a missing handler are refused when the runtime opens', as
     TypeError,
   );
   await assert.rejects(Runtime.open(':memory:', { methods: { 'acme/do': row('read') } }), TypeError);
+});
+
+test('a handler’s own file error is its own failure, and not the database’s', async (t) => {
+  const runtime = await extended(t, 'write', () => readFileSync(scratchDb()));
+  await Promise.all([runtime.call(...append(note(1))), refusal(runtime.call('acme/do'), 'internal_error')]);
+  assert.deepEqual([await payloads(runtime), (await runtime.call('runtime/status')).degraded], [[1], false]);
 });

@@ -159,7 +159,9 @@ export class Driver {
     const known = this.#encoded.get(workload);
     if (known) return known;
     const frames = Array.from({ length: DISTINCT_REQUESTS }, (_, id) =>
-      this.#frame(JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) })),
+      this.#frame(
+        JSON.stringify({ jsonrpc: '2.0', id, method: workload.method, params: workload.params(id) }),
+      ),
     );
     // Twice over, so that a run of requests never has to wrap.
     const ring = [...frames, ...frames];

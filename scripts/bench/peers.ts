@@ -24,7 +24,8 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
     for (const { db } of entrants) copyFileSync(seeded, db);
     await measureStarts(entrants, samples);
     await measureRates(entrants, ms, samples);
-    for (const { db } of entrants) for (const suffix of ['', '-wal', '-shm']) rmSync(db + suffix, { force: true });
+    for (const { db } of entrants)
+      for (const suffix of ['', '-wal', '-shm']) rmSync(db + suffix, { force: true });
   }
 
   const table = markdownTable(
@@ -89,7 +90,8 @@ async function measureStarts(entrants: readonly Entrant[], samples: Samples): Pr
 async function measureRates(entrants: readonly Entrant[], ms: number, samples: Samples): Promise<void> {
   const { read, append } = workloads(GOALS);
   const servers = [];
-  for (const { contender, db } of entrants) servers.push({ ...contender, driver: await Driver.start(contender, db) });
+  for (const { contender, db } of entrants)
+    servers.push({ ...contender, driver: await Driver.start(contender, db) });
   const local = servers.filter(({ wire }) => wire !== 'tcp');
   const runs = [
     ['reads', read, IN_FLIGHT, servers],

@@ -1,6 +1,15 @@
 import type { Kysely } from 'kysely';
 import type { TSchema } from 'typebox';
-import { HolonError, type JsonObject, type Limits, type ListParams, type Page, quote } from '#protocol';
+import {
+  defaultLimits,
+  wireBytes,
+  HolonError,
+  type JsonObject,
+  type Limits,
+  type ListParams,
+  type Page,
+  quote,
+} from '#protocol';
 import { Columns } from './columns.ts';
 import { encodeCursor, rangeOf } from './cursor.ts';
 import { type Filter, Keyset } from './keyset.ts';
@@ -72,6 +81,12 @@ export class RecordTable<Dto extends { id: string }> {
     return tuple[0] as Dto[Field];
   }
 
+  /** Tells a record from a later one with the same id, since sequence numbers are never reused. */
+  async identity({ tx }: Access, id: string): Promise<unknown> {
+    const select = this.#variants.get('seq', () => this.#selecting(['seq'], ['id']));
+    return (await select.tuples(tx, [id]))[0]?.[0];
+  }
+
   /** Throws `not_found` for an id that was given and names nothing. */
   async mustExist(access: Access, id: string | undefined): Promise<void> {
     if (id !== undefined) await this.readField(access, id, 'id');
@@ -106,7 +121,12 @@ export class RecordTable<Dto extends { id: string }> {
   async update({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Promise<Dto> {
     const changed = Object.keys(changes);
     const record = { ...current, ...changes };
-    const tuple = this.#columns.toTuple(record, limits.maxRecordBytes + BOOKKEEPING_BYTES);
+    // A record that came over a connection with a larger frame can still be changed over this one.
+    const maxBytes = Math.min(
+      Math.max(limits.maxRecordBytes, wireBytes(current)),
+      defaultLimits.maxRecordBytes,
+    );
+    const tuple = this.#columns.toTuple(record, maxBytes + BOOKKEEPING_BYTES);
     const [idAt, statusAt] = [tuple.length, tuple.length + 1];
     const update = this.#variants.get(`update ${changed.join()}`, () =>
       query((db: Kysely<AnyTables>, args: unknown[]) =>

@@ -179,10 +179,10 @@ export class Store {
               ? connection.atomically(() => job.work(connection))
               : job.work(connection));
           } catch (error) {
-            if (!connection.inTransaction || storageFailure(error, this.path)) throw error;
             job.failed = true;
             job.outcome = error;
           }
+          if (connection.fault) throw connection.fault;
         }
       } finally {
         this.#take(queue, taken);

@@ -127,3 +127,10 @@ test('a migration that fails, or that orphans rows, changes nothing', async () =
     assert.deepEqual(await withStore(path, { migrations: [family] }, children), [['p']]);
   }
 });
+
+test('an empty file becomes a private database', async () => {
+  const path = scratchDb();
+  writeFileSync(path, '', { mode: 0o644 });
+  await withStore(path, {}, () => {});
+  assert.equal(statSync(path).mode & 0o777, 0o600);
+});

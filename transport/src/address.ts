@@ -11,7 +11,11 @@ export function parseAddress(text: string, path: string): Address {
   const [, v6, name, port] = /^(?:\[([^\]]+)\]|([\w.-]+)):(\d{1,5})$/.exec(text) ?? [];
   const host = v6 ?? name;
   if (host === undefined || Number(port) > 65_535 || (v6 !== undefined && isIP(v6) !== 6)) {
-    throw invalidParam(path, 'must have a host and a port', 'Write it like 127.0.0.1:7070 or [::1]:7070.');
+    throw invalidParam(
+      path,
+      'must have a host, and a port up to 65535',
+      'Write it like 127.0.0.1:7070 or [::1]:7070.',
+    );
   }
   // Not looked up, because a resolver could answer with an address that is not loopback.
   return { host: host.toLowerCase() === 'localhost' ? '127.0.0.1' : host, port: Number(port) };

@@ -28,12 +28,14 @@ import type { Frame, Framing } from './framing/framing.ts';
 import { Gate } from './gate.ts';
 import { Inbox } from './inbox.ts';
 import { Outbox, type ReplyFrame } from './outbox.ts';
-import { errorReply, fits, replyTooLarge, resultReply } from './reply.ts';
+import { batchTooLarge, errorReply, fits, leastBatchBytes, replyTooLarge, resultReply } from './reply.ts';
 import type { BearerToken } from './token.ts';
 
 /** How far reading runs ahead of answering: enough to fill a group commit, and a bound on memory. */
 const MAX_QUEUED_CALLS = 1024;
 const MAX_QUEUED_LENGTH = 8 * 1024 * 1024;
+/** What waiting calls may keep in memory: their requests, and the finished replies of their batches. */
+const MAX_DETACHED_LENGTH = 8 * 1024 * 1024;
 
 export interface ConnectionOptions {
   readonly input: Readable;
@@ -73,6 +75,7 @@ export class Connection {
   #queued = 0;
   #queuedLength = 0;
   #detached = 0;
+  #detachedLength = 0;
   /** Nothing more starts until the queue is empty. */
   #barrier = false;
   #pumping = false;
@@ -152,7 +155,7 @@ export class Connection {
   }
 
   #readFrame(): boolean {
-    if (this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#outbox.full)
+    if (this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#outbox.congested)
       return false;
     const { limits, stranger } = this.#options;
     const maxBytes = stranger && !this.initialized ? stranger.maxFrameBytes : limits.maxFrameBytes;
@@ -162,7 +165,7 @@ export class Connection {
     const messages = Array.isArray(read) ? read : [read];
     this.#starting = {
       messages,
-      frame: this.#outbox.open(messages.length, Array.isArray(read)),
+      frame: this.#outbox.open(messages, Array.isArray(read)),
       lengthEach: typeof frame === 'string' ? Math.ceil(frame.length / messages.length) : 0,
       next: 0,
     };
@@ -171,10 +174,15 @@ export class Connection {
 
   #read(frame: Frame): Message | Message[] {
     if (typeof frame !== 'string') return { id: NO_ID, fault: frame };
-    if (!this.#options.stranger || !isHttpRequestLine(frame)) return readEnvelope(frame);
-    // A web page can make a browser post here, and the body must never be taken for requests.
-    this.#inbox.close();
-    return notHttp();
+    if (this.#options.stranger && isHttpRequestLine(frame)) {
+      // A web page can make a browser post here, and the body must never be taken for requests.
+      this.#inbox.close();
+      return notHttp();
+    }
+    const read = readEnvelope(frame);
+    return Array.isArray(read) && leastBatchBytes(read) > this.#options.limits.maxFrameBytes
+      ? batchTooLarge()
+      : read;
   }
 
   #start(exchange: Exchange, request: Request, row: Method | undefined): void {
@@ -223,13 +231,19 @@ export class Connection {
   }
 
   readonly #leaveQueue = (exchange: Exchange): AbortSignal => {
-    const { maxWaitingCalls } = this.#options.limits;
-    if (this.#detached >= maxWaitingCalls) {
-      throw new HolonError('busy', `This connection already has ${maxWaitingCalls} calls waiting.`, {
-        fix: 'Cancel one with $/cancelRequest, or open another connection.',
-      });
+    // Refused and not held up: reading has to go on, or the cancel that would make room is never seen.
+    const full = this.#detachedLength + this.#outbox.heldBytes > MAX_DETACHED_LENGTH;
+    if (full || this.#detached >= this.#options.limits.maxWaitingCalls) {
+      throw new HolonError(
+        'busy',
+        `This connection has as much waiting as it may: ${this.#detached} calls.`,
+        {
+          fix: 'Cancel one with $/cancelRequest, or open another connection.',
+        },
+      );
     }
     this.#detached++;
+    this.#detachedLength += exchange.length;
     this.#queued--;
     this.#queuedLength -= exchange.length;
     this.#outbox.detach(exchange.frame);
@@ -253,8 +267,8 @@ export class Connection {
     }
     // The handshake is how a client learns the limit, so it is answered however small that is.
     const exempt = row?.beforeInitialize === 'always' && !exchange.frame.isBatch && exchange.id.length < 64;
-    if (exempt || fits(reply, this.#outbox.room(exchange.frame))) this.#settle(exchange, reply);
-    else this.#fail(exchange, replyTooLarge());
+    if (exempt || fits(reply, this.#outbox.room(exchange))) this.#settle(exchange, reply);
+    else this.#fail(exchange, replyTooLarge(exchange.frame.isBatch));
   }
 
   #fail(exchange: Exchange, thrown: unknown): void {
@@ -263,7 +277,7 @@ export class Connection {
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
     try {
-      reply = errorReply(exchange.id, error, this.#options.limits.maxFrameBytes);
+      reply = errorReply(exchange.id, error, this.#outbox.room(exchange));
     } catch (unserializable) {
       return this.#fail(exchange, unserializable);
     }
@@ -275,12 +289,13 @@ export class Connection {
     if (reply !== undefined) this.counters.responses++;
     if (this.#cancellable.size > 0) this.#cancellable.delete(exchange);
     if (exchange.detached) {
+      this.#detachedLength -= exchange.length;
       if (--this.#detached === 0) this.#noneDetached?.();
     } else {
       this.#queued--;
       this.#queuedLength -= exchange.length;
     }
-    this.#outbox.answer(exchange.frame, exchange.member, reply, exchange.detached);
+    this.#outbox.answer(exchange, reply);
     this.#pump();
   }
 }

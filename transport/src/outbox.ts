@@ -1,14 +1,12 @@
 import type { Writable } from 'node:stream';
-import { NO_ID } from './envelope.ts';
+import type { IdText, Message } from './envelope.ts';
 import type { Framing } from './framing/framing.ts';
-import { errorReply, fits, replyTooLarge } from './reply.ts';
+import { leastBatchBytes, leastReplyBytes } from './reply.ts';
 
 /** Past this much, ready replies are written at once instead of waiting for company. */
 const FLUSH_LENGTH = 64 * 1024;
 /** Past this much that the peer has not taken, the connection stops making more. */
 const CONGESTED_LENGTH = 1024 * 1024;
-/** What a batch keeps free for each unanswered member, so that each can at least get a short error. */
-const MEMBER_RESERVE_BYTES = 320;
 
 /** The frame that answers one frame: a single reply, or those of a batch. */
 export class ReplyFrame {
@@ -20,12 +18,22 @@ export class ReplyFrame {
   detached = 0;
   /** A batch's replies so far. */
   bytes = 0;
+  /** What a batch keeps free, so that each unanswered member can at least get a short error. */
+  reserved = 0;
   overtaken = false;
 
   constructor(members: number, isBatch: boolean) {
     this.unanswered = members;
     this.isBatch = isBatch;
   }
+}
+
+/** A reply that is due, and where it goes. */
+export interface Owed {
+  readonly frame: ReplyFrame;
+  readonly member: number;
+  readonly id: IdText | undefined;
+  readonly detached: boolean;
 }
 
 export interface OutboxEvents {
@@ -36,7 +44,7 @@ export interface OutboxEvents {
 /** Sends replies in the order of their requests, detached calls aside, and as many to a write as it can. */
 export class Outbox {
   readonly #output: Writable;
-  readonly #write: (text: string, done?: () => void) => boolean;
+  readonly #write: (text: string, done?: (error?: Error | null) => void) => boolean;
   readonly #framing: Framing;
   readonly #maxFrameBytes: number;
   readonly #events: OutboxEvents;
@@ -61,22 +69,27 @@ export class Outbox {
     output.on('close', () => this.#break());
   }
 
-  /** Whether replies are piling up, unread by the peer or held in batches that still wait. */
-  get full(): boolean {
-    return this.#congested || this.#heldBytes > 2 * this.#maxFrameBytes;
+  /** Whether the peer has left so much unread that no more should be made. */
+  get congested(): boolean {
+    return this.#congested;
   }
 
-  open(members: number, isBatch: boolean): ReplyFrame {
-    const frame = new ReplyFrame(members, isBatch);
+  /** The replies that are held back in batches which still wait for another member. */
+  get heldBytes(): number {
+    return this.#heldBytes;
+  }
+
+  open(messages: readonly Message[], isBatch: boolean): ReplyFrame {
+    const frame = new ReplyFrame(messages.length, isBatch);
+    if (isBatch) frame.reserved = leastBatchBytes(messages);
     this.#frames.push(frame);
     return frame;
   }
 
-  /** The bytes that the next reply of this frame may take. */
-  room(frame: ReplyFrame): number {
+  /** The bytes that this call's reply may take. */
+  room({ frame, id }: Owed): number {
     if (!frame.isBatch) return this.#maxFrameBytes;
-    const reserve = Math.min(this.#maxFrameBytes / 2, (frame.unanswered - 1) * MEMBER_RESERVE_BYTES);
-    return this.#maxFrameBytes - frame.bytes - reserve - 2;
+    return this.#maxFrameBytes - frame.bytes - frame.reserved + leastReplyBytes(id) - 1;
   }
 
   detach(frame: ReplyFrame): void {
@@ -84,13 +97,14 @@ export class Outbox {
     this.#advance();
   }
 
-  answer(frame: ReplyFrame, member: number, reply: string | undefined, wasDetached: boolean): void {
+  answer({ frame, member, id, detached }: Owed, reply: string | undefined): void {
     frame.replies[member] = reply;
     frame.unanswered--;
-    if (wasDetached) frame.detached--;
+    if (detached) frame.detached--;
     if (frame.isBatch && reply !== undefined) {
       const bytes = Buffer.byteLength(reply) + 1;
       frame.bytes += bytes;
+      frame.reserved -= leastReplyBytes(id);
       this.#heldBytes += bytes;
     }
     if (!frame.overtaken) this.#advance();
@@ -118,7 +132,8 @@ export class Outbox {
     return new Promise((resolve) => {
       this.#finished = resolve;
       if (this.#broken) resolve();
-      else this.#write('', () => resolve());
+      // A failed write reports to its callback before the stream's listeners, who have to hear first.
+      else this.#write('', (error) => (error ? setImmediate(resolve) : resolve()));
     });
   }
 
@@ -152,9 +167,7 @@ export class Outbox {
   #joinBatch(frame: ReplyFrame): string | undefined {
     this.#heldBytes -= frame.bytes;
     const replies = frame.replies.filter((reply) => reply !== undefined);
-    if (replies.length === 0) return undefined;
-    const json = `[${replies.join(',')}]`;
-    return fits(json, this.#maxFrameBytes) ? json : errorReply(NO_ID, replyTooLarge(), this.#maxFrameBytes);
+    return replies.length === 0 ? undefined : `[${replies.join(',')}]`;
   }
 
   #setCongested(congested: boolean): void {

@@ -1,5 +1,5 @@
 import { escapeLineBreaks, HolonError, type WireError } from '#protocol';
-import { type IdText, NO_ID } from './envelope.ts';
+import { type Fault, type IdText, type Message, NO_ID } from './envelope.ts';
 
 export function resultReply(id: IdText, result: unknown): string {
   return escapeLineBreaks(`{"jsonrpc":"2.0","id":${id},"result":${JSON.stringify(result) ?? 'null'}}`);
@@ -14,18 +14,40 @@ export function errorReply(id: IdText, error: HolonError, maxBytes: number): str
   const whole = error.toJSON();
   const text = reply(id, whole);
   if (fits(text, maxBytes)) return text;
-  const { kind, retriable, fix } = whole.data;
-  const brief = {
-    code: whole.code,
-    message: shorten(whole.message),
-    data: { kind, retriable, fix: shorten(fix) },
+  const { code, message, data } = whole;
+  const { kind, retriable, fix = '', details } = data;
+  const brief = reply(id, { code, message: shorten(message), data: { kind, retriable, fix: shorten(fix) } });
+  const applied = kind === 'frame_too_large' && details?.applied === true;
+  if (!applied && fits(brief, maxBytes)) return brief;
+  const least = {
+    code,
+    message: kind,
+    data: { kind, retriable, details: applied ? { applied } : undefined },
   };
-  const shorter = reply(id, brief);
-  return fits(shorter, maxBytes) ? shorter : reply(NO_ID, brief);
+  return reply(fits(reply(id, least), maxBytes) ? id : NO_ID, least);
 }
 
-function shorten(text = ''): string {
+function shorten(text: string): string {
   return text.slice(0, 120).toWellFormed();
+}
+
+/** The shortest form of any error, and its comma in a batch. */
+const LEAST_ERROR_BYTES = 165;
+
+export function leastReplyBytes(id: IdText | undefined): number {
+  return id === undefined ? 0 : LEAST_ERROR_BYTES + Buffer.byteLength(escapeLineBreaks(id));
+}
+
+export function leastBatchBytes(messages: readonly Message[]): number {
+  return messages.reduce((sum, { id }) => sum + leastReplyBytes(id), '[]'.length);
+}
+
+/** Refused before anything has run, since afterwards there would be no way to say what had. */
+export function batchTooLarge(): Fault {
+  const fault = new HolonError('invalid_request', 'This batch has more members than one frame can answer.', {
+    fix: 'Send smaller batches, or start the server with a larger --max-frame-bytes.',
+  });
+  return { id: NO_ID, fault };
 }
 
 export function fits(text: string, maxBytes: number): boolean {
@@ -34,9 +56,9 @@ export function fits(text: string, maxBytes: number): boolean {
 }
 
 /** The call itself succeeded, and a caller who wrote something has to know that. */
-export function replyTooLarge(): HolonError {
+export function replyTooLarge(inBatch: boolean): HolonError {
   return new HolonError('frame_too_large', 'The call ran, but its reply does not fit in the frame.', {
-    fix: 'Send it outside a batch, or raise --max-frame-bytes.',
+    fix: inBatch ? 'Send it outside a batch.' : 'Start the server with a larger --max-frame-bytes.',
     details: { applied: true },
   });
 }

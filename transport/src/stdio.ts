@@ -1,4 +1,4 @@
-import type { Counters, Dispatcher } from '#protocol';
+import { type Counters, type Dispatcher, HolonError } from '#protocol';
 import { Connection } from './connection.ts';
 import { headers } from './framing/headers.ts';
 import { jsonl } from './framing/jsonl.ts';
@@ -29,15 +29,25 @@ export async function serveStdio(dispatcher: Dispatcher, options: StdioOptions =
     ...resolveServeOptions(options),
   });
   const shutdown = onShutdown(() => connection.stop());
-  stdout.once('error', shutdown.begin);
+  let failure: NodeJS.ErrnoException | undefined;
+  const onFailure = (error: NodeJS.ErrnoException): void => {
+    // A reader that has left is one way for a connection to end. A full disk under `> replies` is not.
+    if (error.code !== 'EPIPE' && error.code !== 'ECONNRESET') failure = error;
+    shutdown.begin();
+  };
+  stdout.once('error', onFailure);
   // One stray console.log in a handler would otherwise land in the middle of the client's frames.
   stdout.write = ((...written: [string]) => process.stderr.write(...written)) as typeof stdout.write;
   try {
     await connection.done;
-    return connection.counters;
+    if (failure === undefined) return connection.counters;
+    throw new HolonError('connection_lost', `Cannot write to stdout (${failure.code}), so serving stopped.`, {
+      fix: 'Make room for the replies, and send the unanswered requests again under the same operationIds.',
+      cause: failure,
+    });
   } finally {
     Reflect.deleteProperty(stdout, 'write');
-    stdout.off('error', shutdown.begin);
+    stdout.off('error', onFailure);
     shutdown.dispose();
     stdin.destroy();
   }

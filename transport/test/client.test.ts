@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { test } from 'node:test';
-import { connectClient, listenTcp, spawnClient } from 'holon-runtime/transport';
+import { connectClient, listenTcp, memoryClient, spawnClient } from 'holon-runtime/transport';
 import { note, refusal, runtimeWithGoal, scratchDb } from '#testing';
 
 const token = 'correct horse';
@@ -162,4 +162,30 @@ test('a listener refuses bad options before it binds, and a port that is taken',
   await once(taken, 'listening');
   await refusal(listenTcp(runtime, { token, bind: `127.0.0.1:${taken.address().port}` }), 'conflict');
   taken.close();
+});
+
+test('a signal ends a call that is waiting to reconnect', async (t) => {
+  const listener = await listenTcp(await runtimeWithGoal(t), { token, maxSessions: Infinity });
+  const first = await connectClient({ url: listener.url, token });
+  await first.call('transport/close');
+  const second = await connectClient({ url: listener.url, token });
+  const events = first.follow('session-event/list', log, { signal: AbortSignal.timeout(200) });
+  assert.equal((await events.next()).done, true);
+  await refusal(second.call(undefined), 'method_not_found');
+  await Promise.all([first.close(), second.close(), listener.close()]);
+});
+
+test('a record that was stored under a larger frame limit can still be ended', async (t) => {
+  const runtime = await runtimeWithGoal(t);
+  await runtime.call('turn/start', { ...log, id: 't', input: 'x'.repeat(100_000) });
+  const client = await memoryClient(runtime, { maxFrameBytes: 4096 });
+  const { details } = await refusal(
+    client.call('turn/set-status', { id: 't', status: 'failed' }),
+    'frame_too_large',
+  );
+  assert.deepEqual(
+    [details.applied, (await runtime.call('turn/read', { id: 't' })).status],
+    [true, 'failed'],
+  );
+  await client.close();
 });

@@ -107,3 +107,11 @@ test('it loads neither SQLite nor the store', async () => {
   `);
   assert.deepEqual([code, stdout], [0, 'true false\n'], stderr);
 });
+
+test('a schema that cannot be compiled is refused at start-up', () => {
+  const methods = { mail: row('read', { to: Type.String({ format: 'email' }) }) };
+  assert.throws(
+    () => createDispatcher({ name: 'bad', version: '1', methods, handlers: { mail() {} } }),
+    /format/,
+  );
+});

@@ -119,3 +119,14 @@ test('a write that the disk refuses is a typed error, shows in the status, and l
   assert.equal((await client.call('runtime/status')).degraded, false);
   await client.close();
 });
+
+test('waiting calls are bounded by their size as well as by their number', async () => {
+  const server = await RawServer.initialized(scratchDb());
+  await server.call('goal/create', { id: 'g', title: 'Goal' });
+  for (const name of 'abc')
+    server.write(frame(name.repeat(5e6), 'session-event/list', { goalId: 'g', waitMs: 60_000 }));
+  assert.equal((await server.next()).error.data.kind, 'busy');
+  server.child.stdin.end();
+  assert.deepEqual([(await server.next()).result.items, (await server.next()).result.items], [[], []]);
+  await server.stop();
+});

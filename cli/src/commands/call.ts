@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
-import { type Target, withTarget } from '../target.ts';
+import { withTarget } from '../target.ts';
 import { type ParamsOptions, wholeParams } from './methods.ts';
 
 export function addCall(program: Command, invocation: Invocation): void {
@@ -16,15 +16,15 @@ export function addCall(program: Command, invocation: Invocation): void {
         if (json !== undefined && options.params !== undefined)
           throw usage('The params are given twice.', 'Give them once.');
         const params = await wholeParams({ params: json ?? options.params, file: options.file });
+        if (name.startsWith('transport/') && invocation.options.connect === undefined) {
+          throw usage(
+            `${name} is about a connection, and this command opens the database itself.`,
+            'Add --connect, or send it to "holon transport stdio".',
+          );
+        }
         const { perform } = await import('../perform.ts');
-        await withTarget(invocation, { create: name === 'runtime/initialize' }, async (target) => {
-          if (target.path === undefined || !name.startsWith('transport/'))
-            return perform(target, { name, params }, invocation);
-          // These are about a connection, and a command that opens the database itself has none.
-          const { memoryClient } = await import('holon-runtime/transport');
-          const client = (await memoryClient(target as never, { clientKind: 'cli' })) as unknown as Target;
-          await perform(client, { name, params }, invocation).finally(() => client.close());
-        });
+        const create = name === 'runtime/initialize' && params.clientKind !== 'remote';
+        await withTarget(invocation, { create }, (target) => perform(target, { name, params }, invocation));
       });
   });
 }

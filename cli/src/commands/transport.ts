@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Runtime } from 'holon-runtime/runtime-core';
 import { type Dispatcher, HolonError, holonProtocol } from '#protocol';
 import { listenTcp, onShutdown, serveStdio } from '#transport';
+import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { inTermsOfFlags } from '../reword.ts';
@@ -123,6 +124,9 @@ async function tcpReadonly(flags: TcpFlags, invocation: Invocation): Promise<voi
     const shutdown = onShutdown(() => void listener.close());
     const { address, networkScope } = listener;
     output.note(`Listening on ${listener.url} (read-only, for ${count(maxSessions, 'session')}).`);
+    if (!(await runtime.call('runtime/status')).initialized) {
+      output.note(`Reads will fail until this database is initialized: ${harmless(runtime.path)}`);
+    }
     if (networkScope === 'non-loopback') {
       output.note(
         'WARNING: this is a non-loopback address, and there is no TLS. The token and the records are readable on the network.',

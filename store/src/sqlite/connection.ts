@@ -3,7 +3,7 @@ import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryComp
 import type { Awaitable } from '#protocol';
 import { Changes, type Watch } from '../changes.ts';
 import type { Transaction } from '../transaction.ts';
-import { tooNew } from './failures.ts';
+import { storageFailure, tooNew } from './failures.ts';
 import type { Sqlite } from './native.ts';
 import { Scrubber } from './scrubber.ts';
 
@@ -30,6 +30,7 @@ export class SqliteConnection implements Transaction {
   #written: { statement: Statement<unknown[]>; parameters: readonly unknown[] }[] = [];
   #afterCommit: (() => void)[] = [];
   readonly #scrubber: Scrubber;
+  #fault: unknown;
   #deleted = false;
   #dataVersion: unknown;
 
@@ -39,13 +40,14 @@ export class SqliteConnection implements Transaction {
     this.#formatVersion = formatVersion;
   }
 
-  /** SQLite ends a transaction by itself on some faults, a full disk among them. */
-  get inTransaction(): boolean {
-    return this.#db.inTransaction;
+  /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
+  get fault(): unknown {
+    return this.#fault;
   }
 
   /** A write takes the lock now: one that read first would fail at once if another got in between. */
   begin(write: boolean): void {
+    this.#fault = undefined;
     this.#statement(write ? 'BEGIN IMMEDIATE' : 'BEGIN').run();
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#statement('PRAGMA user_version').pluck().get() as number;
@@ -80,22 +82,40 @@ export class SqliteConnection implements Transaction {
   }
 
   rows(sql: string, parameters: readonly unknown[]): unknown[] {
-    return this.#statement(sql).all(parameters);
+    try {
+      return this.#statement(sql).all(parameters);
+    } catch (error) {
+      throw this.#noted(error);
+    }
   }
 
   tuples(sql: string, parameters: readonly unknown[]): unknown[][] {
-    let statement = this.#tupleStatements.get(sql);
-    if (statement === undefined) this.#tupleStatements.set(sql, (statement = this.#db.prepare(sql).raw()));
-    return statement.all(parameters) as unknown[][];
+    try {
+      let statement = this.#tupleStatements.get(sql);
+      if (statement === undefined) this.#tupleStatements.set(sql, (statement = this.#db.prepare(sql).raw()));
+      return statement.all(parameters) as unknown[][];
+    } catch (error) {
+      throw this.#noted(error);
+    }
   }
 
   run(sql: string, parameters: readonly unknown[]): number {
     // Outside a transaction, a statement would commit by itself.
     if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
-    const statement = this.#statement(sql);
-    const { changes } = statement.run(parameters);
-    if (changes > 0) this.#written.push({ statement, parameters });
-    return changes;
+    try {
+      const statement = this.#statement(sql);
+      const { changes } = statement.run(parameters);
+      if (changes > 0) this.#written.push({ statement, parameters });
+      return changes;
+    } catch (error) {
+      throw this.#noted(error);
+    }
+  }
+
+  #noted(error: unknown): unknown {
+    // SQLite ends a transaction by itself on some faults, a full disk among them.
+    if (!this.#db.inTransaction || storageFailure(error, this.#db.name)) this.#fault ??= error;
+    return error;
   }
 
   /**
@@ -123,7 +143,7 @@ export class SqliteConnection implements Transaction {
       for (const { statement, parameters } of this.#written) statement.run(parameters);
     } catch (error) {
       // Earlier calls' writes are missing now, so nothing of this transaction may commit.
-      this.rollBack();
+      this.#fault ??= error;
       throw error;
     }
   }

@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
+import { chmodSync, closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { Migration } from '../migrations/schema-builder.ts';
@@ -48,6 +48,8 @@ function ensureFile(path: string, create: boolean): boolean {
   if (found !== undefined) {
     // SQLite would take a one-byte file for an empty one and overwrite it.
     if (!found.isFile() || (found.size > 0 && found.size < SMALLEST_DATABASE_BYTES)) throw notHolon(path);
+    // An empty file, as `mktemp` or `touch` leaves, is about to become a database.
+    if (create && found.size === 0 && found.uid === process.getuid?.()) chmodSync(path, 0o600);
     return create || found.size > 0;
   }
   if (!create) return false;

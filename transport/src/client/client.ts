@@ -13,7 +13,9 @@ import {
   type InitializeParams,
   invalidParam,
   isJsonObject,
+  methodNotFound,
   settleJson,
+  untilCancelled,
 } from '#protocol';
 import { cleanToken } from '../token.ts';
 import { type Channel, Link } from './link.ts';
@@ -55,12 +57,21 @@ export async function openClient<Table>(dialling: Dialling): Promise<Client<Tabl
   let reconnecting: Promise<unknown> | undefined;
 
   async function call(name: string, given?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
+    if (typeof name !== 'string') throw methodNotFound(String(name));
+    if (closing.signal.aborted) {
+      throw new HolonError('connection_lost', 'The client is closed.', {
+        fix: 'Nothing was sent. Open a new client.',
+      });
+    }
     const params = settleJson(copyParams(given));
     if (!isJsonObject(params)) throw invalidParam('', 'must be an object');
-    if (link.ended && reconnectMs !== undefined && !closing.signal.aborted) {
-      await (reconnecting ??= connect()
+    if (link.ended && reconnectMs !== undefined) {
+      const reconnected = (reconnecting ??= connect()
         .then((opened) => ({ link } = opened))
         .finally(() => (reconnecting = undefined)));
+      // Handled here too, for when every call that waited on it has been cancelled.
+      reconnected.catch(() => {});
+      await (signal ? untilCancelled(signal, () => reconnected) : reconnected);
     }
     return link.request(name, params, signal);
   }

@@ -157,6 +157,6 @@ export function lost(message: string): HolonError {
 
 function noHandshake(timeoutMs: number): HolonError {
   return new HolonError('connection_lost', `The server did not answer the handshake in ${timeoutMs} ms.`, {
-    fix: 'A tcp-readonly listener serves one connection at a time: wait for the other client to leave.',
+    fix: 'Check that the server speaks JSON-RPC in lines. A tcp-readonly listener may be busy with another client.',
   });
 }

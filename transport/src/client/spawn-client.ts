@@ -52,7 +52,7 @@ function spawnChannel({ db, command, args = [], cwd, env, onStderr }: SpawnOptio
 
   const closed = new Promise<HolonError>((resolve) => {
     child.on('error', (cause) => {
-      const fix = 'Check the command, and that it may be run.';
+      const fix = `Check the command, and that it may be run${cwd === undefined ? '' : `, and that ${cwd} exists`}.`;
       resolve(new HolonError('connection_lost', `Cannot start ${program}: ${cause.message}`, { fix, cause }));
     });
     child.once('close', (exitCode, signal) => {

@@ -25,8 +25,9 @@ class HeaderDecoder extends ByteReader implements FrameDecoder {
   }
 
   #readHeader(line: string): HolonError | undefined {
-    const length = LENGTH_AT_END.exec(line.slice(-64))?.[1];
     const wellFormed = HEADER.test(line);
+    const another = wellFormed && !/^content-length:/i.test(line);
+    const length = another ? undefined : LENGTH_AT_END.exec(line.slice(-64))?.[1];
     if (length !== undefined) this.#length = Number(length);
     if (length !== undefined || wellFormed) this.#state = 'headers';
     return wellFormed ? undefined : malformed('Expected a Content-Length header.');
