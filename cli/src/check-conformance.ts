@@ -37,7 +37,7 @@ export async function checkConformance(
   const { output } = invocation;
   const own = {
     command: [process.execPath, packageFile('cli/dist/holon.cjs')],
-    open: (db: string) => Runtime.open(db),
+    open: (db: string) => Runtime.open(db, { config: false }),
   };
   const expected = flags.expectedFailures && (await readText(flags.expectedFailures, '--expected-failures'));
   const options: ConformanceOptions = {

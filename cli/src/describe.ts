@@ -9,12 +9,26 @@ const STATUS_STYLES: Readonly<Record<string, Style>> = {
   running: 'cyan',
   paused: 'yellow',
   waiting: 'yellow',
+  pending: 'yellow',
+  approved: 'green',
+  succeeded: 'green',
+  rejected: 'red',
   completed: 'green',
   failed: 'red',
 };
 
 /** Left to `read` and `--json`, so that a row stays one line. */
-const NOT_IN_TABLES = new Set(['metadata', 'updatedAt', 'endedAt', 'sha256', 'description']);
+const NOT_IN_TABLES = new Set([
+  'metadata',
+  'updatedAt',
+  'endedAt',
+  'sha256',
+  'description',
+  'inputSchema',
+  'outputSchema',
+  'instructions',
+  'policy',
+]);
 
 /** A record as aligned `field  value` lines. */
 export function describeRecord(record: unknown, output: Output): string {
@@ -27,10 +41,28 @@ export function describeRecord(record: unknown, output: Output): string {
   const width = Math.max(...fields.map(([name]) => name.length)) + 2;
   return fields
     .map(([name, value]) => {
+      if (Array.isArray(value) && value.length > 0 && value.every(isJsonObject)) {
+        return `${paint('dim', harmless(name))}\n${describeMembers(value, output).replace(/^/gm, '  ')}`;
+      }
       const text = typeof value === 'string' ? harmlessLines(value, width) : summarize(value);
       return paint('dim', harmless(name)) + pad(name, width) + paintValue(name, value, text, paint);
     })
     .join('\n');
+}
+
+/** The records inside a record. Reasons are whole lines, because they say what to do next. */
+function describeMembers(members: readonly JsonObject[], output: Output): string {
+  if (!members.every(({ message, detail }) => typeof (message ?? detail) === 'string')) {
+    const parents = { planId: true, goalId: true };
+    return describeList(
+      members.map(({ createdAt: _, ...rest }) => rest),
+      parents,
+      output,
+    );
+  }
+  const line = ({ message, detail, approvalId: _, ...rest }: JsonObject): string =>
+    `${summarize(Object.values(rest).filter((value) => value !== null))}: ${summarize(message ?? detail)}`;
+  return members.map(line).join('\n');
 }
 
 /** Records as a table, without the columns that are empty or that only repeat the command's own flags. */

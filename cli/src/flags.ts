@@ -104,9 +104,15 @@ function valueOf({ reading, name }: Flag, text: string): unknown {
   return text;
 }
 
+/** Discovery is listed beside the call that it serves. */
+export function commandName(method: string): [noun: string, verb: string] {
+  const [noun = '', verb = ''] = method.split('/');
+  return [noun === 'runtime-capability' ? 'runtime-tool' : noun, verb];
+}
+
 /** The reverse: the words of the command that makes this call. */
 export function commandWords(name: string, row: Method, params: JsonObject): string[] {
-  const words = name.split('/');
+  const words: string[] = commandName(name);
   if (typeof params.id === 'string') words.push(params.id);
   for (const { field, name: flag, reading } of flagsOf(row)) {
     const value = params[field];

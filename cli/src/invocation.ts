@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type HolonError, toHolonError } from '#protocol';
+import { type Autonomy, type HolonError, toHolonError } from '#protocol';
 import { Output } from './output.ts';
 import { shellWord } from './shell.ts';
 
@@ -8,10 +8,13 @@ export interface GlobalOptions {
   connect?: string;
   remoteTokenEnv?: string;
   tokenFile?: string;
+  autonomy?: Autonomy;
+  policy?: string;
 }
 
 /** Errors after which a write may or may not be on disk. */
 const UNCERTAIN: ReadonlySet<HolonError['kind']> = new Set([
+  'cancelled',
   'connection_lost',
   'storage_failed',
   'internal_error',
@@ -37,10 +40,16 @@ export class Invocation {
   }
 
   /** Adds a subcommand that takes the global options too. Its own options are listed before them. */
-  command(parent: Command, name: string, description: string, define: (command: Command) => void): void {
-    const command = parent.command(name).description(description);
+  command(
+    parent: Command,
+    name: string,
+    description: string,
+    define: (command: Command) => void,
+    isDefault = false,
+  ): void {
+    const command = parent.command(name, { isDefault }).description(description);
     // A command that the line does not name is only ever listed, and defining them all slows every start.
-    if (!this.argv.includes(name)) return;
+    if (!isDefault && !this.argv.includes(name)) return;
     define(command);
     this.acceptGlobalOptions(command);
   }
@@ -53,11 +62,18 @@ export class Invocation {
       .option('--connect <url>', 'Read from a listener at tcp://HOST:PORT instead of a database.')
       .option('--remote-token-env <variable>', 'Take the bearer token from this environment variable.')
       .option('--token-file <path>', 'Take the bearer token from this file.')
+      .option(
+        '--autonomy <posture>',
+        'What runs without asking: ask (the default), selective, allow-all or unrestricted.',
+      )
+      .option('--policy <path>', 'A TOML file of allow, ask and deny rules.')
       .option('--no-color', 'Print no colours.')
       .on('option:db', (path: string) => (this.options.db = path))
       .on('option:connect', (url: string) => (this.options.connect = url))
       .on('option:remote-token-env', (name: string) => (this.options.remoteTokenEnv = name))
       .on('option:token-file', (path: string) => (this.options.tokenFile = path))
+      .on('option:autonomy', (posture: Autonomy) => (this.options.autonomy = posture))
+      .on('option:policy', (path: string) => (this.options.policy = path))
       .on('option:json', () => (this.output.json = true))
       .on('option:no-color', () => (this.output.color = false))
       .hook('preSubcommand', (self, next) => {

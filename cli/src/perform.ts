@@ -21,7 +21,14 @@ export async function perform(target: Target, call: Performance, invocation: Inv
   const row = holonProtocol.methods.get(name);
   invocation.wrote = row !== undefined && changesState(row);
   const paging = row && pagingOf(row);
-  const result = await (call.all ? allPages(target, call) : target.call(name, params));
+  // Ctrl+C has to cancel such a call, or the programs that it has started would be left running.
+  const interrupted = new AbortController();
+  const shutdown = row?.effect === 'execute' ? onShutdown(() => interrupted.abort()) : undefined;
+  const calling = call.all
+    ? allPages(target, call)
+    : target.call(name, params, { signal: interrupted.signal });
+  const result = await calling.finally(shutdown?.dispose);
+
   const next = nextCommands(name, params, result, invocation);
 
   await output.result(result, next, () => {

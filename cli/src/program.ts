@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { HolonError, holonProtocol } from '#protocol';
 import { addCall } from './commands/call.ts';
+import { addConfig } from './commands/config.ts';
 import { addConformance } from './commands/conformance.ts';
 import { addInitialize, addStatus } from './commands/database.ts';
 import { addMethodCommands } from './commands/methods.ts';
@@ -35,6 +36,7 @@ export async function run(argv: readonly string[]): Promise<number> {
   program.commandsGroup('Database:');
   addInitialize(program, invocation);
   addStatus(program, invocation);
+  addConfig(program, invocation);
   program.commandsGroup('Records:');
   addMethodCommands(program, invocation);
   program.commandsGroup('Protocol:');

@@ -1,5 +1,13 @@
 import { createReadStream } from 'node:fs';
-import { defaultLimits, HolonError, isJsonObject, type JsonObject, parseJson, tooDeep } from '#protocol';
+import {
+  decodeText,
+  defaultLimits,
+  HolonError,
+  isJsonObject,
+  type JsonObject,
+  parseJson,
+  tooDeep,
+} from '#protocol';
 
 /** Twice the frame limit, which leaves room for UTF-16. No call could carry more. */
 const MAX_FILE_BYTES = 2 * defaultLimits.maxFrameBytes;
@@ -25,14 +33,9 @@ export async function readText(path: string, flag: string): Promise<string> {
   if (size > MAX_FILE_BYTES) {
     throw usage(`${flag} ${path} is larger than ${MAX_FILE_BYTES} bytes.`, 'Split it over several calls.');
   }
-  const bytes = Buffer.concat(chunks);
-  // Windows PowerShell writes UTF-16 when it redirects.
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw usage(`${flag} ${path} is not UTF-8 text.`, 'Save it as UTF-8. Binary content goes in base64.');
-  }
+  const text = decodeText(Buffer.concat(chunks));
+  if (text !== undefined) return text;
+  throw usage(`${flag} ${path} is not UTF-8 text.`, 'Save it as UTF-8. Binary content goes in base64.');
 }
 
 export function readJson(text: string, source: string): unknown {

@@ -18,7 +18,8 @@ export const clientInfo = { name: 'holon', version: holonProtocol.version };
 
 export function openRuntime(invocation: Invocation, create: boolean): Promise<Runtime> {
   if (invocation.database === '') throw usage('--db is empty.', 'Give the path of a database file.');
-  return Runtime.open(invocation.database, { create });
+  const { autonomy, policy } = invocation.options;
+  return Runtime.open(invocation.database, { create, autonomy, policy });
 }
 
 /** Opens the database, or connects with `--connect`, for as long as `use` runs. */

@@ -42,7 +42,12 @@ export class ServerProcess {
     ];
     transcript.add(name, '!!', `start: ${[program, ...args].join(' ')}`);
     this.child = spawn(program, args, {
-      env: { ...process.env, [TOKEN_VARIABLE]: spec.token },
+      env: {
+        ...process.env,
+        HOLON_AUTONOMY: undefined,
+        HOLON_POLICY: undefined,
+        [TOKEN_VARIABLE]: spec.token,
+      },
       detached: HAS_GROUPS,
     });
     // In a group of its own it would not get the terminal's Ctrl+C, so it has to go when this process does.

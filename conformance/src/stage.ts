@@ -34,6 +34,7 @@ export class Stage {
   constructor(testCase: Case, subject: Subject) {
     this.#case = testCase;
     this.#subject = subject;
+    this.saved.folder = this.#folder;
   }
 
   get servers(): ServerProcess[] {

@@ -31,4 +31,6 @@ export interface Detached {
   readonly cancelled: AbortSignal;
   /** The connection is ending: a wait should answer now with what it has. */
   readonly ending: AbortSignal;
+  /** The process is stopping, or the peer has gone: work that has begun may finish, and no more may start. */
+  readonly stopping: AbortSignal;
 }

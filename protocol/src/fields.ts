@@ -50,6 +50,10 @@ export function FreeForm(description: string): Type.TUnsafe<JsonObject> {
   return Type.Unsafe<JsonObject>({ description, type: 'object' });
 }
 
+export function AnyJson(description: string): Type.TUnknown {
+  return Type.Unknown({ description });
+}
+
 export function Nullable<Schema extends Type.TSchema>(schema: Schema): Type.TUnion<[Schema, Type.TNull]> {
   return Type.Union([schema, Type.Null()]);
 }

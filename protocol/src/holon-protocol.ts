@@ -6,6 +6,14 @@ import { type SessionArtifactMethods, sessionArtifactMethods } from './domains/s
 import { type SessionEventMethods, sessionEventMethods } from './domains/session-event.ts';
 import { type TurnMethods, turnMethods } from './domains/turn.ts';
 import { type WorkspaceMethods, workspaceMethods } from './domains/workspace.ts';
+import { type PlanMethods, planMethods } from './domains/plan.ts';
+import { type PlanReviewMethods, planReviewMethods } from './domains/plan-review.ts';
+import { type QuestionMethods, questionMethods } from './domains/question.ts';
+import { type AssumptionMethods, assumptionMethods } from './domains/assumption.ts';
+import { type SkillMethods, skillMethods } from './domains/skill.ts';
+import { type CapabilityMethods, capabilityMethods } from './domains/capability.ts';
+import { type ApprovalMethods, approvalMethods } from './domains/approval.ts';
+import { type RunMethods, runMethods } from './domains/run.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -17,7 +25,15 @@ export interface DomainMethods
     SessionEventMethods,
     SessionArtifactMethods,
     ModelRoutingMethods,
-    ChildLaneMethods {}
+    ChildLaneMethods,
+    PlanMethods,
+    PlanReviewMethods,
+    QuestionMethods,
+    AssumptionMethods,
+    SkillMethods,
+    CapabilityMethods,
+    ApprovalMethods,
+    RunMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -28,6 +44,14 @@ const domainMethods: DomainMethods = {
   ...sessionArtifactMethods,
   ...modelRoutingMethods,
   ...childLaneMethods,
+  ...planMethods,
+  ...planReviewMethods,
+  ...questionMethods,
+  ...assumptionMethods,
+  ...skillMethods,
+  ...capabilityMethods,
+  ...approvalMethods,
+  ...runMethods,
 };
 
 /** Holon's own methods, as callers see them. */

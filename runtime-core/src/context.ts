@@ -1,11 +1,34 @@
 import { v7 } from 'uuid';
-import type { Handlers, JsonObject, Limits } from '#protocol';
+import type { Awaitable, Handlers, JsonObject, Limits } from '#protocol';
 import type { Access, Health, RecordTable, Transaction, Watch } from '#store';
+import type { Listed } from './capabilities/capability.ts';
+import type { Configuration } from './config/load-configuration.ts';
 
 /** What every call of one runtime shares. */
 export interface Services {
   readonly now: () => string;
   readonly health: () => Health;
+  readonly configuration: Configuration;
+  /** Built in, configured or the embedder's. Those of skills are in the database. */
+  readonly capabilities: ReadonlyMap<string, Listed>;
+  readonly workingDirectory: string;
+  /** The database and the files that decide what may run, which no capability may touch. */
+  readonly ownFiles: readonly string[];
+}
+
+/** What a handler gets that runs outside any transaction. */
+export interface Execution {
+  /** The caller has cancelled. */
+  readonly signal: AbortSignal;
+  /** The connection is ending, so nothing should wait any more. */
+  readonly ending: AbortSignal;
+  /** The process is stopping, so nothing new should start. */
+  readonly stopping: AbortSignal;
+  readonly services: Services;
+  /** Each of these is a transaction of its own. */
+  readonly call: (name: string, params: unknown) => Promise<unknown>;
+  readonly read: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
+  readonly write: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
 }
 
 /** What the attempts of one call with `waitMs` share. */
@@ -18,6 +41,8 @@ export interface Waiting {
   readonly watch: Watch;
   /** Laid over the params of the next attempt. */
   readonly resumeWith: JsonObject | undefined;
+  /** When the answer changes by the clock alone. */
+  readonly changesInMs: number | undefined;
 }
 
 /** All that a handler may touch: its transaction, a clock and an id source. */
@@ -60,9 +85,14 @@ export class Context implements Access {
   }
 
   /** Marks a read's result as "nothing yet". With `waitMs`, the read runs again when the topic changes. */
-  waitFor(topic: string, resumeWith?: JsonObject): void {
-    if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith };
+  waitFor(topic: string, resumeWith?: JsonObject, changesInMs?: number): void {
+    if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith, changesInMs };
   }
 }
 
-export type DomainHandlers<Table> = Handlers<Table, Context>;
+export type DomainHandlers<Table> = {
+  readonly [Name in keyof Table]: Handlers<
+    Table,
+    Table[Name] extends { effect: 'execute' } ? Execution : Context
+  >[Name];
+};

@@ -1,16 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { type Handler, type JsonObject, type Method, methodNotFound, type Protocol } from '#protocol';
 import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
-import type { Context, Services } from './context.ts';
+import type { Context, Execution, Services } from './context.ts';
 import { goalOf, Operation } from './operations.ts';
-import { timestamps } from './utc.ts';
-
-/** What a handler gets that runs outside any transaction. */
-export interface Execution {
-  readonly signal: AbortSignal;
-  /** Runs another method, in a transaction of its own. */
-  call(name: string, params: unknown): Promise<unknown>;
-}
 
 export type Route = { readonly name: string; readonly row: Method } & (
   | { readonly handler: Handler<Context>; readonly execute?: undefined }
@@ -29,10 +21,10 @@ export class Engine {
   /** Safe to remember across processes, because a database never goes back to uninitialized. */
   #ready = false;
 
-  constructor(protocol: Protocol, routes: readonly Route[], store: Store, clock: (() => Date) | undefined) {
+  constructor(protocol: Protocol, routes: readonly Route[], store: Store, services: Services) {
     this.protocol = protocol;
     this.store = store;
-    this.services = { now: timestamps(clock), health: () => store.health };
+    this.services = services;
     this.#routes = new Map(routes.map((route) => [route.name, route]));
     setMaxListeners(0, this.#closing.signal);
   }

@@ -7,6 +7,7 @@ import {
   type HolonMethods,
   HolonError,
   type Method,
+  untilCancelled,
   validateParams,
 } from '#protocol';
 import { Context } from './context.ts';
@@ -35,7 +36,12 @@ export function extensionRoute(
 ): Route {
   compileParams(row);
   if (row.effect === 'execute') {
-    return { name, row, execute: (params, execution) => handler(params, execution as RuntimeHandlerContext) };
+    return {
+      name,
+      row,
+      execute: (params, { signal, call }) =>
+        untilCancelled(signal, () => handler(params, { signal, call } as RuntimeHandlerContext)),
+    };
   }
   return {
     name,

@@ -2,3 +2,4 @@
 export { HolonError } from '#protocol';
 export type { RuntimeHandlerContext } from './extension.ts';
 export { Runtime, type RuntimeOptions } from './runtime.ts';
+export type { Capability, CapabilityContext } from './capabilities/capability.ts';

@@ -23,8 +23,8 @@ export class Operation {
       : undefined;
   }
 
-  /** The first call's result if this one is a repeat. Throws if the id was used for anything else. */
-  async earlier({ tx }: Context): Promise<{ result: unknown } | undefined> {
+  /** The first call's result if this one is a repeat. With `current`, what that returns now. */
+  async earlier({ tx }: Context, current?: () => unknown): Promise<{ result: unknown } | undefined> {
     const id = this.#id;
     const [receipt] = await receipts.find.rows(tx, { id });
     if (receipt === undefined) return undefined;
@@ -39,6 +39,7 @@ export class Operation {
       );
     }
     if (receipt.state === 'erased') throw resultErased(id);
+    if (current) return { result: await current() };
     if (receipt.state === 'started') {
       throw new HolonError('invalid_state', `The operation ${quote(id)} has started and not reported back.`, {
         fix: 'Repeat it later. If its process died, check whether it took effect before using a new operationId.',

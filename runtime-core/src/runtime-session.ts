@@ -1,6 +1,7 @@
 import {
   type Call,
   copyParams,
+  defaultLimits,
   type Detached,
   type Handler,
   HolonError,
@@ -10,13 +11,14 @@ import {
   methodNotFound,
   openRpcDocument,
   type Session,
-  untilCancelled,
   validateParams,
 } from '#protocol';
 import { markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
-import { Context, type Wait } from './context.ts';
+import { Context, type Execution, type Wait } from './context.ts';
 import { idleStatus } from './domains/runtime.ts';
-import type { Engine, Execution } from './engine.ts';
+import type { Engine } from './engine.ts';
+import { registerSource } from './domains/skill.ts';
+import { repeatedAs } from './handlers.ts';
 import { goalOf, Operation } from './operations.ts';
 import { readOrWait } from './wait.ts';
 
@@ -72,7 +74,9 @@ export class RuntimeSession implements Session {
     // A ready database is left alone, so that a new process does not need the write lock to start.
     if (answer.access === 'full' && !engine.ready) {
       await this.#queue.write(async (tx) => {
-        await markInitialized(tx, this.#context(tx).now);
+        const context = this.#context(tx);
+        if (await markInitialized(tx, context.now))
+          await registerSource(context, 'builtin', 'builtin', { id: 'builtin' });
         await engine.checkReady(tx);
       });
     }
@@ -116,12 +120,14 @@ export class RuntimeSession implements Session {
     const earlier = await this.#queue[operation ? 'write' : 'read'](async (tx) => {
       if (!engine.ready) await engine.checkReady(tx);
       const context = this.#context(tx);
-      return (await operation?.earlier(context)) ?? operation?.start(context);
+      const read = repeatedAs[name];
+      const current = read && (() => read(params as { id: string }, context));
+      return (await operation?.earlier(context, current)) ?? operation?.start(context);
     });
     if (earlier) return earlier.result;
 
     // A queue of its own, so that a caller who has stopped reading cannot stall work that has begun.
-    const own = new RuntimeSession(engine, this.#limits);
+    const own = new RuntimeSession(engine, defaultLimits);
     let goalId = goalOf(name, params, undefined);
     let detached: Detached | undefined;
     let result: unknown;
@@ -129,6 +135,11 @@ export class RuntimeSession implements Session {
       const signals = (detached = call.detach());
       const execution: Execution = {
         signal: signals.cancelled,
+        ending: signals.ending,
+        stopping: signals.stopping,
+        services: engine.services,
+        read: (work) => own.#queue.read((tx) => work(own.#context(tx))),
+        write: (work) => own.#queue.write((tx) => work(own.#context(tx))),
         async call(inner, given) {
           const copied = copyParams(given) as JsonObject;
           const answer = await own.#dispatch(inner, copied, { detach: () => signals });
@@ -136,7 +147,8 @@ export class RuntimeSession implements Session {
           return answer;
         },
       };
-      result = await untilCancelled(signals.cancelled, () => execute(params, execution));
+      result = await execute(params, execution);
+      goalId ??= goalOf(name, params, result);
     } catch (error) {
       // Cancelled work may yet take effect, so its receipt stays and a repeat is refused.
       if (operation && !detached?.cancelled.aborted) await own.#queue.write((tx) => operation.forget(tx));

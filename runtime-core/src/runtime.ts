@@ -27,13 +27,19 @@ import {
   toHolonError,
 } from '#protocol';
 import { Store } from '#store';
-import type { Context } from './context.ts';
+import type { Capability } from './capabilities/capability.ts';
+import { fixedCapabilities } from './capabilities/catalog.ts';
+import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
+import type { Context, Execution } from './context.ts';
 import { Engine, type Route } from './engine.ts';
 import { extensionRoute, type RuntimeHandlerContext } from './extension.ts';
 import { handlers } from './handlers.ts';
 import { RuntimeSession } from './runtime-session.ts';
+import { timestamps } from './utc.ts';
 
-export interface RuntimeOptions<Extra = {}> {
+export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
+  /** Capabilities of your own, which plans can use like the built-in ones. */
+  readonly capabilities?: readonly Capability[];
   /** With `false`, a missing database is not created, and calls answer `not_initialized` until it is. */
   readonly create?: boolean;
   /** The source of every stored time. */
@@ -77,15 +83,28 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const protocol = extendProtocol(holonProtocol, durable(extra));
     const rowOf = (name: string): Method => protocol.methods.get(name) as Method;
     const routes: Route[] = [];
-    for (const [name, handler] of handlerMap<Context>(handlers, handlers)) {
-      routes.push({ name, row: rowOf(name), handler });
+    for (const [name, handler] of handlerMap<Context | Execution>(handlers, handlers)) {
+      const row = rowOf(name);
+      routes.push(row.effect === 'execute' ? { name, row, execute: handler } : { name, row, handler });
     }
     for (const [name, handler] of handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})) {
       routes.push(extensionRoute(name, rowOf(name), handler, () => engine));
     }
 
+    const configuration = await loadConfiguration(options);
+    const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);
     const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
-    const engine: Engine = new Engine(protocol, routes, store, options.clock);
+    const engine: Engine = new Engine(protocol, routes, store, {
+      now: timestamps(options.clock),
+      health: () => store.health,
+      configuration,
+      capabilities,
+      workingDirectory: process.cwd(),
+      ownFiles: [
+        ...['', '-wal', '-shm', '-journal'].map((suffix) => store.path + suffix),
+        ...configuration.files,
+      ],
+    });
     try {
       await store.queue().read((tx) => engine.checkReady(tx));
     } catch (error) {
@@ -125,7 +144,11 @@ export class Runtime<Extra = {}> implements Dispatcher {
     if (signal?.aborted) throw cancelled();
     if (name === 'runtime/initialize') refuseRemote(params);
     const call: Call = {
-      detach: () => ({ cancelled: signal ?? this.#neverAborts, ending: this.#engine.closing }),
+      detach: () => ({
+        cancelled: signal ?? this.#neverAborts,
+        ending: this.#engine.closing,
+        stopping: this.#engine.closing,
+      }),
     };
     try {
       return await this.#session.dispatch(name, copyParams(params), call);

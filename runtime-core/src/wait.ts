@@ -24,7 +24,12 @@ export async function readOrWait(
     try {
       detached ??= call.detach();
       const signals = [detached.cancelled, detached.ending, closing];
-      wait.mayGoOn = await changesBefore(waiting.watch.changed, deadline, signals);
+      const lookAgainAt = Math.min(
+        deadline,
+        performance.now() + (waiting.changesInMs ?? Number.POSITIVE_INFINITY),
+      );
+      const changed = await changesBefore(waiting.watch.changed, lookAgainAt, signals);
+      wait.mayGoOn = changed || (lookAgainAt < deadline && !signals.some((signal) => signal.aborted));
     } finally {
       waiting.watch.stop();
     }
@@ -33,7 +38,11 @@ export async function readOrWait(
   }
 }
 
-function changesBefore(changed: Promise<void>, deadline: number, signals: AbortSignal[]): Promise<boolean> {
+export function changesBefore(
+  changed: Promise<void>,
+  deadline: number,
+  signals: AbortSignal[],
+): Promise<boolean> {
   const remaining = deadline - performance.now();
   if (remaining <= 0 || signals.some((signal) => signal.aborted)) return Promise.resolve(false);
   return new Promise((resolve) => {

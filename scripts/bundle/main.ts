@@ -26,6 +26,7 @@ const libraries = await build({
   entryPoints: {
     'compile-schema': 'protocol/src/compile-schema.ts',
     'vscode-jsonrpc': 'vscode-jsonrpc/node',
+    yaml: 'yaml',
   },
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },
@@ -39,7 +40,7 @@ const chunks = await build({
   outdir: scratch,
   format: 'esm',
   splitting: true,
-  external: ['vscode-jsonrpc/node'],
+  external: ['vscode-jsonrpc/node', 'yaml'],
   metafile: true,
   plugins: [precompiledValidators],
 });
@@ -52,8 +53,10 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
-  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs' },
-  external: ['./vscode-jsonrpc.cjs'],
+  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs', yaml: './yaml.cjs' },
+  // The bundle runs as a script, where there is no import().
+  supported: { 'dynamic-import': false },
+  external: ['./vscode-jsonrpc.cjs', './yaml.cjs'],
   ignoreAnnotations: true,
 });
 writeNotices(

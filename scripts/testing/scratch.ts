@@ -25,7 +25,7 @@ export async function runtimeWithGoal(
   path = scratchDb(),
   options?: RuntimeOptions,
 ): Promise<Runtime> {
-  const runtime = await Runtime.open(path, options);
+  const runtime = await Runtime.open(path, { config: false, ...options });
   t.after(() => runtime.close());
   await runtime.call('runtime/initialize');
   await runtime.call('goal/create', { id: 'g', title: 'A goal' });

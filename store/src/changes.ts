@@ -45,6 +45,10 @@ export class Changes {
     watchers.clear();
   }
 
+  wakeAll(): void {
+    for (const topic of this.#watchers.keys()) this.wake(topic);
+  }
+
   close(): void {
     clearInterval(this.#poll);
     this.#poll = undefined;
@@ -52,6 +56,6 @@ export class Changes {
 
   #lookElsewhere(): void {
     if (this.#watchers.size === 0) this.close();
-    else if (this.#changedElsewhere()) for (const topic of this.#watchers.keys()) this.wake(topic);
+    else if (this.#changedElsewhere()) this.wakeAll();
   }
 }

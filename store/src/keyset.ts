@@ -1,4 +1,4 @@
-import type { Kysely, SelectQueryBuilder } from 'kysely';
+import type { Expression, ExpressionBuilder, Kysely, SqlBool } from 'kysely';
 import { envelopeBytes, type JsonObject, type Limits } from '#protocol';
 import type { Columns } from './columns.ts';
 import { type AnyTables, type Query, query, Variants } from './query.ts';
@@ -6,8 +6,59 @@ import type { Transaction } from './transaction.ts';
 
 export type Order = 'asc' | 'desc';
 
+/** Matches a deadline that has passed at a given time or, with `passed` off, one that has not or is unset. */
+export class Deadline {
+  readonly now: string;
+  readonly passed: boolean;
+
+  constructor(now: string, passed: boolean) {
+    this.now = now;
+    this.passed = passed;
+  }
+}
+
 /** Columns and the value, or any of the values, that each must have. `undefined` matches all. */
-export type Filter<Dto> = { readonly [Field in keyof Dto]?: Dto[Field] | readonly Dto[Field][] };
+export type Filter<Dto> = { readonly [Field in keyof Dto]?: Dto[Field] | readonly Dto[Field][] | Deadline };
+
+/** How a column is compared: with this many values, or with a time. */
+type Shape = [column: string, test: number | 'passed' | 'not-passed'][];
+
+function readFilter(filter: object): { shape: Shape; args: JsonObject } {
+  const shape: Shape = [];
+  const args: JsonObject = {};
+  for (const [column, wanted] of Object.entries(filter)) {
+    if (wanted === undefined) continue;
+    const values = wanted instanceof Deadline ? [wanted.now] : Array.isArray(wanted) ? wanted : [wanted];
+    values.forEach(
+      (value, index) => (args[`${column}.${index}`] = typeof value === 'boolean' ? Number(value) : value),
+    );
+    shape.push([
+      column,
+      wanted instanceof Deadline ? (wanted.passed ? 'passed' : 'not-passed') : values.length,
+    ]);
+  }
+  return { shape, args };
+}
+
+function matching(
+  eb: ExpressionBuilder<AnyTables, string>,
+  shape: Shape,
+  args: JsonObject,
+): Expression<SqlBool> {
+  return eb.and(
+    shape.map(([column, test]) => {
+      const first = args[`${column}.0`];
+      if (test === 'passed') return eb(column, '<=', first);
+      if (test === 'not-passed') return eb.or([eb(column, 'is', null), eb(column, '>', first)]);
+      if (test === 1) return eb(column, '=', first);
+      return eb(
+        column,
+        'in',
+        Array.from({ length: test }, (_, index) => args[`${column}.${index}`]),
+      );
+    }),
+  );
+}
 
 export interface Range {
   /** The rows after this sequence number, in the given order. */
@@ -32,6 +83,7 @@ export class Keyset<Dto extends object> {
   readonly #table: string;
   readonly #columns: Columns<Dto>;
   readonly #variants = new Variants<SliceQueries>();
+  readonly #counts = new Variants<Query<JsonObject>>();
 
   constructor(table: string, columns: Columns<Dto>) {
     this.#table = table;
@@ -40,15 +92,9 @@ export class Keyset<Dto extends object> {
 
   async slice(tx: Transaction, filter: Filter<Dto>, range: Range, limits: Limits): Promise<Slice<Dto>> {
     const limit = range.limit ?? limits.defaultPageItems;
+    const { shape, args } = readFilter(filter);
     // One more than asked for, to learn whether this slice is the last.
-    const args: JsonObject = { beyond: range.beyond, limit: limit + 1 };
-    const shape: [column: string, values: number][] = [];
-    for (const [column, wanted] of Object.entries(filter)) {
-      if (wanted === undefined) continue;
-      const values = Array.isArray(wanted) ? wanted : [wanted];
-      values.forEach((value, index) => (args[`${column}.${index}`] = value));
-      shape.push([column, values.length]);
-    }
+    Object.assign(args, { beyond: range.beyond, limit: limit + 1 });
     const queries = this.#variants.get(`${range.order} ${shape.join()}`, () =>
       this.#build(shape, range.order),
     );
@@ -70,19 +116,30 @@ export class Keyset<Dto extends object> {
     };
   }
 
-  #build(shape: readonly [string, number][], order: Order): SliceQueries {
+  async count(tx: Transaction, filter: Filter<Dto>): Promise<number> {
+    const { shape, args } = readFilter(filter);
+    const count = this.#counts.get(shape.join(), () =>
+      query((db: Kysely<AnyTables>, slots: JsonObject) =>
+        db
+          .selectFrom(this.#table)
+          .select(({ fn }) => fn.countAll().as('count'))
+          .where((eb) => matching(eb, shape, slots)),
+      ),
+    );
+    return (await count.tuples(tx, args))[0]?.[0] as number;
+  }
+
+  #build(shape: Shape, order: Order): SliceQueries {
     const select = (columns: readonly string[]): Query<JsonObject, JsonObject> =>
-      query((db: Kysely<AnyTables>, args: JsonObject) => {
-        let builder: SelectQueryBuilder<AnyTables, string, JsonObject> = db
+      query((db: Kysely<AnyTables>, args: JsonObject) =>
+        db
           .selectFrom(this.#table)
           .select(columns)
-          .where('seq', order === 'asc' ? '>' : '<', args.beyond);
-        for (const [column, count] of shape) {
-          const values = Array.from({ length: count }, (_, index) => args[`${column}.${index}`]);
-          builder = count === 1 ? builder.where(column, '=', values[0]) : builder.where(column, 'in', values);
-        }
-        return builder.orderBy('seq', order).limit(args.limit as number);
-      });
+          .where('seq', order === 'asc' ? '>' : '<', args.beyond)
+          .$if(shape.length > 0, (builder) => builder.where((eb) => matching(eb, shape, args)))
+          .orderBy('seq', order)
+          .limit(args.limit as number),
+      );
     return { sizes: select(['seq', 'wireBytes']), rows: select(this.#columns.names) };
   }
 }

@@ -12,7 +12,7 @@ import {
 } from '#protocol';
 import { Columns } from './columns.ts';
 import { encodeCursor, rangeOf } from './cursor.ts';
-import { type Filter, Keyset } from './keyset.ts';
+import { type Filter, Keyset, type Range } from './keyset.ts';
 import { type AnyTables, type Query, query, Variants } from './query.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -105,6 +105,22 @@ export class RecordTable<Dto extends { id: string }> {
     const { items, continueAt } = await this.#keyset.slice(tx, filter, range, limits);
     const nextCursor = continueAt === undefined ? null : encodeCursor(this.table, range.order, continueAt);
     return { items, nextCursor };
+  }
+
+  /** Every match, oldest first. Only for filters that match little, such as open work or one plan's steps. */
+  async all({ tx }: Access, filter: Filter<Dto>): Promise<Dto[]> {
+    const records: Dto[] = [];
+    for (let beyond: number | undefined = 0; beyond !== undefined; ) {
+      const range: Range = { beyond, order: 'asc', limit: defaultLimits.maxPageItems };
+      const { items, continueAt } = await this.#keyset.slice(tx, filter, range, defaultLimits);
+      records.push(...items);
+      beyond = continueAt;
+    }
+    return records;
+  }
+
+  count({ tx }: Access, filter: Filter<Dto>): Promise<number> {
+    return this.#keyset.count(tx, filter);
   }
 
   /** Throws `conflict` when the id or another unique key is taken. */

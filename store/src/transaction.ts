@@ -19,6 +19,8 @@ export interface Transaction {
   atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;
   /** Wakes the topic's watchers once this transaction has committed. */
   announce(topic: string): void;
+  /** The same for every topic, after a delete that reaches further than its caller can list. */
+  announceAll(): void;
   /** Fires for any commit to the topic that this transaction cannot see, from any process. */
   watch(topic: string): Watch;
   /** Runs once what this transaction wrote or saw is certain to be on disk. */

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import {
   type Counters,
+  type Detached,
   type Dispatcher,
   HolonError,
   isJsonObject,
@@ -69,6 +70,7 @@ export class Connection {
   readonly #inbox: Inbox;
   readonly #outbox: Outbox;
   readonly #ending = new AbortController();
+  readonly #stopping = new AbortController();
   /** The calls that are or may become detached, which are all that `$/cancelRequest` can end. */
   readonly #cancellable = new Set<Exchange>();
   #starting: Starting | undefined;
@@ -106,6 +108,7 @@ export class Connection {
 
   /** Takes no more frames, answers the calls that have started, and ends. */
   stop(): void {
+    this.#stopping.abort();
     this.#inbox.close();
     this.#pump();
   }
@@ -230,7 +233,7 @@ export class Connection {
     return {};
   }
 
-  readonly #leaveQueue = (exchange: Exchange): AbortSignal => {
+  readonly #leaveQueue = (exchange: Exchange): Omit<Detached, 'cancelled'> => {
     // Refused and not held up: reading has to go on, or the cancel that would make room is never seen.
     const full = this.#detachedLength + this.#outbox.heldBytes > MAX_DETACHED_LENGTH;
     if (full || this.#detached >= this.#options.limits.maxWaitingCalls) {
@@ -248,7 +251,7 @@ export class Connection {
     this.#queuedLength -= exchange.length;
     this.#outbox.detach(exchange.frame);
     queueMicrotask(() => this.#pump());
-    return this.#ending.signal;
+    return { ending: this.#ending.signal, stopping: this.#stopping.signal };
   };
 
   #refuse(exchange: Exchange, refusal: HolonError): void {

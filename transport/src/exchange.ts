@@ -9,7 +9,7 @@ export class Exchange implements Call {
   readonly member: number;
   /** Its share of the input that is held in memory. */
   readonly length: number;
-  readonly #leaveQueue: (exchange: Exchange) => AbortSignal;
+  readonly #leaveQueue: (exchange: Exchange) => Omit<Detached, 'cancelled'>;
   /** Made on demand: most calls never wait, and making one costs more than a read does. */
   #cancellation: AbortController | undefined;
   #signals: Detached | undefined;
@@ -19,7 +19,7 @@ export class Exchange implements Call {
     frame: ReplyFrame,
     member: number,
     length: number,
-    leaveQueue: (exchange: Exchange) => AbortSignal,
+    leaveQueue: (exchange: Exchange) => Omit<Detached, 'cancelled'>,
   ) {
     this.id = id;
     this.frame = frame;
@@ -34,7 +34,7 @@ export class Exchange implements Call {
 
   detach(): Detached {
     return (this.#signals ??= {
-      ending: this.#leaveQueue(this),
+      ...this.#leaveQueue(this),
       cancelled: (this.#cancellation ??= new AbortController()).signal,
     });
   }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { exampleFix, HolonError, holonProtocol, type JsonObject, type Method, pagingOf } from '#protocol';
-import { commandWords, declareFlags, flagsOf } from '../flags.ts';
+import { commandName, commandWords, declareFlags, flagsOf } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { readParams, readText, usage } from '../read-input.ts';
 import { inTermsOfFlags } from '../reword.ts';
@@ -14,16 +14,25 @@ export interface ParamsOptions {
 
 /** `holon NOUN VERB` for each row of the method table. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
-  const nouns = new Map<string, [verb: string, row: Method][]>();
+  const nouns = new Map<string, { verb: string; name: string; row: Method }[]>();
   for (const [name, row] of holonProtocol.methods) {
-    const [noun = '', verb = ''] = name.split('/');
-    if (row.effect !== 'connection') nouns.set(noun, [...(nouns.get(noun) ?? []), [verb, row]]);
+    const [noun, verb] = commandName(name);
+    // A method that is listed under another noun also answers to its own.
+    for (const under of row.effect === 'connection' ? [] : new Set([noun, name.split('/')[0] ?? noun])) {
+      nouns.set(under, [...(nouns.get(under) ?? []), { verb, name, row }]);
+    }
   }
   for (const [noun, rows] of nouns) {
-    invocation.command(program, noun, rows.map(([verb]) => verb).join(', '), (group) => {
-      for (const [verb, row] of rows) {
-        invocation.command(group, verb, row.summary, (command) =>
-          define(command, `${noun}/${verb}`, row, invocation),
+    const verbs = rows.map(({ verb }) => verb).join(', ');
+    invocation.command(program, noun, verbs, (group) => {
+      for (const { verb, name, row } of rows) {
+        // Where there is only a list, the noun alone shows it: `holon inbox`.
+        invocation.command(
+          group,
+          verb,
+          row.summary,
+          (command) => define(command, name, row, invocation),
+          verbs === 'list',
         );
       }
     });

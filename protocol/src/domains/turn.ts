@@ -21,11 +21,12 @@ const output = Text('The turn’s answer.');
 const trigger = OneOf(['human', 'command', 'notification', 'delegated'], 'What began the turn.', {
   default: 'human',
 });
-const trust = OneOf(
+export const Trust = OneOf(
   ['trusted-operator', 'trusted-system', 'trusted-integration', 'untrusted-external'],
   'Where the input came from.',
   { default: 'trusted-operator' },
 );
+export type Trust = Type.Static<typeof Trust>;
 
 export const Turn = Type.Object(
   {
@@ -35,7 +36,7 @@ export const Turn = Type.Object(
     input,
     output: Nullable(output),
     trigger,
-    trust,
+    trust: Trust,
     endedAt,
     ...changingRecordFields,
   },
@@ -51,7 +52,7 @@ export const turnMethods = {
       goalId,
       input,
       trigger: Type.Optional(trigger),
-      trust: Type.Optional(trust),
+      trust: Type.Optional(Trust),
       ...creationFields,
     }),
     result: Turn,

@@ -1,6 +1,7 @@
 import type { Goal, GoalMethods } from '#protocol';
-import { goals, receipts, sessionEvents, workspaces } from '#store';
+import { goals, receipts, workspaces } from '#store';
 import type { DomainHandlers } from '../context.ts';
+import { workTopic } from '../execution/approvals.ts';
 import { logChange } from '../session-log.ts';
 import { checkTransition, type Transitions } from '../states.ts';
 
@@ -44,6 +45,7 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
       { goalId: id },
       { goalId: id, status, previousStatus: goal.status },
     );
+    context.tx.announce(workTopic(id));
     return goals.update(context, goal, { status, updatedAt: context.now });
   },
 
@@ -51,7 +53,7 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
     const goal = await goals.read(context, params.id);
     await goals.delete(context, goal.id);
     await receipts.eraseOfGoal.run(context.tx, { goalId: goal.id });
-    context.tx.announce(sessionEvents.topic(goal.id));
+    context.tx.announceAll();
     context.tx.scrubAfterCommit();
     // Under an operationId the result is stored, which would put the goal's text straight back.
     return 'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;

@@ -1,7 +1,8 @@
 import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
-import { countOpenTurns, type Health, receipts } from '#store';
+import { attempts, countOpenTurns, Deadline, type Health, receipts, runs } from '#store';
 import type { DomainHandlers } from '../context.ts';
 import { resultErased } from '../operations.ts';
+import { countDecisions } from './inbox.ts';
 
 /** The status of a database that holds no work, or is not there at all. */
 export function idleStatus(initialized: boolean, { backpressure, failure }: Health): RuntimeStatus {
@@ -20,7 +21,18 @@ export function idleStatus(initialized: boolean, { backpressure, failure }: Heal
 export const runtimeHandlers: DomainHandlers<RuntimeMethods> = {
   async 'runtime/status'(_, context) {
     const { running, waiting } = await countOpenTurns(context);
-    return { ...idleStatus(true, context.services.health()), active: running, pending: waiting };
+    const [oldest] = (await runs.list(context, { status: 'queued' }, { limit: 1 })).items;
+    const executing = await attempts.count(context, {
+      status: 'running',
+      leaseExpiresAt: new Deadline(context.now, false),
+    });
+    return {
+      ...idleStatus(true, context.services.health()),
+      queued: await runs.count(context, { status: 'queued' }),
+      active: running + (await runs.count(context, { status: 'running' })) + executing,
+      pending: waiting + (await countDecisions(context)),
+      lagMs: oldest ? Math.max(0, Date.parse(context.now) - Date.parse(oldest.createdAt)) : 0,
+    };
   },
 
   async 'operation/read'({ id }, { tx }) {

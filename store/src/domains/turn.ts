@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { Turn, type WorkStatus } from '#protocol';
+import { type SessionEvent, Turn, type WorkStatus } from '#protocol';
 import { query, type Row } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 
@@ -19,3 +19,28 @@ export async function countOpenTurns({ tx }: Access): Promise<{ running: number;
   const of = (status: WorkStatus): number => rows.find((row) => row.status === status)?.count ?? 0;
   return { running: of('running'), waiting: of('waiting') };
 }
+
+type WithEvents = { turns: Row<Turn>; sessionEvents: Row<SessionEvent> };
+
+/** Each running turn, with the time of the goal's latest event, which is all that its agent has to show. */
+export const runningTurns = query((db: Kysely<WithEvents>) =>
+  db
+    .selectFrom('turns')
+    .select((eb) => [
+      'id',
+      'goalId',
+      eb
+        .selectFrom('sessionEvents')
+        .select('sessionEvents.createdAt')
+        .whereRef('sessionEvents.goalId', '=', 'turns.goalId')
+        .orderBy('sessionEvents.seq', 'desc')
+        .limit(1)
+        .as('heardAt'),
+    ])
+    .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
+    .where('status', '=', sql.lit<WorkStatus>('running')),
+);
+
+export const trustsOfGoal = query((db: Kysely<WithEvents>, { goalId }: { goalId: string }) =>
+  db.selectFrom('turns').select('trust').where('goalId', '=', goalId),
+);

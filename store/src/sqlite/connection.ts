@@ -153,6 +153,10 @@ export class SqliteConnection implements Transaction {
     if (this.#changes.watched) this.#announced.add(topic);
   }
 
+  announceAll(): void {
+    this.afterCommit(() => this.#changes.wakeAll());
+  }
+
   watch(topic: string): Watch {
     return this.#changes.watch(topic);
   }

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { loadConfiguration } from '#runtime-core';
+import type { Invocation } from '../invocation.ts';
+
+export function addConfig(program: Command, invocation: Invocation): void {
+  invocation.command(program, 'config', 'Show the configuration.', (group) => {
+    invocation.command(
+      group,
+      'show',
+      'Print each value with its source. Secrets are named, never read.',
+      (command) => {
+        command.action(() => show(invocation));
+      },
+    );
+  });
+}
+
+async function show({ options, database, output }: Invocation): Promise<void> {
+  const { autonomy, policyFile, projectPolicyFile, secrets, notify, commands, ignored } =
+    await loadConfiguration(options);
+  const { url, ...notifier } = notify.value;
+  // A webhook's path is its password.
+  const origin = url && { url: `${URL.canParse(url) ? new URL(url).origin : ''}/…` };
+  const values = [
+    {
+      key: 'db',
+      value: resolve(database),
+      source: options.db ? 'flag' : process.env.HOLON_DB ? 'HOLON_DB' : 'default',
+    },
+    { key: 'autonomy', ...autonomy, value: autonomy.value ?? 'ask' },
+    { key: 'policy', ...policyFile },
+    ...(projectPolicyFile ? [{ key: 'policy (restrictions)', ...projectPolicyFile }] : []),
+    { key: 'notify', ...notify, value: { ...notifier, ...origin } },
+    ...Object.entries(secrets.value).map(([name, value]) => ({
+      key: `secrets.${name}`,
+      value: JSON.parse(JSON.stringify(value)),
+      source: secrets.source,
+    })),
+    ...[...commands].map(([name, { value, source }]) => ({
+      key: `capabilities.${name}`,
+      value: value.command,
+      source,
+    })),
+  ];
+  const notApplied = ignored.map(({ value: key, source }) => ({ key, source }));
+  await output.result({ values, ignored: notApplied }, [], async () => {
+    const [{ describeList }, { harmless }] = await Promise.all([
+      import('../describe.ts'),
+      import('../harmless.ts'),
+    ]);
+    const notes = notApplied.map(({ key, source }) =>
+      harmless(`Ignored, since a project cannot loosen or vouch: ${key} in ${source}`),
+    );
+    return [describeList(values, {}, output), ...notes].join('\n');
+  });
+}

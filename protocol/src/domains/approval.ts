@@ -1,0 +1,123 @@
+import * as Type from 'typebox';
+import {
+  AnyJson,
+  changingRecordFields,
+  Count,
+  creationFields,
+  Id,
+  Key,
+  Nullable,
+  OneOf,
+  Text,
+  Timestamp,
+} from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, logFields, PageOf } from '../paging.ts';
+import { CapabilityEffect } from './policy.ts';
+import { Trust } from './turn.ts';
+
+const id = Id('The approval’s id.');
+const goalId = Id('The goal that it is for.');
+const runId = Id('The run that asked.');
+const tool = Key('The tool or capability that would run.');
+const input = AnyJson('Exactly what it would run with.');
+const note = Text('Why it was decided so.');
+const status = OneOf(
+  ['pending', 'approved', 'rejected', 'expired', 'cancelled'],
+  'Anything but "approved" is a no.',
+);
+
+export const ExecutionApproval = Type.Object(
+  {
+    id,
+    status,
+    tool,
+    effect: CapabilityEffect,
+    input,
+    trust: Trust,
+    goalId: Nullable(goalId),
+    runId: Nullable(runId),
+    stepKey: Nullable(Id('The step that asked.')),
+    decidedBy: Nullable(OneOf(['policy', 'person'], 'Who decided.')),
+    note: Nullable(note),
+    expiresAt: Nullable(Timestamp('When it stops waiting for a decision.')),
+    ...changingRecordFields,
+  },
+  { title: 'ExecutionApproval' },
+);
+export type ExecutionApproval = Type.Static<typeof ExecutionApproval>;
+
+export const InboxItem = Type.Object(
+  {
+    kind: OneOf(['approval', 'question', 'plan-review', 'resume-decision', 'silent-turn'], 'What is wanted.'),
+    id: Id('The id of the approval, question, plan, plan step or turn.'),
+    summary: Text('One line about it.'),
+    goalId: Nullable(goalId),
+    createdAt: Timestamp('Since when it has waited.'),
+  },
+  { title: 'InboxItem' },
+);
+export type InboxItem = Type.Static<typeof InboxItem>;
+
+export const approvalMethods = {
+  'execution-approval/request': method({
+    summary: 'Ask before acting. The policy approves or rejects at once, or leaves it pending for a person.',
+    effect: 'write',
+    params: Type.Object({
+      tool,
+      input: Type.Optional(input),
+      effect: CapabilityEffect,
+      goalId: Type.Optional(goalId),
+      trust: Type.Optional(Trust),
+      expiresInMs: Type.Optional(
+        Count('How long it may stay pending.', { minimum: 1, maximum: 366 * 24 * 60 * 60 * 1000 }),
+      ),
+      ...creationFields,
+    }),
+    result: ExecutionApproval,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'push', tool: 'shell', input: { command: 'git push' }, effect: 'irreversible' },
+  }),
+  'execution-approval/read': method({
+    summary: 'Read an approval, or with waitMs wait for its decision.',
+    effect: 'read',
+    params: Type.Object({ id, waitMs: logFields.waitMs }),
+    result: ExecutionApproval,
+    errors: ['not_found'],
+    example: { id: 'push' },
+  }),
+  'execution-approval/list': method({
+    summary: 'List approvals.',
+    effect: 'read',
+    params: Type.Object({
+      goalId: Type.Optional(goalId),
+      runId: Type.Optional(runId),
+      status: Type.Optional(status),
+      ...listFields,
+    }),
+    result: PageOf(ExecutionApproval),
+    errors: ['not_found'],
+    example: { status: 'pending' },
+  }),
+  'execution-approval/decide': method({
+    summary: 'Approve or reject. The first decision wins.',
+    effect: 'write',
+    params: Type.Object({
+      id,
+      decision: OneOf(['approve', 'reject'], 'The decision.'),
+      note: Type.Optional(note),
+    }),
+    result: ExecutionApproval,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'push', decision: 'approve' },
+  }),
+  'inbox/list': method({
+    summary: 'List everything that waits for a person, across goals.',
+    effect: 'read',
+    params: Type.Object({ goalId: Type.Optional(Id('Only what this goal waits for.')), ...listFields }),
+    result: PageOf(InboxItem),
+    errors: ['not_found'],
+    example: {},
+  }),
+};
+export type ApprovalMethods = typeof approvalMethods;

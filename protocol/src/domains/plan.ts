@@ -1,0 +1,209 @@
+import * as Type from 'typebox';
+import {
+  AnyJson,
+  changingRecordFields,
+  Count,
+  creationFields,
+  Flag,
+  Id,
+  Key,
+  Name,
+  Nullable,
+  OneOf,
+  Text,
+} from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+
+/** Few enough for a person to review, and for `plan/read` to return whole. */
+export const MAX_PLAN_STEPS = 200;
+
+export const planId = Id('The plan’s id.');
+export const stepKey = Id('The step’s name within its plan.');
+const stepId = Id('The step’s id.');
+const title = Name('What it does.');
+const description = Text('The same in more detail.');
+const dependsOn = Type.Array(stepKey, {
+  description: 'The keys of the steps that come first.',
+  maxItems: MAX_PLAN_STEPS,
+});
+const capability = Key('The key of the capability that carries the step out.');
+const input = AnyJson('The capability’s input. {"$secret":"NAME"} stands for a secret.');
+
+const stepStatus = OneOf(
+  ['pending', 'running', 'succeeded', 'failed', 'skipped'],
+  'The last three are final.',
+);
+const status = OneOf(
+  ['draft', 'in-review', 'changes-requested', 'approved', 'rejected', 'superseded', 'completed', 'cancelled'],
+  'Only evaluating an approval request approves a plan, and only a revision supersedes one.',
+);
+
+const stepFields = {
+  key: stepKey,
+  title,
+  description: Type.Optional(description),
+  dependsOn: Type.Optional(dependsOn),
+  capability: Type.Optional(capability),
+  input: Type.Optional(input),
+};
+const NewPlanStep = Type.Object(stepFields, { title: 'NewPlanStep' });
+export type NewPlanStep = Type.Static<typeof NewPlanStep>;
+const steps = Type.Array(NewPlanStep, { description: 'The steps, in order.', maxItems: MAX_PLAN_STEPS });
+
+export const PlanStep = Type.Object(
+  {
+    id: stepId,
+    key: stepKey,
+    status: stepStatus,
+    title,
+    dependsOn,
+    capability: Nullable(capability),
+    input,
+    description: Nullable(description),
+    planId,
+    goalId,
+    ...changingRecordFields,
+  },
+  { title: 'PlanStep' },
+);
+export type PlanStep = Type.Static<typeof PlanStep>;
+
+export const Plan = Type.Object(
+  {
+    id: planId,
+    goalId,
+    status,
+    version: Count('Starts at 1, and rises when the steps or their references change.'),
+    title,
+    description: Nullable(description),
+    parentPlanId: Nullable(Id('The plan that this one revises.')),
+    ...changingRecordFields,
+  },
+  { title: 'Plan' },
+);
+export type Plan = Type.Static<typeof Plan>;
+
+const PlanWithSteps = Type.Object(
+  { ...Plan.properties, steps: Type.Array(PlanStep) },
+  { title: 'PlanWithSteps' },
+);
+export type PlanWithSteps = Type.Static<typeof PlanWithSteps>;
+
+const PlanComparison = Type.Object(
+  {
+    planId,
+    parentPlanId: Id('The plan that it was compared with.'),
+    changedFields: Type.Array(Type.String(), { description: 'Which of title and description differ.' }),
+    added: Type.Array(PlanStep),
+    removed: Type.Array(PlanStep),
+    changed: Type.Array(Type.Object({ key: stepKey, fields: Type.Array(Type.String()) })),
+    reordered: Flag('Whether the steps that both have stand in another order.'),
+  },
+  { title: 'PlanComparison' },
+);
+export type PlanComparison = Type.Static<typeof PlanComparison>;
+
+export const planMethods = {
+  'plan/create': method({
+    summary: 'Draft a plan for a goal. Its steps may depend on each other, but not in a cycle.',
+    effect: 'write',
+    params: Type.Object({ goalId, title, description: Type.Optional(description), steps, ...creationFields }),
+    result: PlanWithSteps,
+    errors: ['not_found', 'conflict'],
+    example: {
+      id: 'plan-1',
+      goalId: 'fix-login',
+      title: 'Renew the cookie',
+      steps: [{ key: 'ask', title: 'Ask the team' }],
+    },
+  }),
+  'plan/create-revision': method({
+    summary: 'Supersede a plan with a new draft. What is left out, a step’s capability included, is copied.',
+    effect: 'write',
+    params: Type.Object({
+      parentPlanId: Id('The plan to revise.'),
+      title: Type.Optional(title),
+      description: Type.Optional(description),
+      steps: Type.Optional(steps),
+      ...creationFields,
+    }),
+    result: PlanWithSteps,
+    errors: ['not_found', 'conflict', 'invalid_state'],
+    example: { id: 'plan-2', parentPlanId: 'plan-1', title: 'Renew the cookie for good' },
+  }),
+  'plan/read': method({
+    summary: 'Read a plan with its steps.',
+    effect: 'read',
+    params: Type.Object({ id: planId }),
+    result: PlanWithSteps,
+    errors: ['not_found'],
+    example: { id: 'plan-2' },
+  }),
+  'plan/list': method({
+    summary: 'List plans.',
+    effect: 'read',
+    params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
+    result: PageOf(Plan),
+    errors: ['not_found'],
+    example: { goalId: 'fix-login' },
+  }),
+  'plan/compare': method({
+    summary: 'Say how a revision differs from its parent.',
+    effect: 'read',
+    params: Type.Object({ id: Id('The revision’s id.') }),
+    result: PlanComparison,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'plan-2' },
+  }),
+  'plan/set-status': method({
+    summary: 'Withdraw, complete or cancel a plan.',
+    effect: 'write',
+    params: Type.Object({ id: planId, status }),
+    result: PlanWithSteps,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'plan-2', status: 'completed' },
+  }),
+  'plan-step/create': method({
+    summary: 'Add a step to a plan that is not approved yet.',
+    effect: 'write',
+    params: Type.Object({ planId, ...stepFields, ...creationFields }),
+    result: PlanStep,
+    errors: ['not_found', 'conflict', 'invalid_state'],
+    example: { id: 'step-2', planId: 'plan-2', key: 'look', title: 'List the files' },
+  }),
+  'plan-step/set-capability-reference': method({
+    summary: 'Say which capability carries a step out. This runs nothing.',
+    effect: 'write',
+    params: Type.Object({ id: stepId, capability, input: Type.Optional(input) }),
+    result: PlanStep,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'step-2', capability: 'fs/list', input: { path: '.' } },
+  }),
+  'plan-step/read': method({
+    summary: 'Read one step.',
+    effect: 'read',
+    params: Type.Object({ id: stepId }),
+    result: PlanStep,
+    errors: ['not_found'],
+    example: { id: 'step-2' },
+  }),
+  'plan-step/list': method({
+    summary: 'List a plan’s steps.',
+    effect: 'read',
+    params: Type.Object({ planId, status: Type.Optional(stepStatus), ...listFields }),
+    result: PageOf(PlanStep),
+    errors: ['not_found'],
+    example: { planId: 'plan-2' },
+  }),
+  'plan-step/set-status': method({
+    summary: 'Report a step that a person carries out, or decide one whose process died.',
+    effect: 'write',
+    params: Type.Object({ id: stepId, status: stepStatus }),
+    result: PlanStep,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'step-2', status: 'succeeded' },
+  }),
+};
+export type PlanMethods = typeof planMethods;

@@ -1,0 +1,80 @@
+import * as Type from 'typebox';
+import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+
+const id = Id('The question’s id.');
+const text = Name('What is asked.');
+const options = Type.Array(Name('An answer.'), { description: 'Suggested answers.', maxItems: 100 });
+const blocking = Flag('Whether the goal’s runs are held up while it is open.');
+const answer = Name('The answer. It need not be one of the options.');
+const status = OneOf(
+  ['open', 'deferred', 'answered'],
+  'A deferred question holds nothing up, and can still be answered.',
+);
+
+export const Question = Type.Object(
+  {
+    id,
+    goalId,
+    status,
+    text,
+    blocking,
+    answer: Nullable(answer),
+    options: Nullable(options),
+    ...changingRecordFields,
+  },
+  { title: 'Question' },
+);
+export type Question = Type.Static<typeof Question>;
+
+export const questionMethods = {
+  'question/create': method({
+    summary: 'Ask a person something.',
+    effect: 'write',
+    params: Type.Object({
+      goalId,
+      text,
+      options: Type.Optional(options),
+      blocking: Type.Optional(blocking),
+      ...creationFields,
+    }),
+    result: Question,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'which-browser', goalId: 'fix-login', text: 'Which browser fails?' },
+  }),
+  'question/read': method({
+    summary: 'Read one question.',
+    effect: 'read',
+    params: Type.Object({ id }),
+    result: Question,
+    errors: ['not_found'],
+    example: { id: 'which-browser' },
+  }),
+  'question/list': method({
+    summary: 'List questions.',
+    effect: 'read',
+    params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
+    result: PageOf(Question),
+    errors: ['not_found'],
+    example: { status: 'open' },
+  }),
+  'question/defer': method({
+    summary: 'Put a question off.',
+    effect: 'write',
+    params: Type.Object({ id }),
+    result: Question,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'which-browser' },
+  }),
+  'question/answer': method({
+    summary: 'Answer a question, for good.',
+    effect: 'write',
+    params: Type.Object({ id, answer }),
+    result: Question,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'which-browser', answer: 'All of them' },
+  }),
+};
+export type QuestionMethods = typeof questionMethods;

@@ -1,0 +1,210 @@
+import * as Type from 'typebox';
+import {
+  AnyJson,
+  changingRecordFields,
+  Count,
+  creationFields,
+  Flag,
+  FreeForm,
+  Id,
+  Key,
+  Name,
+  Nullable,
+  OneOf,
+  recordFields,
+} from '../fields.ts';
+import { defaultLimits } from '../limits.ts';
+import { method } from '../method.ts';
+import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+import { PlanStep, planId, stepKey } from './plan.ts';
+import { Policy, Reason, reasonFields } from './policy.ts';
+import { endedAt, Trust } from './turn.ts';
+
+const runId = Id('The run’s id.');
+const status = OneOf(
+  ['queued', 'running', 'waiting', 'succeeded', 'failed', 'cancelled'],
+  'The last three are final.',
+);
+
+const Hold = Type.Object(
+  { ...reasonFields, stepKey: Nullable(stepKey), approvalId: Nullable(Id('The approval to decide.')) },
+  { title: 'Hold' },
+);
+export type Hold = Type.Static<typeof Hold>;
+
+export const Run = Type.Object(
+  {
+    id: runId,
+    status,
+    planId,
+    goalId,
+    trust: Trust,
+    error: Nullable(Reason),
+    waitingFor: Type.Array(Hold, { description: 'Why the latest execution stopped short.' }),
+    policy: Nullable(Policy),
+    endedAt,
+    ...changingRecordFields,
+  },
+  { title: 'Run' },
+);
+export type Run = Type.Static<typeof Run>;
+
+const { id, key, status: stepStatus, capability } = PlanStep.properties;
+const RunWithSteps = Type.Object(
+  { ...Run.properties, steps: Type.Array(Type.Object({ key, status: stepStatus, capability, id })) },
+  { title: 'RunWithSteps' },
+);
+export type RunWithSteps = Type.Static<typeof RunWithSteps>;
+
+const tier = OneOf(
+  ['critical', 'progress'],
+  'Critical events tell the run’s story. Progress may be skipped.',
+);
+const eventKind = Key('What happened.');
+const payload = FreeForm('The event’s content.');
+
+export const RunEvent = Type.Object(
+  {
+    runId,
+    seq: Count('Its place in the run’s log.', { minimum: 1 }),
+    tier,
+    kind: eventKind,
+    payload,
+    goalId,
+    createdAt: recordFields.createdAt,
+  },
+  { title: 'RunEvent' },
+);
+export type RunEvent = Type.Static<typeof RunEvent>;
+
+const evidenceKind = OneOf(['observation', 'validation', 'dry-run', 'output'], 'What it shows.');
+const summary = Name('One line about it.');
+const data = AnyJson('The evidence itself.');
+
+export const Evidence = Type.Object(
+  {
+    id: Id('The evidence’s id.'),
+    kind: evidenceKind,
+    stepKey: Nullable(stepKey),
+    summary,
+    data,
+    runId: Nullable(runId),
+    goalId,
+    ...recordFields,
+  },
+  { title: 'Evidence' },
+);
+export type Evidence = Type.Static<typeof Evidence>;
+
+const owner = { goalId: Type.Optional(goalId), runId: Type.Optional(runId) };
+const execution = {
+  effect: 'execute',
+  result: RunWithSteps,
+  errors: ['not_found', 'invalid_state', 'blocked'],
+  example: { id: 'run-1' },
+} as const;
+
+export const runMethods = {
+  'run/create': method({
+    summary: 'Queue a run of a plan. It keeps this process’s posture and policy, if they were set.',
+    effect: 'write',
+    params: Type.Object({ planId, trust: Type.Optional(Trust), ...creationFields }),
+    result: RunWithSteps,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'run-1', planId: 'plan-2' },
+  }),
+  'run/check-eligibility': method({
+    summary: 'Give every reason why a run cannot execute.',
+    effect: 'read',
+    params: Type.Object({ id: runId }),
+    result: Type.Object({ eligible: Flag('Whether there is none.'), reasons: Type.Array(Reason) }),
+    errors: ['not_found'],
+    example: { id: 'run-1' },
+  }),
+  'run/execute-safe': method({
+    ...execution,
+    summary: 'Run the read-only steps, dry-run those that can be, and stop at the rest.',
+    params: Type.Object({ id: runId }),
+  }),
+  'run/execute': method({
+    ...execution,
+    summary: 'Run the steps for real, under the policy, until none is ready. Call it again to go on.',
+    params: Type.Object({
+      id: runId,
+      waitMs: Type.Optional(
+        Count('Wait this long for each approval or step that holds it up, instead of returning.', {
+          maximum: defaultLimits.maxWaitMs,
+        }),
+      ),
+    }),
+  }),
+  'run/read': method({
+    summary: 'Read a run with its steps.',
+    effect: 'read',
+    params: Type.Object({ id: runId }),
+    result: RunWithSteps,
+    errors: ['not_found'],
+    example: { id: 'run-1' },
+  }),
+  'run/list': method({
+    summary: 'List runs.',
+    effect: 'read',
+    params: Type.Object({
+      goalId: Type.Optional(goalId),
+      planId: Type.Optional(planId),
+      status: Type.Optional(status),
+      ...listFields,
+    }),
+    result: PageOf(Run),
+    errors: ['not_found'],
+    example: { planId: 'plan-2' },
+  }),
+  'run/cancel': method({
+    summary: 'End a run, with its pending approvals and its running step, whichever process executes it.',
+    effect: 'write',
+    params: Type.Object({ id: runId }),
+    result: RunWithSteps,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'run-1' },
+  }),
+  'run-event/create': method({
+    summary: 'Add an event of your own to a run’s log.',
+    effect: 'write',
+    params: Type.Object({ runId, tier, kind: eventKind, payload: Type.Optional(payload) }),
+    result: RunEvent,
+    errors: ['not_found'],
+    example: { runId: 'run-1', tier: 'progress', kind: 'tests-passed', payload: { count: 12 } },
+  }),
+  'run-event/list': method({
+    summary: 'Read a run’s log, or wait for its next event.',
+    effect: 'read',
+    params: Type.Object({ runId, tier: Type.Optional(tier), ...logFields }),
+    result: LogPageOf(RunEvent),
+    errors: ['not_found'],
+    example: { runId: 'run-1', tier: 'critical' },
+  }),
+  'evidence/create': method({
+    summary: 'Keep evidence with exactly one of a goal and a run.',
+    effect: 'write',
+    params: Type.Object({
+      ...owner,
+      kind: evidenceKind,
+      summary,
+      data: Type.Optional(data),
+      ...creationFields,
+    }),
+    result: Evidence,
+    errors: ['not_found', 'conflict'],
+    example: { runId: 'run-1', kind: 'validation', summary: 'The login test passes.' },
+  }),
+  'evidence/list': method({
+    summary: 'List the evidence of a run, or of a goal with all its runs.',
+    effect: 'read',
+    params: Type.Object({ ...owner, kind: Type.Optional(evidenceKind), ...listFields }),
+    result: PageOf(Evidence),
+    errors: ['not_found'],
+    example: { runId: 'run-1' },
+  }),
+};
+export type RunMethods = typeof runMethods;

@@ -1,0 +1,137 @@
+import {
+  type CatalogEntry,
+  compileReport,
+  HolonError,
+  type Issue,
+  type JsonObject,
+  quote,
+  type Report,
+} from '#protocol';
+import { type StoredCapability, storedCapabilities } from '#store';
+import { badFile } from '../config/files.ts';
+import type { Configuration } from '../config/load-configuration.ts';
+import type { Context } from '../context.ts';
+import { builtins } from './builtins.ts';
+import type { Capability, Listed } from './capability.ts';
+import { commandCapability } from './command.ts';
+
+/** By a schema's text, since a stored capability is a new object each time it is read. */
+const reports = new Map<string, Report>();
+
+/** Throws if the schema itself is at fault. */
+export function issuesAgainst(schema: object, value: unknown): Issue[] {
+  const text = JSON.stringify(schema);
+  let report = reports.get(text);
+  if (report === undefined) reports.set(text, (report = compileReport(schema, 'first')));
+  return report(value);
+}
+
+export function schemaFault(schema: object | undefined): string | undefined {
+  try {
+    if (schema) issuesAgainst(schema, {});
+    return undefined;
+  } catch (error) {
+    return `is not a usable JSON Schema (${(error as Error).message})`;
+  }
+}
+
+/** The capabilities that this process brings. No stored skill can take one's key. */
+export function fixedCapabilities(
+  configuration: Configuration,
+  embedded: readonly Capability[],
+): Map<string, Listed> {
+  const fixed = new Map(
+    builtins(configuration.notify.value).map((capability) => [capability.key, capability]),
+  );
+  for (const own of embedded) {
+    const { key, effect, inputSchema, outputSchema, run } = own;
+    const whole =
+      key &&
+      inputSchema &&
+      typeof run === 'function' &&
+      ['read-only', 'reversible', 'irreversible'].includes(effect);
+    const fault = !whole
+      ? 'needs a key, an effect, an inputSchema and run'
+      : fixed.has(key)
+        ? 'has a key that is taken'
+        : (schemaFault(inputSchema) ?? schemaFault(outputSchema));
+    if (fault) throw new TypeError(`The capability "${key}" ${fault}.`);
+    fixed.set(key, { adapter: 'embedder', ...own, source: 'embedder' });
+  }
+  for (const [key, { value, source, vouched }] of configuration.commands) {
+    const { command: argv, effect = 'irreversible', idempotent, dryRunArgs, ...rest } = value;
+    const fault = fixed.has(key) ? 'is the key of another capability' : schemaFault(rest.inputSchema);
+    if (fault) throw badFile(source, fault, `/capabilities/${key}`);
+    const claims = vouched
+      ? ({ source: 'user-config', effect, idempotent, dryRunArgs } as const)
+      : ({ source: 'project-config', effect: 'irreversible' } as const);
+    fixed.set(key, commandCapability({ ...rest, ...claims, key, argv, stdin: 'input' }));
+  }
+  return fixed;
+}
+
+function fromSkill({ id, skillDefinitionId, definition, binding }: StoredCapability): Listed {
+  const { claimedEffect: _unvouched, ...described } = definition;
+  const unbound = { kind: 'capability-unbound', message: `The capability ${quote(id)} has not been bound.` };
+  const inert = { kind: 'capability-missing', message: `The capability ${quote(id)} names no program.` };
+  return commandCapability({
+    ...described,
+    source: 'skill',
+    skillDefinitionId,
+    effect: binding?.effect ?? 'irreversible',
+    dryRunArgs: binding?.dryRunArgs,
+    blocked: binding === null ? unbound : definition.argv ? undefined : inert,
+  });
+}
+
+export async function findCapability(context: Context, key: string): Promise<Listed | undefined> {
+  const fixed = context.services.capabilities.get(key);
+  if (fixed) return fixed;
+  const stored = await storedCapabilities.find(context, { id: key });
+  return stored && fromSkill(stored);
+}
+
+export async function allCapabilities(context: Context): Promise<Listed[]> {
+  const fixed = context.services.capabilities;
+  const stored = (await storedCapabilities.all(context, {})).filter(({ id }) => !fixed.has(id));
+  return [...fixed.values(), ...stored.map(fromSkill)];
+}
+
+export function noCapability(key: string): HolonError {
+  return new HolonError('not_found', `There is no capability ${quote(key)}.`, {
+    fix: 'See the keys with capability-catalog/list.',
+    details: { id: key },
+  });
+}
+
+export function catalogEntry(capability: Listed): CatalogEntry {
+  const {
+    key,
+    effect,
+    blocked,
+    source,
+    description,
+    adapter = source,
+    inputSchema,
+    outputSchema = {},
+  } = capability;
+  return {
+    id: key,
+    effect,
+    available: blocked === undefined,
+    source,
+    description,
+    adapter,
+    idempotent: isRepeatable(capability),
+    supportsDryRun: capability.dryRun !== undefined,
+    skillDefinitionId: capability.skillDefinitionId ?? null,
+    blockedReasons: blocked ? [blocked] : [],
+    // Copies, so that no caller can change what inputs are checked against.
+    inputSchema: structuredClone(inputSchema) as JsonObject,
+    outputSchema: structuredClone(outputSchema) as JsonObject,
+  };
+}
+
+export function isRepeatable({ idempotent, effect }: Listed): boolean {
+  return idempotent === true || effect === 'read-only';
+}

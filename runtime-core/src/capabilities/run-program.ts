@@ -1,0 +1,98 @@
+import { spawn } from 'node:child_process';
+import * as Type from 'typebox';
+import { Count, Flag, quote, Text } from '#protocol';
+import { CappedText } from './capped-text.ts';
+import { type AdapterContext, failed } from './capability.ts';
+
+export const DEFAULT_PROGRAM_TIMEOUT_MS = 10 * 60 * 1000;
+/** A program's own children can be reached only through its process group. */
+const HAS_GROUPS = process.platform !== 'win32';
+/** A daemon that the program left behind may hold its pipes open for ever. */
+const PIPE_GRACE_MS = 500;
+
+export const ProgramOutput = Type.Object({
+  exitCode: Count('0, or the step fails.'),
+  stdout: Text('The start of what it printed.'),
+  stderr: Text('The same for stderr.'),
+  truncated: Flag('Whether either was cut.'),
+});
+export type ProgramOutput = Type.Static<typeof ProgramOutput>;
+
+export interface Program {
+  readonly argv: readonly string[];
+  readonly cwd?: string;
+  readonly stdin?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+}
+
+const killers = new Set<() => void>();
+
+function killAll(): void {
+  for (const kill of killers) kill();
+}
+
+/** Runs a program with no shell, and fails unless it exits 0 in time. */
+export async function runProgram(
+  program: Program,
+  { signal, root, execution }: AdapterContext,
+): Promise<ProgramOutput> {
+  const {
+    argv: [command = '', ...args],
+    cwd = root,
+    timeoutMs = DEFAULT_PROGRAM_TIMEOUT_MS,
+  } = program;
+  signal.throwIfAborted();
+  // A secret reaches a program only where its input spells it.
+  const inherited = { ...process.env };
+  for (const { env } of Object.values(execution.services.configuration.secrets.value))
+    if (env) delete inherited[env];
+  const child = spawn(command, args, { cwd, env: { ...inherited, ...program.env }, detached: HAS_GROUPS });
+
+  const [stdout, stderr] = [new CappedText(), new CappedText()];
+  child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
+  child.stderr.on('data', (chunk: Buffer) => stderr.add(chunk));
+  child.stdin.on('error', () => {}).end(program.stdin);
+
+  function kill(): void {
+    try {
+      if (child.pid !== undefined) process.kill(HAS_GROUPS ? -child.pid : child.pid, 'SIGKILL');
+    } catch {
+      // It has gone already.
+    }
+  }
+  let fault: string | undefined;
+  let timer = setTimeout(() => {
+    fault = `was killed after ${timeoutMs} ms`;
+    kill();
+  }, timeoutMs);
+  signal.addEventListener('abort', kill);
+  if (killers.add(kill).size === 1) process.once('exit', killAll);
+  child.once(
+    'error',
+    (error: NodeJS.ErrnoException) => (fault = `could not be started in ${cwd} (${error.code})`),
+  );
+  child.once('exit', () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), PIPE_GRACE_MS);
+  });
+
+  await new Promise((closed) => child.once('close', closed));
+  clearTimeout(timer);
+  signal.removeEventListener('abort', kill);
+  killers.delete(kill);
+  if (killers.size === 0) process.off('exit', killAll);
+
+  const { exitCode, signalCode } = child;
+  const output = {
+    exitCode,
+    stdout: stdout.toString(),
+    stderr: stderr.toString(),
+    truncated: stdout.cut || stderr.cut,
+  };
+  if (exitCode === 0 && fault === undefined) return { ...output, exitCode };
+  throw failed(
+    `${quote(command)} ${fault ?? (signalCode ? `was ended by ${signalCode}` : `exited with code ${exitCode}`)}.`,
+    output,
+  );
+}

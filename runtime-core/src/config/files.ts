@@ -1,0 +1,114 @@
+import * as Type from 'typebox';
+import {
+  Autonomy,
+  argv,
+  CapabilityEffect,
+  capabilityKey,
+  closed,
+  compileReport,
+  dryRunArgs,
+  FreeForm,
+  HolonError,
+  type JsonSchema,
+  OneOf,
+  PolicyRule,
+  timeoutMs,
+} from '#protocol';
+import { readTextFile } from '../read-text-file.ts';
+
+const text = Type.Optional(Type.String({ minLength: 1 }));
+
+const SecretSource = Type.Object({ env: text, file: text });
+export type SecretSource = Type.Static<typeof SecretSource>;
+
+const Notify = Type.Object({
+  adapter: OneOf(['log', 'webhook', 'command'], 'How a notice is delivered.'),
+  url: Type.Optional(Type.String({ pattern: '^https?://', $comment: 'must start with http:// or https://' })),
+  command: Type.Optional(argv),
+});
+export type Notify = Type.Static<typeof Notify>;
+
+const Command = Type.Object({
+  command: argv,
+  description: text,
+  effect: Type.Optional(CapabilityEffect),
+  idempotent: Type.Optional(Type.Boolean()),
+  dryRunArgs: Type.Optional(dryRunArgs),
+  timeoutMs: Type.Optional(timeoutMs),
+  inputSchema: Type.Optional(FreeForm('A JSON Schema.')),
+});
+export type Command = Type.Static<typeof Command>;
+
+function Table<Value extends Type.TSchema>(
+  value: Value,
+): Type.TOptional<Type.TUnsafe<Record<string, Type.Static<Value>>>> {
+  return Type.Optional(
+    Type.Unsafe<Record<string, Type.Static<Value>>>({ type: 'object', additionalProperties: closed(value) }),
+  );
+}
+
+const ConfigFile = Type.Object({
+  autonomy: Type.Optional(Autonomy),
+  policy: text,
+  secrets: Table(SecretSource),
+  notify: Type.Optional(Notify),
+  capabilities: Table(Command),
+});
+export type ConfigFile = Type.Static<typeof ConfigFile>;
+
+const PolicyFile = Type.Object({ rules: Type.Optional(Type.Array(PolicyRule)) });
+
+export function badFile(path: string, fault: string, pointer = ''): HolonError {
+  const key = pointer.slice(1).replaceAll('/', '.').replaceAll('~1', '/');
+  return new HolonError('invalid_params', `${path}: ${key ? `${key} ` : ''}${fault}.`, {
+    fix: 'Correct the file. Its keys are described in docs/configuration.md.',
+    details: { file: path, key },
+  });
+}
+
+async function readToml(path: string, schema: Type.TSchema): Promise<unknown> {
+  // Most starts have no file to read, and should not pay for a parser.
+  const { parse, TomlError } = await import('smol-toml');
+  let content: unknown;
+  try {
+    content = parse(readTextFile(path));
+  } catch (error) {
+    // Only the first line: the rest quotes the file.
+    const [what = ''] = (error as Error).message.split('\n');
+    throw badFile(path, error instanceof TomlError ? `line ${error.line}: ${what}` : what);
+  }
+  const [issue] = compileReport(closed(schema) as JsonSchema, 'first')(content);
+  if (issue) throw badFile(path, issue.message, issue.path);
+  return content;
+}
+
+export async function readConfigFile(path: string): Promise<ConfigFile> {
+  const config = (await readToml(path, ConfigFile)) as ConfigFile;
+  for (const [name, { env, file }] of Object.entries(config.secrets ?? {})) {
+    if ((env === undefined) === (file === undefined))
+      throw badFile(path, 'needs exactly one of env and file', `/secrets/${name}`);
+  }
+  const needed = { log: undefined, webhook: 'url' as const, command: 'command' as const }[
+    config.notify?.adapter ?? 'log'
+  ];
+  if (needed && !config.notify?.[needed])
+    throw badFile(path, 'is required by this adapter', `/notify/${needed}`);
+  const key: JsonSchema = capabilityKey;
+  for (const name of Object.keys(config.capabilities ?? {})) {
+    if (!new RegExp(key.pattern ?? '').test(name))
+      throw badFile(path, key.$comment ?? '', `/capabilities/${name}`);
+  }
+  return config;
+}
+
+export async function readPolicyFile(path: string): Promise<PolicyRule[]> {
+  const { rules = [] } = (await readToml(path, PolicyFile)) as Type.Static<typeof PolicyFile>;
+  const vague = rules.findIndex((rule) => rule.capability === undefined && rule.effect === undefined);
+  if (vague !== -1)
+    throw badFile(
+      path,
+      'needs a capability or an effect; capability = "*" matches everything',
+      `/rules/${vague}`,
+    );
+  return rules;
+}

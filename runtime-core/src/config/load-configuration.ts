@@ -1,0 +1,142 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { type Autonomy, HolonError, mapValues, type Policy, postures, quote } from '#protocol';
+import {
+  type Command,
+  type ConfigFile,
+  type Notify,
+  readConfigFile,
+  readPolicyFile,
+  type SecretSource,
+} from './files.ts';
+
+export interface ConfigurationOptions {
+  /** What goes ahead without asking. Default `ask`. */
+  readonly autonomy?: Autonomy;
+  /** The path of a TOML file of rules that override the posture. */
+  readonly policy?: string;
+  /** With `false`, neither the `config.toml` files nor the `HOLON_*` variables are read. */
+  readonly config?: boolean;
+}
+
+/** A value with where it came from: `flag`, a variable's name, a file's path, or `default`. */
+export interface Sourced<Value> {
+  readonly value: Value;
+  readonly source: string;
+}
+
+export interface Configuration {
+  readonly autonomy: Sourced<Autonomy | null>;
+  readonly policyFile: Sourced<string | null>;
+  readonly projectPolicyFile: Sourced<string> | undefined;
+  readonly policy: Policy;
+  readonly secrets: Sourced<Readonly<Record<string, SecretSource>>>;
+  readonly notify: Sourced<Notify>;
+  readonly commands: ReadonlyMap<string, Sourced<Command> & { readonly vouched: boolean }>;
+  /** What the project's file asked for and may not have. */
+  readonly ignored: readonly Sourced<string>[];
+  /** Every file that decides what may run, whether or not it exists yet. */
+  readonly files: readonly string[];
+}
+
+interface Layer extends ConfigFile {
+  readonly source: string;
+}
+
+async function fileLayer(source: string, wanted: boolean): Promise<Layer> {
+  if (!wanted || !existsSync(source)) return { source: 'default' };
+  const config = await readConfigFile(source);
+  const beside = (path: string | undefined): string | undefined => path && resolve(dirname(source), path);
+  const secrets =
+    config.secrets && mapValues(config.secrets, (secret) => ({ ...secret, file: beside(secret.file) }));
+  return { ...config, policy: beside(config.policy), secrets, source };
+}
+
+/** Flags, then `HOLON_*` variables, then the project's file, then the user's, then the defaults. */
+export async function loadConfiguration(options: ConfigurationOptions): Promise<Configuration> {
+  const wanted = options.config !== false;
+  const env = wanted ? process.env : {};
+  const [userFile, projectFile] = [resolve(homedir(), '.holon/config.toml'), resolve('.holon/config.toml')];
+  const user = await fileLayer(userFile, wanted);
+  // In the home folder the two are one file, and it is the user's.
+  const same =
+    user.source === userFile &&
+    existsSync(projectFile) &&
+    realpathSync(projectFile) === realpathSync(userFile);
+  const project = await fileLayer(projectFile, wanted && !same);
+  const ignored: string[] = [];
+
+  const flagged = <Value>(flag: Value | undefined, variable: string): Sourced<Value> | undefined => {
+    if (flag !== undefined) return { value: flag, source: 'flag' };
+    return env[variable] ? { value: env[variable] as Value, source: variable } : undefined;
+  };
+  const from = <Value>({ source }: Layer, value: Value | undefined): Sourced<Value> | undefined =>
+    value === undefined ? undefined : { value, source };
+  const unset = { value: null, source: 'default' };
+
+  // A project's file comes with whatever was cloned, so it may only tighten what the user has chosen.
+  const loosens = postures.indexOf(project.autonomy ?? 'ask') > postures.indexOf(user.autonomy ?? 'ask');
+  if (loosens) ignored.push('autonomy');
+  const autonomy =
+    flagged(options.autonomy, 'HOLON_AUTONOMY') ??
+    from(project, loosens ? undefined : project.autonomy) ??
+    from(user, user.autonomy) ??
+    unset;
+  if (autonomy.value !== null && !postures.includes(autonomy.value)) {
+    const where = autonomy.source === 'flag' ? '--autonomy' : autonomy.source;
+    throw new HolonError(
+      'invalid_params',
+      `${where} is ${quote(String(autonomy.value))}, which is no posture.`,
+      {
+        fix: `Use one of: ${postures.join(', ')}.`,
+      },
+    );
+  }
+
+  const flaggedPolicy = flagged(options.policy, 'HOLON_POLICY');
+  const policyFile =
+    (flaggedPolicy && { ...flaggedPolicy, value: resolve(flaggedPolicy.value) }) ??
+    from(user, user.policy) ??
+    unset;
+  const projectPolicyFile = flaggedPolicy ? undefined : from(project, project.policy);
+  const rules = policyFile.value === null ? [] : await readPolicyFile(policyFile.value);
+  const projectRules = projectPolicyFile ? await readPolicyFile(projectPolicyFile.value) : [];
+  const restrictions = projectRules.filter(({ decision }) => decision !== 'allow');
+  if (restrictions.length < projectRules.length) ignored.push('policy (its allow rules)');
+  ignored.push(...(['secrets', 'notify'] as const).filter((key) => project[key]));
+
+  const commands = new Map<string, Sourced<Command> & { vouched: boolean }>();
+  for (const layer of [user, project]) {
+    for (const [key, value] of Object.entries(layer.capabilities ?? {})) {
+      const vouched = layer === user;
+      if (commands.has(key)) ignored.push(`capabilities.${key}`);
+      else commands.set(key, { value, source: layer.source, vouched });
+      const claims = vouched
+        ? []
+        : (['effect', 'idempotent', 'dryRunArgs'] as const).filter((claim) => claim in value);
+      ignored.push(...claims.map((claim) => `capabilities.${key}.${claim}`));
+    }
+  }
+
+  const secrets = user.secrets ?? {};
+  const files = [
+    userFile,
+    projectFile,
+    policyFile.value,
+    user.policy,
+    project.policy,
+    ...Object.values(secrets).map(({ file }) => file),
+  ];
+  return {
+    autonomy,
+    policyFile,
+    projectPolicyFile,
+    policy: { autonomy: autonomy.value, rules, restrictions },
+    secrets: { value: secrets, source: user.source },
+    notify: from(user, user.notify) ?? { value: { adapter: 'log' }, source: 'default' },
+    commands,
+    ignored: ignored.map((value) => ({ value, source: project.source })),
+    files: files.filter((file) => typeof file === 'string'),
+  };
+}

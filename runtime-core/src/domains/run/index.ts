@@ -1,0 +1,162 @@
+import { cancelled, invalidParam, type Run, type RunMethods, type RunWithSteps } from '#protocol';
+import { evidence, goals, plans, runEvents, runs } from '#store';
+import type { Context, DomainHandlers, Execution } from '../../context.ts';
+import { workTopic } from '../../execution/approvals.ts';
+import { recordEvidence } from '../../execution/evidence.ts';
+import { settingOf } from '../../execution/invoke.ts';
+import { isExplicit, lowestTrust } from '../../execution/policy.ts';
+import { perform } from '../../execution/step-executor.ts';
+import { requireState } from '../../states.ts';
+import { changesBefore } from '../../wait.ts';
+import { readPlan } from '../plan/index.ts';
+import { advance, conclude, type Progress, runningHold } from './advance.ts';
+import { reasonsAgainst } from './eligibility.ts';
+import { appendRunEvent, isOpen, logRun, moveRun, openStatuses, runtimeKinds, withSteps } from './record.ts';
+
+export const runHandlers: DomainHandlers<RunMethods> = {
+  async 'run/create'(params, context) {
+    const { planId } = params;
+    const goalId = await plans.readField(context, planId, 'goalId');
+    const trust = lowestTrust([params.trust, (await settingOf(context, goalId)).trust]);
+    const own = context.services.configuration.policy;
+    const policy = isExplicit(own) ? structuredClone(own) : null;
+    const { id, ...stamp } = context.stamp(params);
+    const fields = { planId, goalId, trust, error: null, waitingFor: [], policy, endedAt: null };
+    const run = await runs.insert(context, {
+      id,
+      status: 'queued',
+      ...fields,
+      ...stamp,
+      updatedAt: context.now,
+    });
+    await logRun(context, run, 'run-status', { status: 'queued', previousStatus: null });
+    return withSteps(context, run);
+  },
+
+  async 'run/check-eligibility'({ id }, context) {
+    const run = await runs.read(context, id);
+    const reasons = await reasonsAgainst(context, run, await readPlan(context, run.planId));
+    if (!isOpen(run))
+      reasons.unshift({
+        kind: 'run-ended',
+        message: `The run has ${run.status === 'cancelled' ? 'been ' : ''}${run.status}.`,
+      });
+    return { eligible: reasons.length === 0, reasons };
+  },
+
+  'run/execute-safe': ({ id }, execution) => execute(id, true, 0, execution),
+
+  'run/execute': ({ id, waitMs = 0 }, execution) => execute(id, false, waitMs, execution),
+
+  'run/read': async ({ id }, context) => present(context, await runs.read(context, id)),
+
+  async 'run/list'({ goalId, planId, status, ...paging }, context) {
+    await goals.mustExist(context, goalId);
+    await plans.mustExist(context, planId);
+    return runs.list(context, { goalId, planId, status }, paging);
+  },
+
+  async 'run/cancel'({ id }, context) {
+    const run = await runs.read(context, id);
+    if (run.status !== 'cancelled')
+      requireState(runs.noun, run, openStatuses, 'There is nothing left to cancel.');
+    return withSteps(context, await moveRun(context, run, 'cancelled'));
+  },
+
+  async 'run-event/create'({ runId, tier, kind, payload = {} }, context) {
+    if (Object.hasOwn(runtimeKinds, kind))
+      throw invalidParam('/kind', 'is one that only the runtime appends', 'Choose another kind.');
+    return appendRunEvent(context, await runs.read(context, runId), { tier, kind, payload });
+  },
+
+  async 'run-event/list'({ runId, tier, ...range }, context) {
+    await context.pin(runs, runId);
+    const page = await runEvents.read(context, runId, { tier }, range);
+    if (page.items.length === 0) context.waitFor(runEvents.topic(runId), { afterSeq: page.lastSeq });
+    return page;
+  },
+
+  async 'evidence/create'(params, context) {
+    const { runId = null, kind, summary, data = null } = params;
+    return recordEvidence(
+      context,
+      { kind, stepKey: null, summary, data, runId, goalId: await ownerGoal(context, params) },
+      params,
+    );
+  },
+
+  async 'evidence/list'({ goalId, runId, kind, ...paging }, context) {
+    await ownerGoal(context, { goalId, runId });
+    return evidence.list(context, { goalId, runId, kind }, paging);
+  },
+};
+
+function ownerGoal(
+  context: Context,
+  { goalId, runId }: { goalId?: string; runId?: string },
+): Promise<string> {
+  if (runId !== undefined && goalId === undefined) return runs.readField(context, runId, 'goalId');
+  if (goalId !== undefined && runId === undefined) return goals.readField(context, goalId, 'id');
+  throw invalidParam(
+    '/goalId',
+    'or runId is required, but not both',
+    'Name the one goal or run that the evidence belongs to.',
+  );
+}
+
+/** A run whose process has died is still stored as running. A read shows what is so, without writing. */
+async function present(context: Context, stored: Run): Promise<RunWithSteps> {
+  const run = await withSteps(context, stored);
+  if (run.status !== 'running') return run;
+  const waitingFor = [];
+  for (const step of run.steps)
+    if (step.status === 'running') waitingFor.push(await runningHold(context, step));
+  const cutOff =
+    waitingFor.length > 0 && waitingFor.every(({ kind }) => kind === 'needs-decision' || kind === 'stopped');
+  return cutOff ? { ...run, status: 'waiting', waitingFor } : run;
+}
+
+async function execute(
+  id: string,
+  safe: boolean,
+  waitMs: number,
+  execution: Execution,
+): Promise<RunWithSteps> {
+  const { signal, ending, stopping } = execution;
+  if (signal.aborted) throw cancelled();
+  const progress: Progress = { safe, dryRun: new Set(), first: true, stopping: false };
+  const isWanted = async (context: Context): Promise<boolean> =>
+    (await runs.readField(context, id, 'status')) !== 'cancelled';
+  let finishStep: ((context: Context) => Promise<void>) | undefined;
+  let waitUntil: number | undefined;
+  for (; ; progress.first = false) {
+    // Queued together, so that recording one step and starting the next share a commit.
+    const [, next] = await Promise.all([
+      finishStep && execution.write(finishStep),
+      execution.write(async (context) => {
+        progress.stopping = signal.aborted || stopping.aborted;
+        const found = await advance(context, id, progress);
+        if ('task' in found) return found;
+        const watch =
+          waitMs > 0 && isOpen(found.run) ? context.tx.watch(workTopic(found.run.goalId)) : undefined;
+        return { run: await withSteps(context, found.run), watch };
+      }),
+    ]);
+    finishStep = undefined;
+    if ('task' in next) {
+      const { task } = next;
+      const outcome = await perform(task, execution, isWanted);
+      if (task.attempt === undefined) progress.dryRun.add(task.id);
+      finishStep = (context) => conclude(context, task, outcome);
+      waitUntil = undefined;
+      continue;
+    }
+    const { run, watch } = next;
+    waitUntil ??= performance.now() + waitMs;
+    const changed =
+      watch &&
+      (await changesBefore(watch.changed, waitUntil, [signal, ending, stopping]).finally(() => watch.stop()));
+    if (signal.aborted && isOpen(run)) throw cancelled();
+    if (!changed) return run;
+  }
+}

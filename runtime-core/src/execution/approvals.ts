@@ -1,0 +1,72 @@
+import type { ExecutionApproval } from '#protocol';
+import { approvals } from '#store';
+import type { Context } from '../context.ts';
+import { logChange } from '../session-log.ts';
+
+/** Announced whenever something changes that a goal's runs may be waiting on. */
+export function workTopic(goalId: string): string {
+  return `work/${goalId}`;
+}
+
+export function approvalTopic(id: string): string {
+  return `approvals/${id}`;
+}
+
+/** An approval expires by the clock alone, with nobody there to write it down. */
+export function asOf(now: string, approval: ExecutionApproval): ExecutionApproval {
+  const expired = approval.status === 'pending' && approval.expiresAt !== null && approval.expiresAt <= now;
+  return expired ? { ...approval, status: 'expired' } : approval;
+}
+
+type Request = Pick<ExecutionApproval, 'tool' | 'effect' | 'input' | 'trust' | 'goalId'> &
+  Partial<ExecutionApproval>;
+
+export async function openApproval(context: Context, request: Request): Promise<ExecutionApproval> {
+  const { id, ...stamp } = context.stamp({ id: request.id, metadata: request.metadata ?? undefined });
+  const {
+    status = 'pending',
+    tool,
+    effect,
+    input,
+    trust,
+    goalId,
+    runId = null,
+    stepKey = null,
+    expiresAt = null,
+  } = request;
+  const decidedBy = status === 'pending' ? null : 'policy';
+  const fields = {
+    status,
+    tool,
+    effect,
+    input,
+    trust,
+    goalId,
+    runId,
+    stepKey,
+    decidedBy,
+    note: null,
+    expiresAt,
+  } as const;
+  return announce(
+    context,
+    await approvals.insert(context, { id, ...fields, ...stamp, updatedAt: context.now }),
+  );
+}
+
+export async function settleApproval(
+  context: Context,
+  approval: ExecutionApproval,
+  changes: Pick<ExecutionApproval, 'status' | 'decidedBy' | 'note'>,
+): Promise<ExecutionApproval> {
+  return announce(context, await approvals.update(context, approval, { ...changes, updatedAt: context.now }));
+}
+
+async function announce(context: Context, approval: ExecutionApproval): Promise<ExecutionApproval> {
+  const { id: approvalId, goalId, status } = approval;
+  context.tx.announce(approvalTopic(approvalId));
+  if (goalId === null) return approval;
+  context.tx.announce(workTopic(goalId));
+  await logChange(context, 'approval-status', { goalId }, { approvalId, status });
+  return approval;
+}

@@ -1,0 +1,27 @@
+import type { Evidence, JsonObject } from '#protocol';
+import { evidence } from '#store';
+import type { Context } from '../context.ts';
+import { logChange } from '../session-log.ts';
+
+type Found = Pick<Evidence, 'kind' | 'stepKey' | 'summary' | 'data' | 'runId' | 'goalId'>;
+
+export async function recordEvidence(
+  context: Context,
+  found: Found,
+  params: { id?: string; metadata?: JsonObject } = {},
+): Promise<Evidence> {
+  const { id, ...stamp } = context.stamp(params);
+  const { kind, stepKey, summary, data, runId, goalId } = found;
+  const record = await evidence.insert(context, {
+    id,
+    kind,
+    stepKey,
+    summary,
+    data,
+    runId,
+    goalId,
+    ...stamp,
+  });
+  await logChange(context, 'evidence-recorded', { goalId }, { evidenceId: id, runId });
+  return record;
+}

@@ -1,0 +1,95 @@
+import { resolve } from 'node:path';
+import {
+  copyParams,
+  HolonError,
+  invalidParam,
+  type JsonObject,
+  settleJson,
+  type Trust,
+  untilCancelled,
+} from '#protocol';
+import { goals, trustsOfGoal, workspaces } from '#store';
+import { type CapabilityContext, failed, type Listed } from '../capabilities/capability.ts';
+import { issuesAgainst } from '../capabilities/catalog.ts';
+import type { Context, Execution } from '../context.ts';
+import { lowestTrust } from './policy.ts';
+import { Secrets } from './secrets.ts';
+
+/** What a goal gives the capabilities that run for it. */
+export interface Setting {
+  readonly goalId: string | null;
+  readonly root: string;
+  /** The lowest of its turns': whatever an agent does afterwards may stem from any of them. */
+  readonly trust: Trust;
+}
+
+export async function settingOf(context: Context, goalId: string | undefined): Promise<Setting> {
+  const { workingDirectory } = context.services;
+  if (goalId === undefined) return { goalId: null, root: workingDirectory, trust: 'trusted-operator' };
+  const workspaceId = await goals.readField(context, goalId, 'workspaceId');
+  const root = workspaceId && (await workspaces.readField(context, workspaceId, 'root'));
+  const turns = await trustsOfGoal.rows(context.tx, { goalId });
+  return {
+    goalId,
+    root: resolve(workingDirectory, root ?? '.'),
+    trust: lowestTrust(turns.map(({ trust }) => trust)),
+  };
+}
+
+export interface Invocation extends Pick<CapabilityContext, 'signal' | 'keep'> {
+  readonly capability: Listed;
+  readonly input: unknown;
+  readonly setting: Setting;
+  readonly dryRun: boolean;
+  /** Only input that a plan spells may name secrets. A model's may not. */
+  readonly mayUseSecrets: boolean;
+}
+
+/** Runs a capability outside any transaction. Its output and its errors come back with secrets masked. */
+export async function invoke(invocation: Invocation, execution: Execution): Promise<unknown> {
+  const { capability, setting, signal } = invocation;
+  const secrets = new Secrets(execution.services.configuration.secrets.value);
+  const storable = (value: unknown): unknown =>
+    secrets.mask((settleJson(copyParams({ value })) as JsonObject).value ?? null);
+  try {
+    const input = invocation.mayUseSecrets
+      ? secrets.resolve(invocation.input ?? {})
+      : (invocation.input ?? {});
+    const [wrong] = issuesAgainst(capability.inputSchema, input);
+    if (wrong)
+      throw invalidParam(
+        `/input${wrong.path}`,
+        wrong.message,
+        `See the inputSchema of ${capability.key} in the catalog.`,
+      );
+
+    const adapter = invocation.dryRun ? capability.dryRun : capability.run;
+    const keep = (summary: string, data: unknown): Promise<void> =>
+      invocation.keep(secrets.mask(summary), storable(data));
+    const context = { signal, root: setting.root, goalId: setting.goalId, keep };
+    // Holon's own adapters stop when told to, and report how far they got. Another's may never return.
+    const output = await (capability.source === 'embedder'
+      ? untilCancelled(signal, () => adapter?.(input as never, context as never))
+      : adapter?.(input as never, { ...context, execution }));
+    const [unfit] =
+      capability.source === 'embedder' && !invocation.dryRun
+        ? issuesAgainst(capability.outputSchema ?? {}, output)
+        : [];
+    if (unfit)
+      throw failed(
+        `The output of ${capability.key} is not as declared: ${unfit.path || 'it'} ${unfit.message}.`,
+        output,
+      );
+    return storable(output);
+  } catch (thrown) {
+    const error =
+      thrown instanceof HolonError
+        ? thrown
+        : failed(thrown instanceof Error ? thrown.message : String(thrown));
+    const { message, fix, issues, details } = storable({
+      ...error.toJSON().data,
+      message: error.message,
+    }) as HolonError;
+    throw new HolonError(error.kind, message, { fix, issues, details });
+  }
+}

@@ -1,0 +1,69 @@
+import type { Autonomy, CapabilityEffect, Policy, PolicyRule, Trust } from '#protocol';
+
+export type Verdict = PolicyRule['decision'];
+
+export interface Intent {
+  /** A capability's key, or an outside agent's tool. */
+  readonly name: string;
+  readonly effect: CapabilityEffect;
+  readonly trust: Trust;
+  /** The effect is only the caller's word, so a rule that names the tool outranks any about effects. */
+  readonly claimed?: boolean;
+}
+
+const VERDICTS: readonly Verdict[] = ['allow', 'ask', 'deny'];
+const TRUSTS: readonly Trust[] = [
+  'trusted-operator',
+  'trusted-system',
+  'trusted-integration',
+  'untrusted-external',
+];
+
+function strictest(verdicts: readonly Verdict[]): Verdict | undefined {
+  return VERDICTS.findLast((verdict) => verdicts.includes(verdict));
+}
+
+export function lowestTrust(trusts: readonly (Trust | undefined)[]): Trust {
+  return TRUSTS.findLast((trust) => trusts.includes(trust)) ?? 'trusted-operator';
+}
+
+/** Not a regular expression, which a pattern with many stars could make slow. */
+function matchesPattern(pattern: string, name: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  let at = name.startsWith(first) ? first.length : -1;
+  for (const part of rest)
+    at = at === -1 || !name.includes(part, at) ? -1 : name.indexOf(part, at) + part.length;
+  return at !== -1 && name.length - at >= last.length && name.endsWith(last);
+}
+
+function byRules(rules: readonly PolicyRule[], { name, effect, claimed }: Intent): Verdict | undefined {
+  const matching = rules.filter(
+    (rule) => matchesPattern(rule.capability ?? '*', name) && (rule.effect ?? effect) === effect,
+  );
+  const naming = claimed ? matching.filter(({ capability = '*' }) => capability !== '*') : [];
+  return strictest((naming.length > 0 ? naming : matching).map(({ decision }) => decision));
+}
+
+function byPosture(autonomy: Autonomy, { effect, trust }: Intent): Verdict {
+  if (effect === 'read-only' || autonomy === 'unrestricted') return 'allow';
+  if (autonomy === 'ask') return 'ask';
+  return effect === 'reversible' || (autonomy === 'allow-all' && trust !== 'untrusted-external')
+    ? 'allow'
+    : 'ask';
+}
+
+/** The stricter of this process's policy and the one that a run was created under. */
+export function judge(intent: Intent, own: Policy, stored: Policy | null = null): Verdict {
+  const under = ({ rules, restrictions, autonomy }: Policy, fallback: Autonomy): Verdict[] => [
+    byRules(rules, intent) ?? byPosture(autonomy ?? fallback, intent),
+    byRules(restrictions, intent) ?? 'allow',
+  ];
+  // A stored policy without a posture has no opinion beyond its rules.
+  return strictest([...under(own, 'ask'), ...(stored ? under(stored, 'unrestricted') : [])]) ?? 'deny';
+}
+
+export function isExplicit({ autonomy, rules, restrictions }: Policy): boolean {
+  return autonomy !== null || rules.length > 0 || restrictions.length > 0;
+}

@@ -1,0 +1,83 @@
+import { HolonError, isJsonObject, quote } from '#protocol';
+import type { SecretSource } from '../config/files.ts';
+import { readTextFile } from '../read-text-file.ts';
+
+const MASK = '[secret]';
+/** Ends text that was cut at its limit. */
+export const CUT_MARK = '…[cut]';
+
+/** Copies a value with each `{"$secret": NAME}` in it replaced. */
+export function replaceSecrets(value: unknown, valueOf: (name: string) => string): unknown {
+  if (Array.isArray(value)) return value.map((item) => replaceSecrets(item, valueOf));
+  if (!isJsonObject(value)) return value;
+  const entries = Object.entries(value);
+  if (entries.length === 1 && typeof value.$secret === 'string') return valueOf(value.$secret);
+  return Object.fromEntries(entries.map(([key, member]) => [key, replaceSecrets(member, valueOf)]));
+}
+
+/** The listed secrets as they are at this moment. Make one for each use, and never store it. */
+export class Secrets {
+  readonly #values = new Map<string, string>();
+  /** Longest first, so that a secret which holds another is masked whole. */
+  readonly #spellings: readonly string[];
+
+  constructor(sources: Readonly<Record<string, SecretSource>>) {
+    for (const [name, { env, file = '' }] of Object.entries(sources)) {
+      try {
+        const value = (env === undefined ? readTextFile(file) : process.env[env])?.trim();
+        if (value) this.#values.set(name, value);
+      } catch {
+        // Only a step that uses it is affected, and `resolve` tells that one.
+      }
+    }
+    // All of them, used or not: a program can print a secret that it was never given.
+    const spellings = [...this.#values.values()].flatMap((value) => [
+      value,
+      JSON.stringify(value).slice(1, -1),
+      encodeURIComponent(value.toWellFormed()),
+      Buffer.from(value).toString('base64').replace(/=+$/, ''),
+    ]);
+    this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  }
+
+  resolve(input: unknown): unknown {
+    return replaceSecrets(input, (name) => {
+      const value = this.#values.get(name);
+      if (value !== undefined) return value;
+      const message = `The secret ${quote(name)} is not listed, or is empty or unreadable.`;
+      throw new HolonError('blocked', message, {
+        fix: 'List it under [secrets] in ~/.holon/config.toml, and set its variable or file.',
+        details: { reasons: [{ kind: 'secret-missing', message }] },
+      });
+    });
+  }
+
+  mask<Value>(value: Value): Value {
+    return this.#spellings.length === 0 ? value : (this.#mask(value) as Value);
+  }
+
+  #mask(value: unknown): unknown {
+    if (typeof value === 'string') return this.#maskText(value);
+    // A secret of digits comes out of parsed JSON as a number.
+    if (typeof value === 'number') return this.#spellings.includes(String(value)) ? MASK : value;
+    if (Array.isArray(value)) return value.map((item) => this.#mask(item));
+    if (!isJsonObject(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, member]) => [this.#maskText(key), this.#mask(member)]),
+    );
+  }
+
+  #maskText(text: string): string {
+    const masked = this.#spellings.reduce((partly, spelling) => partly.replaceAll(spelling, MASK), text);
+    if (!masked.endsWith(CUT_MARK)) return masked;
+    // The cut may have gone through a secret, and left its start.
+    const kept = masked.slice(0, -CUT_MARK.length);
+    let dropped = 0;
+    for (const spelling of this.#spellings) {
+      for (let length = spelling.length - 1; length > dropped; length--) {
+        if (kept.endsWith(spelling.slice(0, length))) dropped = length;
+      }
+    }
+    return kept.slice(0, kept.length - dropped) + CUT_MARK;
+  }
+}

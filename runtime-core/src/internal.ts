@@ -1,0 +1,2 @@
+/** What the CLI imports as `#runtime-core`. Users cannot reach it, so it is free to change. */
+export { loadConfiguration } from './config/load-configuration.ts';

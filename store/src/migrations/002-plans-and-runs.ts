@@ -1,0 +1,194 @@
+import { type Kysely, sql } from 'kysely';
+import { index, integer, ownedBy, recordTable, text } from './schema-builder.ts';
+
+export async function plansAndRuns(db: Kysely<unknown>): Promise<void> {
+  await planning(db);
+  await skills(db);
+  await execution(db);
+  await recall(db);
+}
+
+/** Each gives a list its order under one filter. */
+async function listedBy(db: Kysely<unknown>, table: string, ...columns: string[]): Promise<void> {
+  for (const column of columns) await index(db, table, [column, 'seq']);
+}
+
+async function planning(db: Kysely<unknown>): Promise<void> {
+  await recordTable(db, 'plans')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(integer('version'))
+    .$call(text('updatedAt', 'status', 'parentPlanId?', 'title', 'description?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'plans', 'goalId', 'status');
+
+  await recordTable(db, 'planSteps')
+    .$call(ownedBy('planId', 'plans'))
+    .$call(
+      text(
+        'goalId',
+        'updatedAt',
+        'status',
+        'key',
+        'capability?',
+        'dependsOn',
+        'title',
+        'description?',
+        'input?',
+        'metadata?',
+      ),
+    )
+    .execute();
+  await listedBy(db, 'planSteps', 'planId');
+
+  await recordTable(db, 'planReviews')
+    .$call(ownedBy('planId', 'plans'))
+    .$call(integer('planVersion'))
+    .$call(text('goalId', 'reviewer', 'decision', 'comment?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'planReviews', 'planId');
+
+  await recordTable(db, 'planApprovalRequests')
+    .$call(ownedBy('planId', 'plans'))
+    .$call(integer('planVersion'))
+    .$call(integer('approvals'))
+    .$call(integer('requiredApprovals'))
+    .$call(text('goalId', 'updatedAt', 'status', 'planStatus', 'reviewers?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'planApprovalRequests', 'planId');
+
+  await recordTable(db, 'questions')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(integer('blocking'))
+    .$call(text('updatedAt', 'status', 'text', 'options?', 'answer?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'questions', 'goalId', 'status');
+
+  await recordTable(db, 'assumptions')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(text('updatedAt', 'status', 'text', 'metadata?'))
+    .execute();
+  await listedBy(db, 'assumptions', 'goalId');
+}
+
+async function skills(db: Kysely<unknown>): Promise<void> {
+  await recordTable(db, 'skillSources')
+    .addColumn('discovered', 'integer')
+    .$call(text('updatedAt', 'kind', 'location', 'problems', 'metadata?'))
+    .execute();
+  await index(db, 'skillSources', ['kind', 'location'], { unique: true });
+
+  await recordTable(db, 'skillDefinitions')
+    .$call(
+      text(
+        'sourceId?',
+        'format',
+        'name',
+        'location?',
+        'description?',
+        'capabilities',
+        'instructions?',
+        'metadata?',
+      ),
+    )
+    .execute();
+  await listedBy(db, 'skillDefinitions', 'sourceId');
+
+  await recordTable(db, 'capabilityBindings')
+    .$call(integer('supportsDryRun'))
+    .$call(text('capability', 'skillDefinitionId', 'effect', 'dryRunArgs?', 'metadata?'))
+    .execute();
+
+  await recordTable(db, 'storedCapabilities')
+    .$call(text('skillDefinitionId', 'binding?', 'definition'))
+    .execute();
+}
+
+async function execution(db: Kysely<unknown>): Promise<void> {
+  await recordTable(db, 'runs')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(
+      text(
+        'planId',
+        'updatedAt',
+        'endedAt?',
+        'status',
+        'trust',
+        'error?',
+        'waitingFor',
+        'policy?',
+        'metadata?',
+      ),
+    )
+    .execute();
+  await listedBy(db, 'runs', 'goalId', 'planId', 'status');
+
+  await db.schema
+    .createTable('runEvents')
+    .$call(ownedBy('runId', 'runs'))
+    .$call(integer('seq'))
+    .$call(integer('wireBytes'))
+    .$call(text('goalId', 'createdAt', 'tier', 'kind', 'payload'))
+    .execute();
+  await index(db, 'runEvents', ['runId', 'seq'], { unique: true });
+
+  await recordTable(db, 'attempts')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(integer('idempotent'))
+    .$call(text('stepId', 'status', 'capability', 'leaseExpiresAt'))
+    .execute();
+  await listedBy(db, 'attempts', 'goalId', 'stepId', 'status');
+
+  await recordTable(db, 'approvals')
+    .addColumn('goalId', 'text', (column) => column.references('goals.id').onDelete('cascade'))
+    .$call(
+      text(
+        'updatedAt',
+        'expiresAt?',
+        'status',
+        'runId?',
+        'stepKey?',
+        'decidedBy?',
+        'effect',
+        'trust',
+        'tool',
+      ),
+    )
+    .$call(text('note?', 'input?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'approvals', 'goalId', 'runId', 'status');
+
+  await recordTable(db, 'evidence')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(text('runId?', 'stepKey?', 'kind', 'summary', 'data?', 'metadata?'))
+    .execute();
+  await listedBy(db, 'evidence', 'goalId', 'runId');
+}
+
+async function recall(db: Kysely<unknown>): Promise<void> {
+  await db.schema
+    .createTable('recallProgress')
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(integer('indexedSeq'))
+    .addPrimaryKeyConstraint('recallProgress_goalId', ['goalId'])
+    .execute();
+
+  await db.schema
+    .createTable('recallEntries')
+    .addColumn('seq', 'integer', (column) => column.primaryKey())
+    .$call(ownedBy('goalId', 'goals'))
+    .$call(integer('eventSeq'))
+    .$call(text('kind', 'text'))
+    .execute();
+  await index(db, 'recallEntries', ['goalId']);
+
+  const statements = [
+    sql`create virtual table "recallIndex" using fts5("text", content = 'recallEntries', content_rowid = 'seq', tokenize = 'porter unicode61')`,
+    // Otherwise a deleted goal's words would stay in the index until its segments are merged.
+    sql`insert into "recallIndex" ("recallIndex", rank) values ('secure-delete', 1)`,
+    sql`create trigger "recallEntries_insert" after insert on "recallEntries" begin
+      insert into "recallIndex" (rowid, "text") values (new."seq", new."text"); end`,
+    sql`create trigger "recallEntries_delete" after delete on "recallEntries" begin
+      insert into "recallIndex" ("recallIndex", rowid, "text") values ('delete', old."seq", old."text"); end`,
+  ];
+  for (const statement of statements) await statement.execute(db);
+}
