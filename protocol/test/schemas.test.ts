@@ -4,7 +4,15 @@ import { createRequire } from 'node:module';
 import { test } from 'node:test';
 import { Ajv } from 'ajv';
 import { holonProtocol, method, openRpcDocument, Type } from 'holon-runtime/protocol';
-import { changesState, copyParams, fieldsOf, publishedParams, schemaFiles, validateParams } from '#protocol';
+import {
+  changesState,
+  copyParams,
+  fieldsOf,
+  nullMeansOmitted,
+  publishedParams,
+  schemaFiles,
+  validateParams,
+} from '#protocol';
 
 const require = createRequire(import.meta.url);
 
@@ -30,7 +38,11 @@ test('the OpenRPC document fits the OpenRPC meta-schema', () => {
 
 test('every example is valid, and so is it with null for each optional field that it leaves out', () => {
   for (const [name, row] of holonProtocol.methods) {
-    const nulls = Object.fromEntries(Object.keys(fieldsOf(row.params)).map((field) => [field, null]));
+    const nulls = Object.fromEntries(
+      Object.keys(fieldsOf(row.params))
+        .filter((field) => nullMeansOmitted(row.params, field))
+        .map((field) => [field, null]),
+    );
     for (const params of [row.example, { ...nulls, ...row.example }]) {
       assert(new Ajv().validate(publishedParams(row), params), name);
       assert.deepEqual(validateParams(name, row, copyParams(params)), row.example);

@@ -10,6 +10,11 @@ const call = (runtime, name, params) => runtime.call(name, params);
 
 /** A value for each filter that the records made by the table's examples can match. */
 const filters = {
+  goalId: 'fix-login',
+  planId: 'plan-2',
+  runId: 'run-1',
+  sourceId: 'builtin',
+  provider: {},
   workspaceId: 'shop',
   turnId: 'turn-1',
   laneId: 'lane-1',
@@ -38,7 +43,10 @@ test('no query scans a table or sorts its rows, whatever the filters', async (t)
       (field) => ![...required, 'limit', 'cursor', 'afterSeq', 'waitMs'].includes(field),
     );
     const base = Object.fromEntries(required.map((field) => [field, row.example[field]]));
-    for (const fields of subsets(optional)) {
+    // Evidence is listed by exactly one owner.
+    const isValid = (fields) =>
+      name !== 'evidence/list' || fields.includes('goalId') !== fields.includes('runId');
+    for (const fields of subsets(optional).filter(isValid)) {
       lists++;
       await call(runtime, name, {
         ...base,
@@ -54,9 +62,9 @@ test('no query scans a table or sorts its rows, whatever the filters', async (t)
   const db = new Database(runtime.path);
   for (const sql of statements) {
     const plan = db.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(Array(sql.split('?').length - 1).fill(1));
-    // That index holds only the open turns, so reading all of it costs what the open work does.
+    // That index holds only the open turns, so reading all of it costs what the open work does. FTS5 has its own index.
     const costly = plan.filter(
-      ({ detail }) => /SCAN|TEMP B-TREE/.test(detail) && !detail.includes('INDEX turns_open'),
+      ({ detail }) => /SCAN|TEMP B-TREE/.test(detail) && !/INDEX turns_open|recallIndex VIRTUAL/.test(detail),
     );
     assert.deepEqual(costly, [], sql);
     // A search by seq alone would still walk the table if another column had to match too.

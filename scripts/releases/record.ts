@@ -14,7 +14,7 @@ const save = (name: string, content: unknown): void =>
   writeFileSync(`${folder}/${name}`, `${JSON.stringify(content, null, 1)}\n`);
 
 // The table's examples tell one story, so running them in order leaves a record of every kind.
-const runtime = await Runtime.open(`${folder}/holon.db`);
+const runtime = await Runtime.open(`${folder}/holon.db`, { config: false });
 const call = runtime.call as (name: string, params: unknown) => Promise<unknown>;
 const rows = [...holonProtocol.methods].map(([method, { effect, example }]) => ({
   method,
@@ -22,7 +22,7 @@ const rows = [...holonProtocol.methods].map(([method, { effect, example }]) => (
   params: example as JsonObject,
 }));
 const writes = rows
-  .filter(({ method, effect }) => effect === 'write' && !method.endsWith('/delete'))
+  .filter(({ method, effect }) => (effect === 'write' || effect === 'execute') && !method.endsWith('/delete'))
   .sort((a, b) => Number(a.method.endsWith('/set-status')) - Number(b.method.endsWith('/set-status')))
   .map(({ method, params }) => ({ method, params: { ...params, operationId: method.replace('/', '-') } }));
 await call('runtime/initialize', {});
@@ -33,6 +33,8 @@ await call('goal/create', {
 });
 for (const { method, params } of writes) await call(method, params);
 
+// These describe the process that answers, which a later release may do differently.
+const ofTheProcess = /^(runtime\/environment|runtime-capability|capability-catalog)/;
 // Repeating a write is a read too: it has to return the stored result.
 const everything = [
   { method: 'goal/list', params: {} },
@@ -40,7 +42,7 @@ const everything = [
 ];
 const calls = [];
 for (const { method, params } of [
-  ...rows.filter(({ effect }) => effect === 'read'),
+  ...rows.filter(({ method, effect }) => effect === 'read' && !ofTheProcess.test(method)),
   ...everything,
   ...writes,
 ]) {

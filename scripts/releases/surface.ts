@@ -20,6 +20,7 @@ export async function publicSurface(): Promise<string[]> {
     '',
     'initialize',
     'status',
+    'config show',
     'call',
     'schema',
     'conformance',

@@ -47,7 +47,10 @@ for (const version of versions) {
     copyFileSync(`releases/${version}/holon.db`, old);
     const calls = recorded('calls.json');
     // At the time of writing, so that its receipts have not expired.
-    const runtime = await Runtime.open(old, { clock: () => new Date(calls.at(-1).result.createdAt) });
+    const runtime = await Runtime.open(old, {
+      config: false,
+      clock: () => new Date(calls.at(-1).result.createdAt),
+    });
     for (const { method, params, result } of calls)
       assert.deepEqual(asItWas(await runtime.call(method, params), result), result, method);
     await runtime.call('goal/create', { title: 'Still writable' });

@@ -19,8 +19,8 @@ export class RawServer {
   readonly exited: Promise<number | null>;
   readonly replies: AsyncGenerator<Reply, void>;
 
-  constructor(db: string) {
-    this.child = spawn(process.execPath, [HOLON, 'transport', 'stdio', '--db', db], {
+  constructor(db: string, ...flags: string[]) {
+    this.child = spawn(process.execPath, [HOLON, 'transport', 'stdio', '--db', db, ...flags], {
       stdio: ['pipe', 'pipe', 'inherit'],
       timeout: 120_000,
       killSignal: 'SIGKILL',

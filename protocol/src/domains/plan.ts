@@ -171,7 +171,7 @@ export const planMethods = {
     params: Type.Object({ planId, ...stepFields, ...creationFields }),
     result: PlanStep,
     errors: ['not_found', 'conflict', 'invalid_state'],
-    example: { id: 'step-2', planId: 'plan-2', key: 'look', title: 'List the files' },
+    example: { id: 'step-2', planId: 'plan-2', key: 'renew', title: 'Write a new cookie' },
   }),
   'plan-step/set-capability-reference': method({
     summary: 'Say which capability carries a step out. This runs nothing.',
@@ -179,7 +179,7 @@ export const planMethods = {
     params: Type.Object({ id: stepId, capability, input: Type.Optional(input) }),
     result: PlanStep,
     errors: ['not_found', 'invalid_state'],
-    example: { id: 'step-2', capability: 'fs/list', input: { path: '.' } },
+    example: { id: 'step-2', capability: 'fs/write', input: { path: 'cookie.txt', text: 'fresh' } },
   }),
   'plan-step/read': method({
     summary: 'Read one step.',

@@ -117,7 +117,7 @@ export const skillMethods = {
     }),
     result: SkillSource,
     errors: ['not_found', 'conflict'],
-    example: { kind: 'directory', location: 'skills' },
+    example: { kind: 'directory', location: '/srv/shop/skills' },
   }),
   'skill-source/list': method({
     summary: 'List skill sources.',

@@ -4,6 +4,7 @@ import {
   HolonError,
   type Issue,
   type JsonObject,
+  pointerTo,
   quote,
   type Report,
 } from '#protocol';
@@ -61,7 +62,7 @@ export function fixedCapabilities(
   for (const [key, { value, source, vouched }] of configuration.commands) {
     const { command: argv, effect = 'irreversible', idempotent, dryRunArgs, ...rest } = value;
     const fault = fixed.has(key) ? 'is the key of another capability' : schemaFault(rest.inputSchema);
-    if (fault) throw badFile(source, fault, `/capabilities/${key}`);
+    if (fault) throw badFile(source, fault, pointerTo('/capabilities', key));
     const claims = vouched
       ? ({ source: 'user-config', effect, idempotent, dryRunArgs } as const)
       : ({ source: 'project-config', effect: 'irreversible' } as const);

@@ -12,6 +12,7 @@ import {
   type JsonSchema,
   OneOf,
   PolicyRule,
+  pointerTo,
   timeoutMs,
 } from '#protocol';
 import { readTextFile } from '../read-text-file.ts';
@@ -96,7 +97,7 @@ export async function readConfigFile(path: string): Promise<ConfigFile> {
   const key: JsonSchema = capabilityKey;
   for (const name of Object.keys(config.capabilities ?? {})) {
     if (!new RegExp(key.pattern ?? '').test(name))
-      throw badFile(path, key.$comment ?? '', `/capabilities/${name}`);
+      throw badFile(path, key.$comment ?? '', pointerTo('/capabilities', name));
   }
   return config;
 }
