@@ -246,7 +246,8 @@ test('schema prints and writes the committed documents', async () => {
 
 test('without a working native module or bytecode, help works and the error names the remedy', async () => {
   const folder = scratchFolder();
-  for (const file of ['holon.cjs', 'main.cjs']) cpSync(join('cli/dist', file), join(folder, file));
+  for (const file of ['holon.cjs', 'main.cjs', 'compile-schema.cjs'])
+    cpSync(join('cli/dist', file), join(folder, file));
   const bare = (...args) => run(process.execPath, [join(folder, 'holon.cjs'), ...args], { cwd: folder });
   assert.equal((await bare('goal', 'create', '--help')).code, 0);
   for (const broken of [false, true]) {

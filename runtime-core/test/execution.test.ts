@@ -86,15 +86,12 @@ async function withUserConfig(toml, env = {}) {
 
 async function webServer(t) {
   const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({
-      url: request.url,
-      key: request.headers['x-key'],
-      body: Buffer.concat(await request.toArray()).toString(),
+  const server = createServer((request, response) => {
+    const key = String(request.headers['x-key']);
+    void request.toArray().then((chunks) => {
+      requests.push({ url: request.url, key, body: Buffer.concat(chunks).toString() });
+      response.writeHead(Number(request.url.slice(1)) || 200, { location: '/200' }).end(`seen ${key}`);
     });
-    response
-      .writeHead(Number(request.url.slice(1)) || 200, { location: '/200' })
-      .end(`seen ${request.headers['x-key']}`);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   t.after(() => server.close().closeAllConnections());

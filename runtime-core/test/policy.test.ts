@@ -111,10 +111,11 @@ test('a bad file stops everything, and the error names the file and the key', as
       ['invalid_params', key, true],
     );
   }
-  const run = machine({}, { 'vague.toml': '[[rules]]\ndecision = "allow"' });
+  const run = machine({}, { 'empty.toml': '', 'vague.toml': '[[rules]]\ndecision = "allow"' });
   for (const flags of [
     ['--policy', 'vague.toml'],
     ['--policy', 'missing.toml'],
+    ['--policy', 'empty.toml'],
     ['--autonomy', 'yolo'],
   ]) {
     assert.equal((await run(['initialize', ...flags])).error.kind, 'invalid_params');

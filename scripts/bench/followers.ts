@@ -17,10 +17,15 @@ export async function followers({ folder, rounds }: Settings): Promise<Findings>
     // The pause varies, so that the appends fall at every point of the follower's poll.
     { name: 'across processes', limit: 50, times: await delays(follower, writer, 60 * rounds, 25) },
   ];
+  kinds.push({
+    name: 'of an approval, across processes',
+    limit: 100,
+    times: await decisions(follower, writer, 40 * rounds),
+  });
   await Promise.all([follower.stop(), writer.stop()]);
   return {
     table: markdownTable(
-      ['Append to a waiting follower', 'Median, ms', 'p99, ms', 'Samples'],
+      ['Waiting follower', 'Median, ms', 'p99, ms', 'Samples'],
       kinds.map(({ name, times }) => [
         name,
         ...[50, 99].map((p) => percentile(times, p).toFixed(1)),
@@ -54,6 +59,27 @@ async function delays(
     const sent = performance.now();
     writer.send([append]);
     assert.equal((await page).lastSeq, ++afterSeq);
+    times.push(performance.now() - sent);
+  }
+  return times;
+}
+
+async function decisions(waiter: Driver, person: Driver, count: number): Promise<number[]> {
+  const request = {
+    id: 2,
+    method: 'execution-approval/request',
+    params: { tool: 'shell', effect: 'irreversible' },
+  };
+  const times: number[] = [];
+  while (times.length < count) {
+    const { id } = await waiter.exchange([request]);
+    const decided = waiter.exchange([
+      { id: 1, method: 'execution-approval/read', params: { id, waitMs: 10_000 } },
+    ]);
+    await sleep(1 + (times.length % 25));
+    const sent = performance.now();
+    person.send([{ id: 3, method: 'execution-approval/decide', params: { id, decision: 'approve' } }]);
+    assert.equal((await decided).status, 'approved');
     times.push(performance.now() - sent);
   }
   return times;

@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
 import { writeNotices } from './notices.ts';
-import { precompiledValidators } from './precompiled-validators.ts';
+import { usePrecompiled, writeValidators } from './precompiled-validators.ts';
 
 const options = {
   bundle: true,
@@ -27,12 +27,14 @@ const libraries = await build({
     'compile-schema': 'protocol/src/compile-schema.ts',
     'vscode-jsonrpc': 'vscode-jsonrpc/node',
     yaml: 'yaml',
+    toml: 'smol-toml',
   },
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },
   minify: true,
   metafile: true,
 });
+await writeValidators(scratch);
 // In two passes: only when it may split does esbuild shake the libraries that lazy commands share.
 const chunks = await build({
   ...options,
@@ -40,23 +42,22 @@ const chunks = await build({
   outdir: scratch,
   format: 'esm',
   splitting: true,
-  external: ['vscode-jsonrpc/node', 'yaml'],
+  external: ['vscode-jsonrpc/node', 'yaml', 'smol-toml'],
   metafile: true,
-  plugins: [precompiledValidators],
+  plugins: [usePrecompiled],
 });
 await build({
   ...options,
   entryPoints: [join(scratch, 'main.js')],
   outfile: 'cli/dist/main.cjs',
   define: { 'import.meta.url': '__filename' },
-  // Names stay, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
+  // Every start reads this file. Methods keep their names, so stack traces can still be followed.
+  minify: true,
   lineLimit: 200,
-  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs', yaml: './yaml.cjs' },
+  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs', yaml: './yaml.cjs', 'smol-toml': './toml.cjs' },
   // The bundle runs as a script, where there is no import().
   supported: { 'dynamic-import': false },
-  external: ['./vscode-jsonrpc.cjs', './yaml.cjs'],
+  external: ['./vscode-jsonrpc.cjs', './yaml.cjs', './toml.cjs'],
   ignoreAnnotations: true,
 });
 writeNotices(

@@ -1,38 +1,44 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
-import type { Plugin } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { ajvOptions, closed, holonProtocol } from '#protocol';
+import { validatorFile } from '#precompiled';
 
-/**
- * Replaces `compile-schema.ts` in the bundle with Ajv's output for every method's params, so that a
- * valid call never loads Ajv. Validators are found by their schema's text, and so cannot be the wrong
- * ones. Any other schema, and the wording of a refusal, still go to the real module, in its own file.
- */
-export const precompiledValidators: Plugin = {
-  name: 'precompiled-validators',
-  setup(build) {
-    build.onResolve({ filter: /^\.\/compile-schema\.ts$/ }, () => ({
-      path: 'validators',
-      namespace: 'precompiled',
+/** Puts `cli/src/precompiled.ts` in the place of the protocol's `compile-schema.ts`. */
+export const usePrecompiled: Plugin = {
+  name: 'use-precompiled',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/compile-schema\.ts$/ }, () => ({
+      path: join(process.cwd(), 'cli/src/precompiled.ts'),
     }));
-    build.onLoad({ filter: /./, namespace: 'precompiled' }, () => ({ contents: source(), resolveDir: '.' }));
   },
 };
 
-function source(): string {
+/** Writes Ajv's output for each method's params to a file of its own, so that a start reads only those it needs. */
+export async function writeValidators(scratch: string): Promise<void> {
   const schemas = new Set(
     [...holonProtocol.methods.values()].map((row) => JSON.stringify(closed(row.params))),
   );
-  const entries = [...schemas].map((text) => {
-    const ajv = new Ajv({ ...ajvOptions, code: { source: true } });
-    const code = standalone.default(ajv, ajv.compile(JSON.parse(text)));
-    return `[${JSON.stringify(text)}, (module) => { ${code.replace('"use strict";', '')}; return module.exports; }]`;
+  mkdirSync(join(scratch, 'validators'), { recursive: true });
+  const entryPoints = [...schemas].map((text) => {
+    const ajv = new Ajv({ ...ajvOptions, messages: false, code: { source: true } });
+    const path = join(scratch, validatorFile(text));
+    writeFileSync(
+      path,
+      `${standalone.default(ajv, ajv.compile(JSON.parse(text)))}\nmodule.exports.schemaText = ${JSON.stringify(text)};`,
+    );
+    return path;
   });
-  return `
-    import { createRequire } from 'node:module';
-    const checks = new Map([${entries.join(',\n')}]);
-    const real = () => createRequire(import.meta.url)('./compile-schema.cjs');
-    export const compileCheck = (schema) => checks.get(JSON.stringify(schema))?.({}) ?? real().compileCheck(schema);
-    export const compileReport = (schema, faults) => real().compileReport(schema, faults);
-  `;
+  rmSync('cli/dist/validators', { recursive: true, force: true });
+  const outExtension = { '.js': '.cjs' };
+  await build({
+    entryPoints,
+    outdir: 'cli/dist/validators',
+    outExtension,
+    bundle: true,
+    minify: true,
+    platform: 'node',
+  });
 }

@@ -24,7 +24,7 @@ export interface Health {
 
 /**
  * Runs the jobs of all queues in groups. The reads that are waiting together share a snapshot. The
- * writes share one transaction and one sync, and each is all or nothing. No job settles before its group ends.
+ * writes share one transaction and one sync, and each is all or nothing. No job settles before its group is safe.
  */
 export class Store {
   /** Absolute, or `:memory:`. */
@@ -148,9 +148,11 @@ export class Store {
     const started = performance.now();
     try {
       await this.#runJobs(connection, write, ran, started + SLICE_MS);
-      connection.commit();
+      if (write) connection.commit();
       if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
       for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);
+      // A snapshot cannot fail to commit, so its replies go first and it is released while the peer reads them.
+      if (!write) await Promise.resolve().then(() => connection.commit());
     } catch (error) {
       connection.rollBack();
       // Reads and refusals too: they may have rested on rows that are now gone.

@@ -3,7 +3,6 @@ import {
   type Awaitable,
   type CapabilityEffect,
   type CatalogEntry,
-  closed,
   HolonError,
   type Reason,
 } from '#protocol';
@@ -60,7 +59,7 @@ export function builtin<Input extends TObject>(
   },
 ): Listed {
   const { input, ...rest } = definition;
-  return { ...rest, inputSchema: closed(input), source: 'builtin' };
+  return { ...rest, inputSchema: { ...input, additionalProperties: false }, source: 'builtin' };
 }
 
 export function blocked(reasons: readonly Reason[], fix: string): HolonError {

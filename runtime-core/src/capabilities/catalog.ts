@@ -74,14 +74,14 @@ export function fixedCapabilities(
 function fromSkill({ id, skillDefinitionId, definition, binding }: StoredCapability): Listed {
   const { claimedEffect: _unvouched, ...described } = definition;
   const unbound = { kind: 'capability-unbound', message: `The capability ${quote(id)} has not been bound.` };
-  const inert = { kind: 'capability-missing', message: `The capability ${quote(id)} names no program.` };
+  const inert = { kind: 'capability-missing', message: `The capability ${quote(id)} names no program to run as a subprocess.` };
   return commandCapability({
     ...described,
     source: 'skill',
     skillDefinitionId,
     effect: binding?.effect ?? 'irreversible',
     dryRunArgs: binding?.dryRunArgs,
-    blocked: binding === null ? unbound : definition.argv ? undefined : inert,
+    blocked: definition.argv === undefined ? inert : binding === null ? unbound : undefined,
   });
 }
 

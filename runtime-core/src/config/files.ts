@@ -57,7 +57,8 @@ const ConfigFile = Type.Object({
 });
 export type ConfigFile = Type.Static<typeof ConfigFile>;
 
-const PolicyFile = Type.Object({ rules: Type.Optional(Type.Array(PolicyRule)) });
+/** `rules` is required, so that a file which a failed copy left empty does not pass for a lenient policy. */
+const PolicyFile = Type.Object({ rules: Type.Array(PolicyRule) });
 
 export function badFile(path: string, fault: string, pointer = ''): HolonError {
   const key = pointer.slice(1).replaceAll('/', '.').replaceAll('~1', '/');
@@ -103,7 +104,7 @@ export async function readConfigFile(path: string): Promise<ConfigFile> {
 }
 
 export async function readPolicyFile(path: string): Promise<PolicyRule[]> {
-  const { rules = [] } = (await readToml(path, PolicyFile)) as Type.Static<typeof PolicyFile>;
+  const { rules } = (await readToml(path, PolicyFile)) as Type.Static<typeof PolicyFile>;
   const vague = rules.findIndex((rule) => rule.capability === undefined && rule.effect === undefined);
   if (vague !== -1)
     throw badFile(

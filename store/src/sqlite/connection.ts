@@ -29,6 +29,7 @@ export class SqliteConnection implements Transaction {
   readonly #announced = new Set<string>();
   #written: { statement: Statement<unknown[]>; parameters: readonly unknown[] }[] = [];
   #afterCommit: (() => void)[] = [];
+  readonly #userVersion: Statement<unknown[]>;
   readonly #scrubber: Scrubber;
   #fault: unknown;
   #deleted = false;
@@ -36,6 +37,7 @@ export class SqliteConnection implements Transaction {
 
   constructor(db: Sqlite, formatVersion: number) {
     this.#db = db;
+    this.#userVersion = db.prepare('PRAGMA user_version').pluck();
     this.#scrubber = new Scrubber(db);
     this.#formatVersion = formatVersion;
   }
@@ -50,7 +52,7 @@ export class SqliteConnection implements Transaction {
     this.#fault = undefined;
     this.#statement(write ? 'BEGIN IMMEDIATE' : 'BEGIN').run();
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
-    const version = this.#statement('PRAGMA user_version').pluck().get() as number;
+    const version = this.#userVersion.get() as number;
     if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
     if (!write) return;
     this.#statement('SAVEPOINT start').run();

@@ -182,10 +182,14 @@ export async function conclude(context: Context, task: Task, outcome: Outcome): 
   if (error && interrupted) {
     await logRun(context, run, 'step-interrupted', { stepKey });
     // Like a crash: with its lease given up, it waits for a person unless it can simply run again.
-    if (isOpen(run) && !attempt.idempotent)
-      return void (await attempts.update(context, attempt, { leaseExpiresAt: context.now }));
-    await attempts.update(context, attempt, { status: 'abandoned' });
-    return void (await setStepStatus(context, step, attempt.idempotent ? 'pending' : 'failed'));
+    const undecided = isOpen(run) && !attempt.idempotent;
+    await attempts.update(
+      context,
+      attempt,
+      undecided ? { leaseExpiresAt: context.now } : { status: 'abandoned' },
+    );
+    if (!undecided) await setStepStatus(context, step, attempt.idempotent ? 'pending' : 'failed');
+    return;
   }
 
   const status = error ? 'failed' : 'succeeded';
