@@ -1,4 +1,4 @@
-import { asJsonSchema, holonProtocol, isJsonObject, type JsonObject, pagingOf } from '#protocol';
+import { asJsonSchema, type Hold, holonProtocol, isJsonObject, type JsonObject, pagingOf } from '#protocol';
 import { commandWords } from './flags.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -25,10 +25,14 @@ export function nextCommands(
   if (verb === 'delete') return [invocation.suggest(noun, 'list')];
   const ownKey = `${noun.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase())}Id`;
   const known: JsonObject = { ...params, ...result, [ownKey]: result.id };
-  const suggestions: string[] = [];
+  const holds = Array.isArray(result.waitingFor) ? (result.waitingFor as Hold[]) : [];
+  const suggestions = holds.flatMap(({ approvalId }) =>
+    approvalId ? [invocation.suggest('execution-approval', 'read', approvalId)] : [],
+  );
   for (const [other, candidate] of holonProtocol.methods) {
     const open = invocation.options.connect === undefined || candidate.remoteScope;
     if (other === name || candidate.effect !== 'read' || !open) continue;
+    if (other === 'plan/compare' && !result.parentPlanId) continue;
     const { required = [], properties = {} } = asJsonSchema(candidate.params);
     const own = other.startsWith(`${noun}/`);
     const about = own ? required.length > 0 : ownKey in properties;

@@ -23,7 +23,7 @@ test('every method has a case for its success, for a refusal, and for each error
   const steps = cases.flatMap((one) => one.steps).filter(({ error }) => error !== 'remote_forbidden');
   const gateOnly = { 'runtime/initialize': ['remote_forbidden'], 'session-event/list': ['cancelled'] };
   for (const [name, row] of holonProtocol.methods) {
-    const calls = steps.filter((step) => step.call === name);
+    const calls = steps.filter((step) => (step.call ?? step.pages) === name);
     const kinds = calls.flatMap(({ error }) => error?.kind ?? error ?? []);
     assert(
       calls.some(({ error }) => error === undefined),

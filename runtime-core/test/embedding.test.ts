@@ -149,3 +149,18 @@ test('a direct call cannot pose as a remote client', async (t) => {
   const { call } = await runtimeWithGoal(t);
   await refusal(call('runtime/initialize', { clientKind: 'remote' }), 'remote_auth_required');
 });
+
+test('a cursor stays right when a later call of its group is undone', async (t) => {
+  const { call } = await runtimeWithGoal(t);
+  const [, , , { nextCursor: cursor }] = await Promise.all([
+    refusal(call('goal/create', { id: 'g', title: 'Taken' }), 'conflict'),
+    call('goal/create', { id: 'a', title: 'A' }),
+    call('goal/create', { id: 'b', title: 'B' }),
+    call('goal/list', { limit: 2 }),
+    refusal(
+      call('session-event/append', { ...log, events: [note(1), note('x'.repeat(3e6))] }),
+      'invalid_params',
+    ),
+  ]);
+  assert.equal((await call('goal/list', { cursor })).items[0].id, 'b');
+});

@@ -44,6 +44,11 @@ test('rules override the posture, the strictest wins, and a stored policy can on
       ]),
     ],
     ['deny', exec, policy('ask', [deny], [{ decision: 'ask', capability: '*' }])],
+    [
+      'deny',
+      { ...exec, effect: 'read-only', claimed: true },
+      policy('ask', [{ ...deny, capability: exec.name }]),
+    ],
     ['deny', exec, policy('unrestricted'), policy(null, [deny])],
     ['ask', exec, policy(null), policy('unrestricted', [allow])],
   ];
@@ -77,6 +82,7 @@ test('a project can tighten, and can neither loosen nor vouch', async () => {
         'rules = [{ decision = "allow", capability = "*" }, { decision = "deny", capability = "peek" }]',
     },
   );
+  const lenient = join(scratchFolder(), 'lenient.toml');
   await run(['initialize']);
   const request = async (tool, effect) =>
     (await run(['execution-approval', 'request', '--tool', tool, '--effect', effect])).data.status;
@@ -87,6 +93,15 @@ test('a project can tighten, and can neither loosen nor vouch', async () => {
       await request('x', 'read-only'),
     ],
     ['pending', 'rejected', 'pending'],
+  );
+  writeFileSync(lenient, 'rules = []');
+  assert.equal(
+    (
+      await run(['execution-approval', 'request', '--tool', 'peek', '--effect', 'read-only'], {
+        HOLON_POLICY: lenient,
+      })
+    ).data.status,
+    'rejected',
   );
   const { effect, supportsDryRun } = (await run(['capability-catalog', 'read', 'x'])).data;
   assert.deepEqual(
@@ -134,6 +149,7 @@ test('placeholders fill arguments, and values stay values', () => {
     'a b',
     'c',
   ]);
+  assert.deepEqual(fillArgv(template, { count: [] }), ['git', 'log']);
   assert.throws(() => fillArgv(template, { paths: '--output=x' }), { kind: 'invalid_params' });
 });
 

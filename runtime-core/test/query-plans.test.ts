@@ -24,8 +24,8 @@ const filters = {
 };
 
 test('no query scans a table or sorts its rows, whatever the filters', async (t) => {
-  const runtime = await runtimeWithGoal(t);
   const prepare = t.mock.method(Database.prototype, 'prepare');
+  const runtime = await runtimeWithGoal(t);
   const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
   const stage = ([name, { effect }]) =>
     name.endsWith('/delete') ? 3 : name.endsWith('/set-status') ? 2 : Number(effect === 'read');

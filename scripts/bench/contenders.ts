@@ -6,13 +6,19 @@ const cli = resolve('cli/dist/holon.cjs');
 
 export const holon: Contender = { name: 'Holon', args: (db) => [cli, 'transport', 'stdio', '--db', db] };
 
+/** As on a Node other than the one that built it, where that has no compile cache of its own. */
+export const holonUncached: Contender = {
+  name: 'Holon without bytecode',
+  args: (db) => [resolve('cli/dist/main.cjs'), 'transport', 'stdio', '--db', db],
+};
+
 export const holonTcp: Contender = {
   name: 'Holon over TCP',
   wire: 'tcp',
   args: (db) => [cli, 'transport', 'tcp-readonly', '--db', db, '--remote-token-env', 'TOKEN', '--json'],
 };
 
-/** Bundled like Holon's CLI, so that none is held back by how its modules load. */
+/** Bundled, so that none is held back by how its modules load. */
 export async function bundlePeer(name: string): Promise<Contender> {
   const outfile = resolve(`scripts/bench/dist/${name}.cjs`);
   await build({

@@ -38,6 +38,8 @@ export class Driver {
   readonly #child: ChildProcess;
   readonly #output: Writable;
   readonly #headers: boolean;
+  /** Kept between runs, and different for each server, so that short runs do not all visit the same rows. */
+  #position = Math.floor(Math.random() * DISTINCT_REQUESTS);
   readonly #encoded = new WeakMap<Workload, Encoded>();
   #onReplies: (count: number, parse: (index: number) => Reply) => void = () => {};
   #onFailure: (error: Error) => void = () => {};
@@ -118,8 +120,10 @@ export class Driver {
     const { encoded, starts } = this.#encode(workload);
     let sent = 0;
     let answered = 0;
+    const start = this.#position;
     const send = (count: number): void => {
-      const first = sent % DISTINCT_REQUESTS;
+      const first = this.#position;
+      this.#position = (first + count) % DISTINCT_REQUESTS;
       this.#output.write(encoded.subarray(starts[first], starts[first + count]));
       sent += count;
     };
@@ -130,8 +134,11 @@ export class Driver {
         const elapsed = performance.now() - started;
         if (elapsed < ms) send(count);
         for (let index = 0; index < count; index++) {
+          const expected = (start + answered) % DISTINCT_REQUESTS;
           if (answered++ % CHECK_EVERY !== 0) continue;
           const { id, result } = parse(index);
+          // Every contender answers in order, so a reply that was dropped or doubled shows here.
+          assert.equal(id, expected);
           workload.check(result, id);
         }
         if (answered === sent) resolve((answered / elapsed) * 1000);

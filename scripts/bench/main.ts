@@ -1,5 +1,5 @@
 /** `npm run bench -- [part…] [--rounds N] [--ms N]`. It prints Markdown, and leaves nothing behind. */
-import { mkdtempSync, rmSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdtempSync, openSync, rmSync, writeSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -7,7 +7,7 @@ import { markdownTable } from '../markdown-table.ts';
 import { followers } from './followers.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
-import { type Findings, type Settings, type Target } from './samples.ts';
+import { type Findings, percentile, type Settings, type Target } from './samples.ts';
 import { scale } from './scale.ts';
 
 const parts: Record<string, (settings: Settings) => Promise<Findings>> = { peers, library, scale, followers };
@@ -28,10 +28,23 @@ if (!(rounds >= 1 && ms >= 1 && ms <= 2000) || positionals.some((name) => !Objec
   process.exit(2);
 }
 
+/** The append figures mean little without this: on a RAM disk a sync is free. */
+function syncMs(folder: string): string {
+  const file = openSync(join(folder, 'sync'), 'w');
+  const times = Array.from({ length: 200 }, () => {
+    writeSync(file, Buffer.alloc(4096, 1), 0, 4096, 0);
+    const started = performance.now();
+    fsyncSync(file);
+    return performance.now() - started;
+  });
+  closeSync(file);
+  return percentile(times, 50).toFixed(2);
+}
+
 const folder = mkdtempSync(join(values.dir, 'holon-bench-'));
 const targets: Target[] = [];
 console.log(
-  `Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}, ${rounds} rounds\n`,
+  `Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}, ${syncMs(folder)} ms per sync, ${rounds} rounds\n`,
 );
 try {
   for (const [name, run] of Object.entries(parts)) {

@@ -1,7 +1,7 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { markdownTable } from '../markdown-table.ts';
-import { bundlePeer, holon, holonTcp } from './contenders.ts';
+import { bundlePeer, holon, holonTcp, holonUncached } from './contenders.ts';
 import { type Contender, Driver } from './driver.ts';
 import { type Findings, Samples, type Settings, type Target } from './samples.ts';
 import { seed, workloads } from './workloads.ts';
@@ -22,7 +22,7 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
     const order = round % 2 === 0 ? contenders : contenders.toReversed();
     const entrants = order.map((contender, index) => ({ contender, db: join(folder, `peer-${index}.db`) }));
     for (const { db } of entrants) copyFileSync(seeded, db);
-    await measureStarts(entrants, samples);
+    await measureStarts([...entrants, { contender: holonUncached, db: seeded }], samples);
     await measureRates(entrants, ms, samples);
     for (const { db } of entrants)
       for (const suffix of ['', '-wal', '-shm']) rmSync(db + suffix, { force: true });
@@ -33,13 +33,16 @@ export async function peers({ folder, rounds, ms }: Settings): Promise<Findings>
       'Server',
       'Reads/s, 256 in flight',
       'Appends/s, 256 in flight',
+      'The same over 100 goals',
       'Reads/s, one at a time',
       'Start, ms',
       'Peak MB',
     ],
-    contenders.map(({ name }) => [
+    [...contenders, holonUncached].map(({ name }) => [
       name,
-      ...['reads', 'appends', 'single', 'start', 'memory'].map((what) => samples.show(`${name} ${what}`)),
+      ...['reads', 'appends', 'spread', 'single', 'start', 'memory'].map((what) =>
+        samples.show(`${name} ${what}`),
+      ),
     ]),
   );
   const of = (name: string, what: string): number => samples.median(`${name} ${what}`);
@@ -88,7 +91,7 @@ async function measureStarts(entrants: readonly Entrant[], samples: Samples): Pr
 
 /** All servers are up at once and take short turns, since a shared machine's speed drifts within seconds. */
 async function measureRates(entrants: readonly Entrant[], ms: number, samples: Samples): Promise<void> {
-  const { read, append } = workloads(GOALS);
+  const { read, append, appendAnywhere } = workloads(GOALS);
   const servers = [];
   for (const { contender, db } of entrants)
     servers.push({ ...contender, driver: await Driver.start(contender, db) });
@@ -97,6 +100,7 @@ async function measureRates(entrants: readonly Entrant[], ms: number, samples: S
     ['reads', read, IN_FLIGHT, servers],
     ['single', read, 1, servers],
     ['appends', append, IN_FLIGHT, local],
+    ['spread', appendAnywhere, IN_FLIGHT, local],
   ] as const;
   for (const [what, workload, inFlight, taking] of runs) {
     for (const { driver } of taking) await driver.rate(workload, inFlight, ms);

@@ -19,14 +19,18 @@ export async function scale({ folder, rounds, ms }: Settings): Promise<Findings>
   for (const goals of [SMALL, LARGE]) await seed(pathOf(goals), goals);
   const keys = Object.keys(WORK) as (keyof typeof WORK)[];
   const samples = new Samples();
-  for (let round = 0; round < rounds; round++) {
-    for (const goals of round % 2 === 0 ? [SMALL, LARGE] : [LARGE, SMALL]) {
-      const driver = await Driver.start(holon, pathOf(goals));
-      for (const key of keys) {
-        await driver.rate(workloads(goals)[key], 1, ms / 6);
-        samples.add(`${key} ${goals}`, 1e6 / (await driver.rate(workloads(goals)[key], 1, ms / 2)));
+  // Appends last, so that the reads meet exactly the seeded events.
+  for (const phase of [keys.slice(0, -1), keys.slice(-1)]) {
+    for (let round = 0; round < rounds; round++) {
+      for (const goals of round % 2 === 0 ? [SMALL, LARGE] : [LARGE, SMALL]) {
+        const driver = await Driver.start(holon, pathOf(goals));
+        for (const key of phase) {
+          const workload = workloads(goals)[key];
+          await driver.rate(workload, 1, ms / 4);
+          samples.add(`${key} ${goals}`, 1e6 / (await driver.rate(workload, 1, ms / 2)));
+        }
+        await driver.stop();
       }
-      await driver.stop();
     }
   }
   return {

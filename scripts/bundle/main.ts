@@ -80,10 +80,14 @@ try {
     ['goal/read', { id: 'g' }],
     ['runtime/status', {}],
   ].map(([method, params], id) => JSON.stringify({ jsonrpc: '2.0', id, method, params }));
-  execFileSync(process.execPath, [recorder, 'transport', 'stdio', '--db', join(scratch, 'holon.db')], {
+  const db = join(scratch, 'holon.db');
+  // Bytecode that was made under V8 flags fits no run without them, and a user's configuration has no part here.
+  const env = { ...process.env, NODE_OPTIONS: '', HOME: scratch, HOLON_AUTONOMY: '', HOLON_POLICY: '' };
+  // Made first, so that the bytecode which every start reads has none for migrating.
+  execFileSync(process.execPath, ['cli/dist/holon.cjs', 'initialize', '--db', db], { env });
+  execFileSync(process.execPath, [recorder, 'transport', 'stdio', '--db', db], {
     input: session.join('\n'),
-    // V8 flags from NODE_OPTIONS would make bytecode that only runs with the same flags accept.
-    env: { ...process.env, NODE_OPTIONS: '' },
+    env,
   });
 } catch (error) {
   console.warn(`The CLI is built, but will start more slowly: its warm-up run failed.\n${String(error)}`);

@@ -120,7 +120,8 @@ export const planMethods = {
     },
   }),
   'plan/create-revision': method({
-    summary: 'Supersede a plan with a new draft. What is left out, a step’s capability included, is copied.',
+    summary:
+      'Supersede a plan with a new draft. Given steps replace the old ones, keeping their capabilities by key.',
     effect: 'write',
     params: Type.Object({
       parentPlanId: Id('The plan to revise.'),

@@ -1,11 +1,5 @@
 import type { Static, TObject } from 'typebox';
-import {
-  type Awaitable,
-  type CapabilityEffect,
-  type CatalogEntry,
-  HolonError,
-  type Reason,
-} from '#protocol';
+import { type Awaitable, type CapabilityEffect, type CatalogEntry, HolonError, type Reason } from '#protocol';
 import type { Execution } from '../context.ts';
 
 export interface CapabilityContext {

@@ -74,7 +74,10 @@ export function fixedCapabilities(
 function fromSkill({ id, skillDefinitionId, definition, binding }: StoredCapability): Listed {
   const { claimedEffect: _unvouched, ...described } = definition;
   const unbound = { kind: 'capability-unbound', message: `The capability ${quote(id)} has not been bound.` };
-  const inert = { kind: 'capability-missing', message: `The capability ${quote(id)} names no program to run as a subprocess.` };
+  const inert = {
+    kind: 'capability-missing',
+    message: `The capability ${quote(id)} names no program to run as a subprocess.`,
+  };
   return commandCapability({
     ...described,
     source: 'skill',

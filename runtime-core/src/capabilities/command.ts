@@ -9,8 +9,11 @@ const PLACEHOLDER = /\$\{([\w-]+)\}/g;
  * that it belongs to. A value is only ever a value: it is not searched for placeholders, nor split.
  */
 export function fillArgv(template: readonly string[], input: JsonObject): string[] {
-  const valueOf = (name: string): unknown =>
-    Object.hasOwn(input, name) ? (input[name] ?? undefined) : undefined;
+  const valueOf = (name: string): unknown => {
+    const value = Object.hasOwn(input, name) ? input[name] : undefined;
+    // An empty list fills nothing, and its flag would swallow the next argument.
+    return value === null || (Array.isArray(value) && value.flat().length === 0) ? undefined : value;
+  };
   const spelled = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
   const argv: string[] = [];
   template.forEach((entry, index) => {
@@ -67,7 +70,12 @@ export function commandCapability({
       const input = { ...defaults, ...given };
       const fed = stdin === 'input' ? input : stdin === 'field' ? input.stdin : undefined;
       const text = typeof fed === 'string' ? fed : JSON.stringify(fed);
-      return runProgram({ argv: [...fillArgv(argv, input), ...more], stdin: text, timeoutMs }, context);
+      // Behind a "--" they would be taken for operands, and the dry run would be a real one.
+      const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+      return runProgram(
+        { argv: fillArgv(argv.toSpliced(end, 0, ...more), input), stdin: text, timeoutMs },
+        context,
+      );
     };
   return {
     ...definition,

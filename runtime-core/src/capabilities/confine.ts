@@ -48,7 +48,7 @@ export function confine(path: string, { root, execution }: AdapterContext): stri
       real(file) === target || (own !== undefined && own.ino === identity?.ino && own.dev === identity.dev)
     );
   };
-  if (steps.some((step) => step.toLowerCase() === '.holon') || execution.services.ownFiles.some(isOwn)) {
+  if (target.toLowerCase().split(sep).includes('.holon') || execution.services.ownFiles.some(isOwn)) {
     throw refused('path-protected', path, 'is part of Holon’s own state, configuration or policy');
   }
   return target;

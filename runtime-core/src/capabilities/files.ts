@@ -43,7 +43,12 @@ const read = builtin({
     const text = new CappedText();
     for await (const chunk of fs.createReadStream(file, { start: offset, end: offset + MAX_OUTPUT_BYTES }))
       text.add(chunk);
-    return { text: text.toString(), bytes: stats.size, truncated: text.cut };
+    const secrets = new Secrets(context.execution.services.configuration.secrets.value);
+    return {
+      text: offset > 0 ? secrets.maskStart(text.toString()) : text.toString(),
+      bytes: stats.size,
+      truncated: text.cut,
+    };
   },
 });
 

@@ -99,7 +99,7 @@ export async function loadConfiguration(options: ConfigurationOptions): Promise<
     (flaggedPolicy && { ...flaggedPolicy, value: resolve(flaggedPolicy.value) }) ??
     from(user, user.policy) ??
     unset;
-  const projectPolicyFile = flaggedPolicy ? undefined : from(project, project.policy);
+  const projectPolicyFile = from(project, project.policy);
   const rules = policyFile.value === null ? [] : await readPolicyFile(policyFile.value);
   const projectRules = projectPolicyFile ? await readPolicyFile(projectPolicyFile.value) : [];
   const restrictions = projectRules.filter(({ decision }) => decision !== 'allow');

@@ -39,10 +39,12 @@ function matchesPattern(pattern: string, name: string): boolean {
 }
 
 function byRules(rules: readonly PolicyRule[], { name, effect, claimed }: Intent): Verdict | undefined {
-  const matching = rules.filter(
-    (rule) => matchesPattern(rule.capability ?? '*', name) && (rule.effect ?? effect) === effect,
-  );
-  const naming = claimed ? matching.filter(({ capability = '*' }) => capability !== '*') : [];
+  const names = ({ capability = '*' }: PolicyRule): boolean => claimed === true && capability !== '*';
+  // A claim cannot get a tool out from under a rule that restricts it by name.
+  const fitsEffect = (rule: PolicyRule): boolean =>
+    (rule.effect ?? effect) === effect || (names(rule) && rule.decision !== 'allow');
+  const matching = rules.filter((rule) => matchesPattern(rule.capability ?? '*', name) && fitsEffect(rule));
+  const naming = matching.filter(names);
   return strictest((naming.length > 0 ? naming : matching).map(({ decision }) => decision));
 }
 

@@ -15,6 +15,18 @@ export function replaceSecrets(value: unknown, valueOf: (name: string) => string
   return Object.fromEntries(entries.map(([key, member]) => [key, replaceSecrets(member, valueOf)]));
 }
 
+/** Inside a longer text, as in Basic auth, a secret is encoded in one of three ways, by where it starts. */
+function base64Spellings(value: string): string[] {
+  const bytes = Buffer.from(value);
+  const inside = [0, 1, 2].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
+  );
+  // A shorter piece would turn up in ordinary words.
+  return [bytes.toString('base64').replace(/=+$/, ''), ...inside.filter((piece) => piece.length >= 6)];
+}
+
 /** The listed secrets as they are at this moment. Make one for each use, and never store it. */
 export class Secrets {
   readonly #values = new Map<string, string>();
@@ -35,7 +47,7 @@ export class Secrets {
       value,
       JSON.stringify(value).slice(1, -1),
       encodeURIComponent(value.toWellFormed()),
-      Buffer.from(value).toString('base64').replace(/=+$/, ''),
+      ...base64Spellings(value),
     ]);
     this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   }
@@ -54,6 +66,17 @@ export class Secrets {
 
   mask<Value>(value: Value): Value {
     return this.#spellings.length === 0 ? value : (this.#mask(value) as Value);
+  }
+
+  /** For text that was read from an offset, and so may begin in the middle of a secret. */
+  maskStart(text: string): string {
+    let dropped = 0;
+    for (const spelling of this.#spellings) {
+      for (let length = spelling.length - 1; length > Math.max(dropped, 2); length--) {
+        if (text.startsWith(spelling.slice(-length))) dropped = length;
+      }
+    }
+    return dropped > 0 ? MASK + text.slice(dropped) : text;
   }
 
   #mask(value: unknown): unknown {

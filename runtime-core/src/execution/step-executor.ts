@@ -6,7 +6,7 @@ import { isRepeatable } from '../capabilities/catalog.ts';
 import type { Context, Execution } from '../context.ts';
 import { sha256 } from '../sha256.ts';
 import { changesBefore } from '../wait.ts';
-import { openApproval, workTopic } from './approvals.ts';
+import { openApproval, settleApproval, workTopic } from './approvals.ts';
 import { recordEvidence } from './evidence.ts';
 import { invoke, type Setting } from './invoke.ts';
 import { judge } from './policy.ts';
@@ -79,7 +79,7 @@ export async function admit(context: Context, step: Step): Promise<Admission> {
   }
   if (approval?.status === 'pending' && verdict === 'ask') return { awaits: id };
   if (approval?.status === 'cancelled' && verdict === 'ask') {
-    await approvals.update(context, approval, { status: 'pending', updatedAt: context.now });
+    await settleApproval(context, approval, { status: 'pending', decidedBy: null, note: null });
     return { awaits: id };
   }
 

@@ -1,24 +1,22 @@
-/** The least that can be done: no validation, no errors, one write and at most one commit for each chunk. */
+/** The least that can be done: no validation, no errors, and one transaction and one write for each chunk. */
 import { appendEvents, db, onLines, readGoal } from './work.ts';
 
-const begin = db.prepare('BEGIN IMMEDIATE');
+const begin = db.prepare('BEGIN');
 const commit = db.prepare('COMMIT');
 
 onLines((lines) => {
   let replies = '';
-  let writing = false;
+  begin.run();
   for (const line of lines) {
     const { id, method, params } = JSON.parse(line);
     let result = {};
     if (method === 'goal/read') {
       result = readGoal(params);
     } else if (method === 'session-event/append') {
-      if (!writing) begin.run();
-      writing = true;
       result = appendEvents(params);
     }
     replies += `${JSON.stringify({ jsonrpc: '2.0', id, result })}\n`;
   }
-  if (writing) commit.run();
+  commit.run();
   process.stdout.write(replies);
 });

@@ -7,13 +7,19 @@ db.exec(`
   PRAGMA synchronous = FULL;
   PRAGMA fullfsync = ON;
   PRAGMA foreign_keys = ON;
+  PRAGMA secure_delete = ON;
+  PRAGMA temp_store = MEMORY;
   PRAGMA cache_size = -2000;
+  PRAGMA journal_size_limit = 16777216;
 `);
 
-const selectGoal = db.prepare<[string], { autoEndToEnd: number | boolean; metadata: string | null }>(
-  `SELECT id, status, title, description, workspaceId, autoEndToEnd, metadata, createdAt, updatedAt
-   FROM goals WHERE id = ?`,
-);
+const selectGoal = db
+  .prepare<[string], unknown[]>(
+    `SELECT id, status, title, description, workspaceId, autoEndToEnd, metadata, createdAt, updatedAt
+     FROM goals WHERE id = ?`,
+  )
+  // As arrays, which is the driver's fastest way and the one that Holon takes.
+  .raw();
 const selectLastSeq = db
   .prepare<[string], number | null>('SELECT max(seq) FROM sessionEvents WHERE goalId = ?')
   .pluck();
@@ -27,11 +33,19 @@ export interface Append {
 }
 
 export function readGoal({ id }: { id: string }): Record<string, unknown> {
-  const goal = selectGoal.get(id);
-  if (goal === undefined) throw new Error('No such goal.');
-  goal.autoEndToEnd = goal.autoEndToEnd === 1;
-  goal.metadata &&= JSON.parse(goal.metadata);
-  return goal;
+  const row = selectGoal.get(id);
+  if (row === undefined) throw new Error('No such goal.');
+  return {
+    id: row[0],
+    status: row[1],
+    title: row[2],
+    description: row[3],
+    workspaceId: row[4],
+    autoEndToEnd: row[5] === 1,
+    metadata: row[6] && JSON.parse(row[6] as string),
+    createdAt: row[7],
+    updatedAt: row[8],
+  };
 }
 
 /** The caller provides the transaction. */

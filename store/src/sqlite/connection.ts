@@ -31,6 +31,7 @@ export class SqliteConnection implements Transaction {
   #afterCommit: (() => void)[] = [];
   readonly #userVersion: Statement<unknown[]>;
   readonly #scrubber: Scrubber;
+  #changedRows = 0;
   #fault: unknown;
   #deleted = false;
   #dataVersion: unknown;
@@ -107,7 +108,9 @@ export class SqliteConnection implements Transaction {
     try {
       const statement = this.#statement(sql);
       const { changes } = statement.run(parameters);
-      if (changes > 0) this.#written.push({ statement, parameters });
+      // Even one that changed no row: an insert that was skipped has still used up a sequence number.
+      this.#written.push({ statement, parameters });
+      this.#changedRows += changes;
       return changes;
     } catch (error) {
       throw this.#noted(error);
@@ -127,12 +130,13 @@ export class SqliteConnection implements Transaction {
    */
   async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
     const written = this.#written.length;
+    const changedRows = this.#changedRows;
     const actions = this.#afterCommit.length;
     try {
       return await work();
     } catch (error) {
       this.#afterCommit.length = actions;
-      if (this.#written.length > written && this.#db.inTransaction) this.#undoSince(written);
+      if (this.#changedRows > changedRows && this.#db.inTransaction) this.#undoSince(written);
       throw error;
     }
   }

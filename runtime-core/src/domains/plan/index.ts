@@ -11,10 +11,11 @@ import {
   quote,
   wireBytes,
 } from '#protocol';
-import { attempts, goals, planSteps, plans } from '#store';
+import { attempts, goals, planSteps, plans, runs } from '#store';
 import type { Context, DomainHandlers } from '../../context.ts';
 import { workTopic } from '../../execution/approvals.ts';
 import { checkTransition, requireState } from '../../states.ts';
+import { cancelApprovals, isOpen } from '../run/record.ts';
 import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
 
 type Stamped = { id?: string; metadata?: JsonObject };
@@ -29,6 +30,18 @@ export const planHandlers: DomainHandlers<PlanMethods> = {
   async 'plan/create-revision'(params, context) {
     const { steps: parentSteps, ...parent } = await readPlan(context, params.parentPlanId);
     requireState(plans.noun, parent, revisable, 'Revise the latest revision, or create a new plan.');
+    for (const step of parentSteps.filter(({ status }) => status === 'running')) {
+      // The revision starts every step afresh, and would repeat this one with nobody having looked.
+      if ((await attempts.count(context, { stepId: step.id, status: 'running' })) === 0) continue;
+      throw new HolonError(
+        'invalid_state',
+        `The step ${quote(step.key)} is being executed, or was cut off.`,
+        {
+          fix: `Let it end, cancel its run, or decide it with plan-step/set-status ${step.id}.`,
+          details: { state: 'running', allowed: [] },
+        },
+      );
+    }
     await setPlanStatus(context, parent, 'superseded');
     const inherited = new Map(parentSteps.map((step) => [step.key, step]));
     const steps = (params.steps ?? parentSteps).map((step) => {
@@ -128,7 +141,12 @@ export async function readPlan(context: Context, id: string): Promise<PlanWithSt
   return { ...(await plans.read(context, id)), steps: await planSteps.all(context, { planId: id }) };
 }
 
-export function setPlanStatus(context: Context, plan: Plan, status: Plan['status']): Promise<Plan> {
+export async function setPlanStatus(context: Context, plan: Plan, status: Plan['status']): Promise<Plan> {
+  if (status === 'superseded' || status === 'cancelled') {
+    // Its runs can never go on, so nobody should be asked to approve their steps.
+    for (const run of await runs.all(context, { planId: plan.id }))
+      if (isOpen(run)) await cancelApprovals(context, run, []);
+  }
   context.tx.announce(workTopic(plan.goalId));
   return plans.update(context, plan, { status, updatedAt: context.now });
 }

@@ -27,14 +27,14 @@ const MAX_ATTEMPTS = 6;
 export interface Progress {
   /** Causes no side effect. */
   readonly safe: boolean;
-  /** The ids of the steps that this call has dry-run. */
-  readonly dryRun: Set<string>;
+  /** The steps that this call has tried without effect, by id, each with why it failed if it did. */
+  readonly tried: Map<string, string | undefined>;
   first: boolean;
   /** No new step may start. */
   stopping: boolean;
 }
 
-export type Next = { readonly task: Task } | { readonly run: Run };
+export type Next = { readonly task: Task; readonly tentative: boolean } | { readonly run: Run };
 
 function hold(
   kind: string,
@@ -56,7 +56,7 @@ export async function advance(context: Context, id: string, progress: Progress):
 
   const reasons = await reasonsAgainst(context, run, { ...plan, steps });
   if (reasons.length > 0 && progress.first)
-    throw blocked(reasons, 'Clear these reasons, and execute the run again.');
+    throw blocked(reasons, 'Clear these reasons and execute it again, or cancel it and run a revision.');
   const failure = steps.find(({ status }) => status === 'failed');
   if (failure)
     return fail(context, run, { kind: 'step-failed', message: `The step ${quote(failure.key)} has failed.` });
@@ -82,9 +82,14 @@ export async function advance(context: Context, id: string, progress: Progress):
     }
     const capability = (await findCapability(context, planStep.capability)) as Listed;
     const step: Step = { id: planStep.id, key, capability, input, setting, owner: run };
+    const fault = progress.tried.get(step.id);
+    if (fault !== undefined) {
+      holds.push(hold('rehearsal-failed', fault, key));
+      continue;
+    }
     if (progress.safe && capability.effect !== 'read-only') {
       const unsafe = safeHold(context, step, progress);
-      if (unsafe === undefined) return { task: { ...step, attempt: undefined } };
+      if (unsafe === undefined) return { task: { ...step, attempt: undefined }, tentative: true };
       holds.push(unsafe);
       continue;
     }
@@ -107,7 +112,8 @@ export async function advance(context: Context, id: string, progress: Progress):
         stepKey: key,
         capability: capability.key,
       });
-      return admission;
+      // A read that has overtaken a write may fail only because that has not happened.
+      return { ...admission, tentative: progress.safe && holds.length > 0 };
     }
   }
 
@@ -127,10 +133,10 @@ async function fail(context: Context, run: Run, error: Reason): Promise<Next> {
 }
 
 /** Nothing means that the step is to be dry-run now. */
-function safeHold(context: Context, step: Step, { dryRun }: Progress): Hold | undefined {
+function safeHold(context: Context, step: Step, { tried }: Progress): Hold | undefined {
   const { key, capability } = step;
   if (verdictOn(context, step) === 'deny') return { ...deniedByPolicy(step), stepKey: key, approvalId: null };
-  if (capability.dryRun && !dryRun.has(step.id)) return undefined;
+  if (capability.dryRun && !tried.has(step.id)) return undefined;
   const rehearsal = capability.dryRun ? 'Its dry run is in the evidence' : 'It has no dry run';
   return hold(
     'side-effect',
@@ -167,7 +173,12 @@ export async function runningHold(
   return hold('needs-decision', `It was cut off, and may have taken effect. ${how}`, key);
 }
 
-export async function conclude(context: Context, task: Task, outcome: Outcome): Promise<void> {
+export async function conclude(
+  context: Context,
+  task: Task,
+  outcome: Outcome,
+  tentative: boolean,
+): Promise<void> {
   const { error, interrupted } = outcome;
   const run = await runs.read(context, task.owner.id);
   const stepKey = task.key;
@@ -189,6 +200,12 @@ export async function conclude(context: Context, task: Task, outcome: Outcome): 
       undecided ? { leaseExpiresAt: context.now } : { status: 'abandoned' },
     );
     if (!undecided) await setStepStatus(context, step, attempt.idempotent ? 'pending' : 'failed');
+    return;
+  }
+
+  if (error && tentative) {
+    await attempts.update(context, attempt, { status: 'failed' });
+    await setStepStatus(context, step, 'pending');
     return;
   }
 

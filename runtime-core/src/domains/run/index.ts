@@ -5,7 +5,7 @@ import { workTopic } from '../../execution/approvals.ts';
 import { recordEvidence } from '../../execution/evidence.ts';
 import { settingOf } from '../../execution/invoke.ts';
 import { isExplicit, lowestTrust } from '../../execution/policy.ts';
-import { perform } from '../../execution/step-executor.ts';
+import { briefly, perform } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
 import { changesBefore } from '../../wait.ts';
 import { readPlan } from '../plan/index.ts';
@@ -124,7 +124,7 @@ async function execute(
 ): Promise<RunWithSteps> {
   const { signal, ending, stopping } = execution;
   if (signal.aborted) throw cancelled();
-  const progress: Progress = { safe, dryRun: new Set(), first: true, stopping: false };
+  const progress: Progress = { safe, tried: new Map(), first: true, stopping: false };
   const isWanted = async (context: Context): Promise<boolean> =>
     (await runs.readField(context, id, 'status')) !== 'cancelled';
   let finishStep: ((context: Context) => Promise<void>) | undefined;
@@ -144,19 +144,24 @@ async function execute(
     ]);
     finishStep = undefined;
     if ('task' in next) {
-      const { task } = next;
+      const { task, tentative } = next;
       const outcome = await perform(task, execution, isWanted);
-      if (task.attempt === undefined) progress.dryRun.add(task.id);
-      finishStep = (context) => conclude(context, task, outcome);
+      if (tentative) progress.tried.set(task.id, outcome.error && briefly(outcome.error));
+      finishStep = (context) => conclude(context, task, outcome, tentative);
       waitUntil = undefined;
       continue;
     }
     const { run, watch } = next;
     waitUntil ??= performance.now() + waitMs;
+    // A lease lapses by the clock alone, with no change to announce.
+    const leased = run.waitingFor.some(({ kind }) => kind === 'step-running');
+    const lookAgainAt: number = leased ? Math.min(waitUntil, performance.now() + 1000) : waitUntil;
     const changed =
       watch &&
-      (await changesBefore(watch.changed, waitUntil, [signal, ending, stopping]).finally(() => watch.stop()));
+      (await changesBefore(watch.changed, lookAgainAt, [signal, ending, stopping]).finally(() =>
+        watch.stop(),
+      ));
     if (signal.aborted && isOpen(run)) throw cancelled();
-    if (!changed) return run;
+    if (!changed && (lookAgainAt >= waitUntil || !watch || ending.aborted || stopping.aborted)) return run;
   }
 }
