@@ -38,7 +38,8 @@ export async function run(argv: readonly string[]): Promise<number> {
   addStatus(program, invocation);
   addConfig(program, invocation);
   program.commandsGroup('Records:');
-  addMethodCommands(program, invocation);
+  // A server's line can name none of these, and its start is the one that callers wait for.
+  if (argv[0] !== 'transport') addMethodCommands(program, invocation);
   program.commandsGroup('Protocol:');
   addCall(program, invocation);
   addTransport(program, invocation);

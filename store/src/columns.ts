@@ -1,28 +1,46 @@
 import type { TSchema } from 'typebox';
-import { escapeLineBreaks, fieldsOf, invalidParam, type JsonObject, wireBytes, withoutNull } from '#protocol';
+import {
+  escapeLineBreaks,
+  fieldsOf,
+  invalidParam,
+  type JsonObject,
+  mapValues,
+  wireBytes,
+  withoutNull,
+} from '#protocol';
 
 /** `plain` is text that its schema confines to ASCII with nothing to escape: ids, times and choices. */
 type Kind = 'json' | 'flag' | 'plain' | 'other';
 
+interface Layout {
+  readonly kinds: readonly Kind[];
+  /** Cloned for each record, which gives all of them one shape and so keeps `JSON.stringify` fast. */
+  readonly blank: JsonObject;
+  /** The braces, names and commas of a record as JSON. */
+  readonly punctuationBytes: number;
+}
+
+function layoutOf(dto: TSchema): Layout {
+  const fields = fieldsOf(dto);
+  const kinds = Object.values(fields).map((field): Kind => {
+    const { type, pattern, enum: choices } = withoutNull(field);
+    if (type === undefined || type === 'object' || type === 'array') return 'json';
+    return type === 'boolean' ? 'flag' : type === 'string' && (pattern ?? choices) ? 'plain' : 'other';
+  });
+  const blank = mapValues(fields, () => null);
+  return { kinds, blank, punctuationBytes: JSON.stringify(blank).length - 'null'.length * kinds.length };
+}
+
 /** Converts between a DTO and its row. There is one column for each field, under the same name. */
 export class Columns<Dto extends object> {
   readonly names: readonly string[];
-  readonly #kinds: readonly Kind[];
-  /** Cloned for each record, which gives all of them one shape and so keeps `JSON.stringify` fast. */
-  readonly #blank: JsonObject;
-  /** The braces, names and commas of a record as JSON. */
-  readonly #punctuationBytes: number;
+  readonly #dto: TSchema;
+  /** Worked out on first use, since a short-lived process touches few tables. */
+  #layout: Layout | undefined;
 
   constructor(dto: TSchema) {
-    const fields = Object.entries(fieldsOf(dto));
-    this.names = fields.map(([name]) => name);
-    this.#kinds = fields.map(([, field]): Kind => {
-      const { type, pattern, enum: choices } = withoutNull(field);
-      if (type === undefined || type === 'object' || type === 'array') return 'json';
-      return type === 'boolean' ? 'flag' : type === 'string' && (pattern ?? choices) ? 'plain' : 'other';
-    });
-    this.#blank = Object.fromEntries(this.names.map((name) => [name, null]));
-    this.#punctuationBytes = JSON.stringify(this.#blank).length - 'null'.length * fields.length;
+    this.names = Object.keys(fieldsOf(dto));
+    this.#dto = dto;
   }
 
   /**
@@ -30,10 +48,11 @@ export class Columns<Dto extends object> {
    * a page can be cut to its byte limit before any text is loaded.
    */
   toTuple(record: Dto, maxBytes: number): unknown[] {
-    let size = this.#punctuationBytes;
+    const { kinds, punctuationBytes } = (this.#layout ??= layoutOf(this.#dto));
+    let size = punctuationBytes;
     const tuple = this.names.map((name, index): unknown => {
       const value = (record as JsonObject)[name];
-      const kind = this.#kinds[index];
+      const kind = kinds[index];
       if (value === null) {
         size += 'null'.length;
         return null;
@@ -58,11 +77,12 @@ export class Columns<Dto extends object> {
   }
 
   fromTuple(tuple: readonly unknown[]): Dto {
-    const record = { ...this.#blank };
+    const { kinds, blank } = (this.#layout ??= layoutOf(this.#dto));
+    const record = { ...blank };
     for (let index = 0; index < tuple.length; index++) {
       const value = tuple[index];
       if (value === null) continue;
-      const kind = this.#kinds[index];
+      const kind = kinds[index];
       record[this.names[index] as string] =
         kind === 'json' ? JSON.parse(value as string) : kind === 'flag' ? value === 1 : value;
     }
