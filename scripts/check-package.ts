@@ -26,7 +26,7 @@ function run(cwd: string, program: string, ...args: string[]): string {
     env,
     encoding: 'utf8',
     timeout: 400_000,
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: 'pipe',
   });
 }
 

@@ -1,10 +1,7 @@
 import {
-  type Caller,
   compileParams,
   copyParams,
   type Handler,
-  type HandlerContext,
-  type HolonMethods,
   HolonError,
   type Method,
   untilCancelled,
@@ -13,15 +10,7 @@ import {
 import { Context } from './context.ts';
 import type { Engine, Route } from './engine.ts';
 import { goalOf } from './operations.ts';
-
-/** What the handler of a method of your own gets when it is served beside Holon's. */
-export interface RuntimeHandlerContext extends HandlerContext {
-  /**
-   * Calls one of Holon's methods. In a `read` or `write` handler it joins that handler's transaction,
-   * so all the calls commit together or not at all. In an `execute` handler each has its own.
-   */
-  readonly call: Caller<HolonMethods>['call'];
-}
+import type { RuntimeHandlerContext } from './ports.ts';
 
 /** A `read` or `write` handler holds up every other call, so one that hangs has to be cut off. */
 const MAX_HANDLER_MS = 5000;

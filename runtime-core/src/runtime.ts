@@ -27,13 +27,13 @@ import {
   toHolonError,
 } from '#protocol';
 import { Store } from '#store';
-import type { Capability } from './capabilities/capability.ts';
 import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
 import type { Context, Execution } from './context.ts';
 import { Engine, type Route } from './engine.ts';
-import { extensionRoute, type RuntimeHandlerContext } from './extension.ts';
+import { extensionRoute } from './extension.ts';
 import { handlers } from './handlers.ts';
+import type { Capability, RuntimeHandlerContext } from './ports.ts';
 import { RuntimeSession } from './runtime-session.ts';
 import { timestamps } from './utc.ts';
 

@@ -12,8 +12,9 @@ import { type StoredCapability, storedCapabilities } from '#store';
 import { badFile } from '../config/files.ts';
 import type { Configuration } from '../config/load-configuration.ts';
 import type { Context } from '../context.ts';
+import type { Capability } from '../ports.ts';
 import { builtins } from './builtins.ts';
-import type { Capability, Listed } from './capability.ts';
+import type { Listed } from './capability.ts';
 import { commandCapability } from './command.ts';
 
 /** By a schema's text, since a stored capability is a new object each time it is read. */

@@ -9,9 +9,10 @@ import {
   untilCancelled,
 } from '#protocol';
 import { goals, trustsOfGoal, workspaces } from '#store';
-import { type CapabilityContext, failed, type Listed } from '../capabilities/capability.ts';
+import { failed, type Listed } from '../capabilities/capability.ts';
 import { issuesAgainst } from '../capabilities/catalog.ts';
 import type { Context, Execution } from '../context.ts';
+import type { CapabilityContext } from '../ports.ts';
 import { lowestTrust } from './policy.ts';
 import { Secrets } from './secrets.ts';
 
