@@ -1,10 +1,9 @@
 import * as Type from 'typebox';
 import { Key, Nullable, OneOf, Text } from '../fields.ts';
 
-export const CapabilityEffect = OneOf(
-  ['read-only', 'reversible', 'irreversible'],
-  'What it does to the world.',
-);
+/** From the mildest to the gravest. */
+export const capabilityEffects = ['read-only', 'reversible', 'irreversible'] as const;
+export const CapabilityEffect = OneOf(capabilityEffects, 'What it does to the world.');
 export type CapabilityEffect = Type.Static<typeof CapabilityEffect>;
 
 /** From the strictest to the loosest. */

@@ -1,5 +1,6 @@
 import {
   type CatalogEntry,
+  capabilityEffects,
   compileReport,
   HolonError,
   type Issue,
@@ -47,11 +48,7 @@ export function fixedCapabilities(
   );
   for (const own of embedded) {
     const { key, effect, inputSchema, outputSchema, run } = own;
-    const whole =
-      key &&
-      inputSchema &&
-      typeof run === 'function' &&
-      ['read-only', 'reversible', 'irreversible'].includes(effect);
+    const whole = key && inputSchema && typeof run === 'function' && capabilityEffects.includes(effect);
     const fault = !whole
       ? 'needs a key, an effect, an inputSchema and run'
       : fixed.has(key)

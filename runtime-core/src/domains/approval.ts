@@ -1,4 +1,4 @@
-import type { ApprovalMethods, ExecutionApproval } from '#protocol';
+import { type ApprovalMethods, capabilityEffects, type ExecutionApproval } from '#protocol';
 import { approvals, Deadline, type Filter, goals, markExpiredApprovals, runs } from '#store';
 import { findCapability } from '../capabilities/catalog.ts';
 import type { DomainHandlers } from '../context.ts';
@@ -11,7 +11,6 @@ import { requireState } from '../states.ts';
 import { inboxItems } from './inbox.ts';
 
 const statusByVerdict = { allow: 'approved', ask: 'pending', deny: 'rejected' } as const;
-const effects = ['read-only', 'reversible', 'irreversible'] as const;
 
 export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
   async 'execution-approval/request'(params, context) {
@@ -21,7 +20,8 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     const trust = lowestTrust([params.trust, ofGoal]);
     // Of a tool that Holon knows, a claim can only make the effect graver.
     const known = (await findCapability(context, tool))?.effect;
-    const effect = effects.findLast((one) => one === known || one === params.effect) ?? params.effect;
+    const effect =
+      capabilityEffects.findLast((one) => one === known || one === params.effect) ?? params.effect;
     const status =
       statusByVerdict[judge({ name: tool, effect, trust, claimed: true }, services.configuration.policy)];
     const expiresAt =
