@@ -10,6 +10,9 @@ const STATUS_STYLES: Readonly<Record<string, Style>> = {
   paused: 'yellow',
   waiting: 'yellow',
   pending: 'yellow',
+  ready: 'cyan',
+  'needs-approval': 'yellow',
+  'needs-decision': 'red',
   approved: 'green',
   succeeded: 'green',
   rejected: 'red',
@@ -28,6 +31,8 @@ const NOT_IN_TABLES = new Set([
   'outputSchema',
   'instructions',
   'policy',
+  'steps',
+  'hash',
 ]);
 
 /** A record as aligned `field  value` lines. */
@@ -68,11 +73,11 @@ function describeMembers(members: readonly JsonObject[], output: Output): string
 /** Records as a table, without the columns that are empty or that only repeat the command's own flags. */
 export function describeList(items: readonly JsonObject[], params: JsonObject, output: Output): string {
   const paint = output.painter();
-  const names = Object.keys(items[0] ?? {}).filter(
+  const names = [...new Set(items.flatMap(Object.keys))].filter(
     (name) =>
       !NOT_IN_TABLES.has(name) &&
       !(name.endsWith('Id') && params[name]) &&
-      items.some((item) => item[name] !== null),
+      items.some((item) => (item[name] ?? null) !== null),
   );
   const columns = names.map(
     (name): Column => ({
@@ -92,8 +97,8 @@ export function describeEntry(entry: JsonObject, output: Output): string {
   const start = `${summarize(entry.seq).padStart(4)}  ${toSeconds(entry.occurredAt ?? entry.createdAt)}  `;
   const label = `${kind}${pad(kind, 16)}  `;
   const room = Math.max(24, Math.min(output.width - start.length - label.length, 400));
-  const lane =
-    typeof entry.laneId === 'string' && kind !== 'lane-status' ? `[${harmless(entry.laneId)}] ` : '';
+  const place = entry.stepKey ?? (kind === 'lane-status' ? null : entry.laneId);
+  const lane = typeof place === 'string' ? `[${harmless(place)}] ` : '';
   return paint('dim', start) + paint('cyan', label) + fit(lane + summarizePayload(entry.payload), room);
 }
 

@@ -97,17 +97,23 @@ export function declareFlags(command: Command, flags: readonly Flag[]): () => Pr
 }
 
 /** Text that is not of the field's type is passed on as it is, for validation to refuse by name. */
-function valueOf({ reading, name }: Flag, text: string): unknown {
+function valueOf({ reading, name, schema }: Flag, text: string): unknown {
+  if (schema.anyOf?.some(({ type }) => type === 'string') && !/^\s*[{"]/.test(text)) return text;
   if (reading === 'json') return readJson(text, `--${name}`);
   if (reading === 'number' && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
   if (reading === 'boolean' && /^(true|false)$/.test(text)) return text === 'true';
   return text;
 }
 
-/** Discovery is listed beside the call that it serves. */
+/** Discovery is listed beside the call that it serves, and a person in a hurry types `holon resume`. */
+const NOUNS: Readonly<Record<string, string | undefined>> = {
+  'runtime-capability': 'runtime-tool',
+  'resume-decision': 'resume',
+};
+
 export function commandName(method: string): [noun: string, verb: string] {
   const [noun = '', verb = ''] = method.split('/');
-  return [noun === 'runtime-capability' ? 'runtime-tool' : noun, verb];
+  return [NOUNS[noun] ?? noun, verb];
 }
 
 /** The reverse: the words of the command that makes this call. */

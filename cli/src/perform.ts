@@ -1,6 +1,7 @@
 import { changesState, holonProtocol, type JsonObject, type LogPage, type Page, pagingOf } from '#protocol';
 import { onShutdown } from '#transport';
 import { describeEntry, describeList, describeRecord } from './describe.ts';
+import { describeWorkflowRun, isWorkflowRun } from './describe-workflow.ts';
 import type { Invocation } from './invocation.ts';
 import { nextCommands } from './next-commands.ts';
 import type { Target } from './target.ts';
@@ -17,21 +18,29 @@ export interface Performance {
 export async function perform(target: Target, call: Performance, invocation: Invocation): Promise<void> {
   if (call.follow) return follow(target, call, invocation);
   const { name, params } = call;
-  const { output } = invocation;
   const row = holonProtocol.methods.get(name);
   invocation.wrote = row !== undefined && changesState(row);
-  const paging = row && pagingOf(row);
   // Ctrl+C has to cancel such a call, or the programs that it has started would be left running.
   const interrupted = new AbortController();
   const shutdown = row?.effect === 'execute' ? onShutdown(() => interrupted.abort()) : undefined;
   const calling = call.all
     ? allPages(target, call)
     : target.call(name, params, { signal: interrupted.signal });
-  const result = await calling.finally(shutdown?.dispose);
+  await present(call, await calling.finally(shutdown?.dispose), invocation);
+}
 
+export async function present(
+  { name, params }: Performance,
+  result: unknown,
+  invocation: Invocation,
+): Promise<void> {
+  const { output } = invocation;
+  const row = holonProtocol.methods.get(name);
+  const paging = row && pagingOf(row);
   const next = nextCommands(name, params, result, invocation);
 
   await output.result(result, next, () => {
+    if (isWorkflowRun(result)) return describeWorkflowRun(result, invocation);
     if (paging === undefined) return describeRecord(result, output);
     const { items, ...rest } = result as AnyPage;
     if (items.length === 0)
@@ -65,8 +74,16 @@ async function follow(target: Target, { name, params }: Performance, { output }:
   try {
     for await (const entry of target.follow(name, params, { signal: interrupted.signal })) {
       await output.result(entry, [], () => describeEntry(entry, output));
+      if (name === 'workflow-run/events' && endsItsRun(entry)) return;
     }
   } finally {
     shutdown.dispose();
   }
+}
+
+function endsItsRun({ kind, payload }: JsonObject): boolean {
+  return (
+    kind === 'run-status' &&
+    ['succeeded', 'failed', 'cancelled'].includes((payload as JsonObject).status as string)
+  );
 }

@@ -3,7 +3,7 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { holonProtocol } from 'holon-runtime/protocol';
-import { HOLON, holon, note, run, runtimeWithGoal, scratchDb, scratchFolder } from '#testing';
+import { HOLON, holon, note, run, runtimeWithGoal, scratchDb, scratchFolder, tellStory } from '#testing';
 import { commandWords, flagsOf } from '../src/flags.ts';
 import { table } from '../src/table.ts';
 
@@ -46,10 +46,8 @@ test('--db beats HOLON_DB, and global flags work anywhere on the line', async ()
 test('the example of every method runs as a command, and so does what it suggests next', async (t) => {
   const runtime = await runtimeWithGoal(t);
   await runtime.call('goal/create', { title: 'For operation/read', operationId: 'create-fix-login' });
-  const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
-  const last = ([name]) => Number(name.endsWith('/set-status')) + 2 * Number(name.endsWith('/delete'));
   const suggested = new Set();
-  for (const [name, row] of rows.sort((a, b) => last(a) - last(b))) {
+  await tellStory(runtime.call, async ({ name, row, params }) => {
     for (const line of name.endsWith('/delete') ? suggested : []) {
       const { code, stderr } = await run('sh', [
         '-c',
@@ -57,10 +55,15 @@ test('the example of every method runs as a command, and so does what it suggest
       ]);
       assert.equal(code, 0, stderr);
     }
-    const { exit, error, next } = await json([...commandWords(name, row, row.example), '--db', runtime.path]);
+    const { exit, error, next, data } = await json([
+      ...commandWords(name, row, params),
+      '--db',
+      runtime.path,
+    ]);
     assert.equal(exit, 0, `${name}: ${error?.message}`);
     for (const line of next) if (!line.includes('--follow')) suggested.add(line);
-  }
+    return data;
+  });
   assert(suggested.size > 5);
 });
 

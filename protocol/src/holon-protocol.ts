@@ -14,6 +14,10 @@ import { type SkillMethods, skillMethods } from './domains/skill.ts';
 import { type CapabilityMethods, capabilityMethods } from './domains/capability.ts';
 import { type ApprovalMethods, approvalMethods } from './domains/approval.ts';
 import { type RunMethods, runMethods } from './domains/run.ts';
+import { type WorkflowDefinitionMethods, workflowDefinitionMethods } from './domains/workflow-definition.ts';
+import { type WorkflowRunMethods, workflowRunMethods } from './domains/workflow-run.ts';
+import { type WorkflowStepMethods, workflowStepMethods } from './domains/workflow-step.ts';
+import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -33,7 +37,11 @@ export interface DomainMethods
     SkillMethods,
     CapabilityMethods,
     ApprovalMethods,
-    RunMethods {}
+    RunMethods,
+    WorkflowDefinitionMethods,
+    WorkflowRunMethods,
+    WorkflowStepMethods,
+    ResumeDecisionMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -52,6 +60,10 @@ const domainMethods: DomainMethods = {
   ...capabilityMethods,
   ...approvalMethods,
   ...runMethods,
+  ...workflowDefinitionMethods,
+  ...workflowRunMethods,
+  ...workflowStepMethods,
+  ...resumeDecisionMethods,
 };
 
 /** Holon's own methods, as callers see them. */

@@ -28,3 +28,7 @@ export type { PlanApprovalRequest, PlanReview } from './domains/plan-review.ts';
 export type { Question } from './domains/question.ts';
 export type { Evidence, Run, RunEvent } from './domains/run.ts';
 export type { CapabilityBinding, SkillDefinition, SkillSource } from './domains/skill.ts';
+export type { ResumeDecision } from './domains/resume-decision.ts';
+export type { StepDefinition, WorkflowDefinition } from './domains/workflow-definition.ts';
+export type { WorkflowEvent, WorkflowRun, WorkflowStep } from './domains/workflow-run.ts';
+export type { Claim } from './domains/workflow-step.ts';

@@ -39,3 +39,7 @@ export * from './domains/run.ts';
 export * from './domains/policy.ts';
 export * from './fields.ts';
 export * from './decode-text.ts';
+export * from './domains/workflow-definition.ts';
+export * from './domains/workflow-run.ts';
+export * from './domains/workflow-step.ts';
+export * from './domains/resume-decision.ts';

@@ -52,6 +52,8 @@ export class Context implements Access {
   readonly services: Services;
   /** The goal whose text the result may hold, so that deleting the goal can erase the receipt. */
   goalId: string | undefined;
+  /** Off for a result that an `operationId` must not replay. */
+  keepsReceipt = true;
   waiting: Waiting | undefined;
   readonly #wait: Wait | undefined;
   #now: string | undefined;
@@ -84,7 +86,7 @@ export class Context implements Access {
     if ((this.#wait.subject ??= identity) !== identity) throw table.notFound(id);
   }
 
-  /** Marks a read's result as "nothing yet". With `waitMs`, the read runs again when the topic changes. */
+  /** Marks a result as "nothing yet". With `waitMs`, the handler runs again when the topic changes. */
   waitFor(topic: string, resumeWith?: JsonObject, changesInMs?: number): void {
     if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith, changesInMs };
   }

@@ -66,7 +66,7 @@ export class Engine {
     if (earlier) return earlier.result;
     const result = await handler(params, context);
     context.goalId ??= goalOf(name, params, result);
-    await operation?.record(context, result);
+    if (context.keepsReceipt) await operation?.record(context, result);
     return result;
   }
 

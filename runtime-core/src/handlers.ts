@@ -1,5 +1,6 @@
-import type { DomainMethods } from '#protocol';
-import type { DomainHandlers } from './context.ts';
+import type { DomainMethods, HolonError } from '#protocol';
+import type { Context, DomainHandlers } from './context.ts';
+import { explainDefinition } from './domains/workflow/check-definition.ts';
 import { childLaneHandlers } from './domains/child-lane.ts';
 import { goalHandlers } from './domains/goal.ts';
 import { modelRoutingHandlers } from './domains/model-routing.ts';
@@ -16,6 +17,10 @@ import { skillHandlers } from './domains/skill.ts';
 import { capabilityHandlers } from './domains/capability.ts';
 import { approvalHandlers } from './domains/approval.ts';
 import { runHandlers } from './domains/run/index.ts';
+import { workflowDefinitionHandlers } from './domains/workflow/definition.ts';
+import { workflowRunHandlers } from './domains/workflow/run.ts';
+import { workflowStepHandlers } from './domains/workflow/step.ts';
+import { resumeDecisionHandlers } from './domains/resume-decision.ts';
 
 export const handlers: DomainHandlers<DomainMethods> = {
   ...runtimeHandlers,
@@ -34,10 +39,23 @@ export const handlers: DomainHandlers<DomainMethods> = {
   ...capabilityHandlers,
   ...approvalHandlers,
   ...runHandlers,
+  ...workflowDefinitionHandlers,
+  ...workflowRunHandlers,
+  ...workflowStepHandlers,
+  ...resumeDecisionHandlers,
 };
 
 /** A repeated execute does not run again. It answers with its run as that is now. */
-export const repeatedAs: Readonly<Record<string, (typeof handlers)['run/read'] | undefined>> = {
+export const repeatedAs: ByMethod<(params: { id: string }, context: Context) => unknown> = {
   'run/execute': handlers['run/read'],
   'run/execute-safe': handlers['run/read'],
+  'workflow-run/execute-ready': ({ id }, context) => handlers['workflow-run/read']({ id }, context),
+  'workflow-run/execute-safe': ({ id }, context) => handlers['workflow-run/read']({ id }, context),
 };
+
+/** These add to the schema's refusal what it cannot see, so that the caller learns of every fault at once. */
+export const explainers: ByMethod<(params: unknown, refusal: HolonError) => HolonError> = {
+  'workflow-definition/create': explainDefinition,
+};
+
+type ByMethod<Value> = Readonly<Record<string, Value | undefined>>;

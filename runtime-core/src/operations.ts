@@ -1,7 +1,7 @@
 import { HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
 import { type Receipt, receipts, type Transaction } from '#store';
 import type { Context } from './context.ts';
-import { sha256 } from './sha256.ts';
+import { canonicalJson, sha256 } from './sha256.ts';
 
 const KEEP_MS = 7 * 24 * 60 * 60 * 1000;
 
@@ -14,7 +14,7 @@ export class Operation {
   constructor(id: string, method: string, params: JsonObject) {
     this.#id = id;
     this.#method = method;
-    this.#hash = sha256(JSON.stringify([method, params], sortKeys));
+    this.#hash = sha256(canonicalJson([method, params]));
   }
 
   static of(method: string, params: JsonObject): Operation | undefined {
@@ -101,10 +101,4 @@ export function goalOf(method: string, params: JsonObject, result: unknown): str
   const record = isJsonObject(result) ? result : {};
   const id = method.startsWith('goal/') ? record.id : (params.goalId ?? record.goalId);
   return typeof id === 'string' ? id : undefined;
-}
-
-/** A retry may come from a language whose maps have no fixed order. */
-function sortKeys(_key: string, value: unknown): unknown {
-  if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }

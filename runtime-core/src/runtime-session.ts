@@ -8,6 +8,7 @@ import {
   handshake,
   type JsonObject,
   type Limits,
+  type Method,
   methodNotFound,
   openRpcDocument,
   type Session,
@@ -18,9 +19,9 @@ import { Context, type Execution, type Wait } from './context.ts';
 import { idleStatus } from './domains/runtime.ts';
 import type { Engine } from './engine.ts';
 import { registerSource } from './domains/skill.ts';
-import { repeatedAs } from './handlers.ts';
+import { explainers, repeatedAs } from './handlers.ts';
 import { goalOf, Operation } from './operations.ts';
-import { readOrWait } from './wait.ts';
+import { answerOrWait } from './wait.ts';
 
 /** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
 export class RuntimeSession implements Session {
@@ -48,15 +49,15 @@ export class RuntimeSession implements Session {
     const engine = this.#engine;
     const row = engine.protocol.methods.get(name);
     if (row === undefined) throw methodNotFound(name);
-    const params = validateParams(name, row, given);
+    const params = checked(name, row, given);
     if (name === 'runtime/initialize') return this.#initialize(params);
     if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
 
     const route = engine.route(name);
     if (route.execute) return engine.track(this.#execute(name, route.execute, params, call));
     const { handler } = route;
-    if (row.effect === 'read' && params.waitMs) {
-      return engine.track(this.#readOrWait(name, handler, params, call));
+    if (params.waitMs) {
+      return engine.track(this.#answerOrWait(name, row.effect === 'write', handler, params, call));
     }
     const work = (tx: Transaction): unknown => engine.apply(name, handler, params, this.#context(tx));
     if (row.effect === 'write') return this.#queue.write(work);
@@ -88,12 +89,18 @@ export class RuntimeSession implements Session {
     return idleStatus(false, this.#engine.store.health);
   };
 
-  #readOrWait(name: string, handler: Handler<Context>, given: JsonObject, call: Call): Promise<unknown> {
-    return readOrWait(
+  #answerOrWait(
+    name: string,
+    writes: boolean,
+    handler: Handler<Context>,
+    given: JsonObject,
+    call: Call,
+  ): Promise<unknown> {
+    return answerOrWait(
       async (params, wait) => {
         let context: Context | undefined;
         try {
-          const result = await this.#queue.read((tx) =>
+          const result = await this.#queue[writes ? 'write' : 'read']((tx) =>
             this.#engine.apply(name, handler, params, (context = this.#context(tx, wait))),
           );
           return { result, waiting: context?.waiting };
@@ -102,7 +109,7 @@ export class RuntimeSession implements Session {
           throw error;
         }
       },
-      given,
+      { params: given, writes },
       call,
       this.#engine.closing,
     );
@@ -156,5 +163,13 @@ export class RuntimeSession implements Session {
     }
     if (operation) await own.#queue.write((tx) => operation.finish(tx, result, goalId));
     return result;
+  }
+}
+
+function checked(name: string, row: Method, params: unknown): JsonObject {
+  try {
+    return validateParams(name, row, params);
+  } catch (error) {
+    throw (error instanceof HolonError && explainers[name]?.(params, error)) || error;
   }
 }

@@ -25,3 +25,7 @@ export function timestamps(clock: (() => Date) | undefined): () => string {
     return formatted;
   };
 }
+
+export function later(time: string, ms: number): string {
+  return new Date(Date.parse(time) + ms).toISOString();
+}

@@ -6,10 +6,10 @@ export interface Attempt {
   readonly waiting: Waiting | undefined;
 }
 
-/** Repeats a read until it has something to say, its time is up, or its connection or runtime ends. */
-export async function readOrWait(
+/** Repeats a call until it has something to say, its time is up, or its connection or runtime ends. */
+export async function answerOrWait(
   attempt: (params: JsonObject, wait: Wait) => Promise<Attempt>,
-  given: JsonObject,
+  { params: given, writes }: { params: JsonObject; writes: boolean },
   call: Call,
   closing: AbortSignal,
 ): Promise<unknown> {
@@ -34,6 +34,8 @@ export async function readOrWait(
       waiting.watch.stop();
     }
     if (detached.cancelled.aborted) throw cancelled();
+    // A last look would take work for a caller who is leaving.
+    if (writes && (detached.ending.aborted || closing.aborted)) return result;
     params = { ...params, ...waiting.resumeWith };
   }
 }

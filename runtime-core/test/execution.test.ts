@@ -70,7 +70,7 @@ test('after a kill, a side effect is not repeated without a decision and a new a
   assert.equal((await runtime.call('run/read', { id: run.id })).status, 'waiting');
   assert.deepEqual(
     (await runtime.call('inbox/list')).items.map(({ kind, id }) => [kind, id]),
-    [['resume-decision', run.stepId]],
+    [['resume-decision', (await runtime.call('resume-decision/list')).items[0].id]],
   );
   assert.deepEqual([(await run.execute()).waitingFor[0].kind, run.starts().length], ['needs-decision', 1]);
   await refusal(runtime.call('plan/create-revision', { parentPlanId: run.planId }), 'invalid_state');

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import Database from 'better-sqlite3';
 import { holonProtocol } from 'holon-runtime/protocol';
 import { asJsonSchema, pagingOf } from '#protocol';
-import { runtimeWithGoal } from '#testing';
+import { runtimeWithGoal, tellStory } from '#testing';
 
 const subsets = (items) => items.reduce((sets, item) => sets.flatMap((set) => [set, [...set, item]]), [[]]);
 const call = (runtime, name, params) => runtime.call(name, params);
@@ -13,6 +13,9 @@ const filters = {
   goalId: 'fix-login',
   planId: 'plan-2',
   runId: 'run-1',
+  workflowRunId: 'v1',
+  definitionId: 'release',
+  name: 'Release',
   sourceId: 'builtin',
   provider: {},
   workspaceId: 'shop',
@@ -26,32 +29,34 @@ const filters = {
 test('no query scans a table or sorts its rows, whatever the filters', async (t) => {
   const prepare = t.mock.method(Database.prototype, 'prepare');
   const runtime = await runtimeWithGoal(t);
-  const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
-  const stage = ([name, { effect }]) =>
-    name.endsWith('/delete') ? 3 : name.endsWith('/set-status') ? 2 : Number(effect === 'read');
   let lists = 0;
   for (let n = 0; n < 64; n++)
     await call(runtime, 'goal/create', {
       title: 'Prunes receipts',
       operationId: n ? `op-${n}` : 'create-fix-login',
     });
-  for (const [name, row] of rows.sort((a, b) => stage(a) - stage(b))) {
-    await call(runtime, name, row.example);
-    if (!pagingOf(row)) continue;
-    const { properties, required = [] } = asJsonSchema(row.params);
-    const optional = Object.keys(properties).filter(
-      (field) => ![...required, 'limit', 'cursor', 'afterSeq', 'waitMs'].includes(field),
-    );
-    const base = Object.fromEntries(required.map((field) => [field, row.example[field]]));
-    // Evidence is listed by exactly one owner.
-    const isValid = (fields) =>
-      name !== 'evidence/list' || fields.includes('goalId') !== fields.includes('runId');
-    for (const fields of subsets(optional).filter(isValid)) {
-      lists++;
-      await call(runtime, name, {
-        ...base,
-        ...Object.fromEntries(fields.map((field) => [field, filters[field] ?? properties[field].enum[0]])),
-      });
+  await tellStory(runtime.call, async ({ name, params }) => {
+    if (name === 'goal/delete') await listEveryWay();
+    return call(runtime, name, params);
+  });
+  async function listEveryWay() {
+    for (const [name, row] of holonProtocol.methods) {
+      if (!pagingOf(row)) continue;
+      const { properties, required = [] } = asJsonSchema(row.params);
+      const optional = Object.keys(properties).filter(
+        (field) => ![...required, 'limit', 'cursor', 'afterSeq', 'waitMs'].includes(field),
+      );
+      const base = Object.fromEntries(required.map((field) => [field, row.example[field]]));
+      // Evidence is listed by exactly one owner.
+      const isValid = (fields) =>
+        name !== 'evidence/list' || fields.filter((field) => field.endsWith('Id')).length === 1;
+      for (const fields of subsets(optional).filter(isValid)) {
+        lists++;
+        await call(runtime, name, {
+          ...base,
+          ...Object.fromEntries(fields.map((field) => [field, filters[field] ?? properties[field].enum[0]])),
+        });
+      }
     }
   }
 
@@ -64,7 +69,8 @@ test('no query scans a table or sorts its rows, whatever the filters', async (t)
     const plan = db.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(Array(sql.split('?').length - 1).fill(1));
     // That index holds only the open turns, so reading all of it costs what the open work does. FTS5 has its own index.
     const costly = plan.filter(
-      ({ detail }) => /SCAN|TEMP B-TREE/.test(detail) && !/INDEX turns_open|recallIndex VIRTUAL/.test(detail),
+      ({ detail }) =>
+        /SCAN|TEMP B-TREE/.test(detail) && !/INDEX turns_open|recallIndex VIRTUAL|CONSTANT ROW/.test(detail),
     );
     assert.deepEqual(costly, [], sql);
     // A search by seq alone would still walk the table if another column had to match too.

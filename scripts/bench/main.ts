@@ -9,8 +9,15 @@ import { library } from './library.ts';
 import { peers } from './peers.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';
 import { scale } from './scale.ts';
+import { workflows } from './workflows.ts';
 
-const parts: Record<string, (settings: Settings) => Promise<Findings>> = { peers, library, scale, followers };
+const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
+  peers,
+  library,
+  scale,
+  followers,
+  workflows,
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -4,7 +4,8 @@
  */
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { holonProtocol, type JsonObject, openRpcDocument } from '#protocol';
+import { changesState, holonProtocol, type JsonObject, openRpcDocument } from '#protocol';
+import { tellStory } from '../testing/story.ts';
 import { publicSurface } from './surface.ts';
 
 const folder = `releases/${holonProtocol.version}`;
@@ -13,25 +14,22 @@ mkdirSync(folder, { recursive: true });
 const save = (name: string, content: unknown): void =>
   writeFileSync(`${folder}/${name}`, `${JSON.stringify(content, null, 1)}\n`);
 
-// The table's examples tell one story, so running them in order leaves a record of every kind.
 const runtime = await Runtime.open(`${folder}/holon.db`, { config: false });
 const call = runtime.call as (name: string, params: unknown) => Promise<unknown>;
-const rows = [...holonProtocol.methods].map(([method, { effect, example }]) => ({
-  method,
-  effect,
-  params: example as JsonObject,
-}));
-const writes = rows
-  .filter(({ method, effect }) => (effect === 'write' || effect === 'execute') && !method.endsWith('/delete'))
-  .sort((a, b) => Number(a.method.endsWith('/set-status')) - Number(b.method.endsWith('/set-status')))
-  .map(({ method, params }) => ({ method, params: { ...params, operationId: method.replace('/', '-') } }));
 await call('runtime/initialize', {});
 await call('goal/create', {
   title: 'é漢🙂\0\u2028',
   metadata: { big: 2n ** 64n },
   operationId: 'create-fix-login',
 });
-for (const { method, params } of writes) await call(method, params);
+const reads: { method: string; params: JsonObject }[] = [];
+const writes: typeof reads = [];
+await tellStory(call, async ({ name: method, row, params: example }) => {
+  if (method.endsWith('/delete')) return undefined;
+  const params = changesState(row) ? { ...example, operationId: method.replace('/', '-') } : example;
+  (changesState(row) ? writes : reads).push({ method, params });
+  return call(method, params);
+});
 
 // These describe the process that answers, which a later release may do differently.
 const ofTheProcess = /^(runtime\/environment|runtime-capability|capability-catalog)/;
@@ -42,7 +40,7 @@ const everything = [
 ];
 const calls = [];
 for (const { method, params } of [
-  ...rows.filter(({ method, effect }) => effect === 'read' && !ofTheProcess.test(method)),
+  ...reads.filter(({ method }) => !ofTheProcess.test(method)),
   ...everything,
   ...writes,
 ]) {

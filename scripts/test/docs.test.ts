@@ -65,7 +65,8 @@ for (const page of pages) {
   // Commands that must not run here, such as `npm test` itself, are in `console` blocks.
   const script = blocks(page, 'sh').join('\n');
   if (script !== '') {
-    test(`the commands of ${page} run`, async () => {
+    const skip = script.includes('python3') && !hasPython && !process.env.CI && 'python3 is not installed';
+    test(`the commands of ${page} run`, { skip }, async () => {
       const { code, stderr } = await run('bash', ['-euo', 'pipefail', '-c', script], sandbox());
       assert.equal(code, 0, stderr);
     });

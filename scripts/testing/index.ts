@@ -4,3 +4,4 @@ export * from './processes.ts';
 export * from './raw-server.ts';
 export * from './scratch.ts';
 export * from './wire-properties.ts';
+export * from './story.ts';

@@ -23,3 +23,5 @@ export * from './domains/skill.ts';
 export * from './domains/approval.ts';
 export * from './domains/run.ts';
 export * from './domains/recall.ts';
+export * from './domains/workflow.ts';
+export * from './domains/workflow-step.ts';

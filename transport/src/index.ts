@@ -6,5 +6,6 @@ export { JsonlMessageReader } from './client/jsonl-message-reader.ts';
 export { JsonlMessageWriter } from './client/jsonl-message-writer.ts';
 export { type MemoryOptions, memoryClient, serveMemory } from './client/memory-client.ts';
 export { type SpawnOptions, spawnClient } from './client/spawn-client.ts';
+export { runWorker, type WorkerOptions } from './client/worker.ts';
 export { type StdioOptions, serveStdio } from './stdio.ts';
 export { listenTcp, type TcpListener, type TcpOptions, type TcpSummary } from './tcp.ts';

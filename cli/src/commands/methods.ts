@@ -2,15 +2,21 @@ import type { Command } from 'commander';
 import { exampleFix, HolonError, holonProtocol, type JsonObject, type Method, pagingOf } from '#protocol';
 import { commandName, commandWords, declareFlags, flagsOf } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
-import { readParams, readText, usage } from '../read-input.ts';
+import { readParams, readParamsFile, usage } from '../read-input.ts';
 import { inTermsOfFlags } from '../reword.ts';
 import { shellWord } from '../shell.ts';
 import { withTarget } from '../target.ts';
+import { addWait } from './workflow.ts';
 
 export interface ParamsOptions {
   readonly params?: string;
   readonly file?: string;
 }
+
+/** Verbs that are more than one call, by their noun. */
+const COMPOSED: Readonly<Record<string, Record<string, typeof addWait> | undefined>> = {
+  'workflow-run': { wait: addWait },
+};
 
 /** `holon NOUN VERB` for each row of the method table. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
@@ -23,7 +29,8 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
     }
   }
   for (const [noun, rows] of nouns) {
-    const verbs = rows.map(({ verb }) => verb).join(', ');
+    const composed = Object.entries(COMPOSED[noun] ?? {});
+    const verbs = [...rows.map(({ verb }) => verb), ...composed.map(([verb]) => verb)].join(', ');
     invocation.command(program, noun, verbs, (group) => {
       for (const { verb, name, row } of rows) {
         // Where there is only a list, the noun alone shows it: `holon inbox`.
@@ -35,6 +42,7 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
           verbs === 'list',
         );
       }
+      for (const [, add] of composed) add(group, invocation);
     });
   }
 }
@@ -42,14 +50,16 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
 function define(command: Command, name: string, row: Method, invocation: Invocation): void {
   const flags = flagsOf(row);
   const example = ['holon', ...commandWords(name, row, row.example as JsonObject)].map(shellWord).join(' ');
-  if (flags.some(({ field }) => field === 'id')) command.argument('[id]', 'The same as --id.');
+  const has = (wanted: string): boolean => flags.some(({ field }) => field === wanted);
+  const positional = has('id') ? ['id', ...(name.endsWith('/decide') ? ['decision'] : [])] : [];
+  for (const field of positional) command.argument(`[${field}]`, `The same as --${field}.`);
   const readFlags = declareFlags(command, flags);
   if (pagingOf(row)) command.option('--all', 'Fetch every page.');
   if (pagingOf(row) === 'log')
     command.option('--follow', 'Keep printing entries as they come, until Ctrl+C.');
   command
     .option('--params <json>', 'All the params as one JSON object. Flags override it.')
-    .option('--file <path>', 'The same from a file, or from stdin with -.');
+    .option('--file <path>', 'The same from a JSON or YAML file, or from stdin with -.');
   const long = flags.find(({ fileName, schema }) => fileName && !schema.enum && !schema.pattern);
   const files = long
     ? `\nEach text or JSON flag can read a file instead, like --${long.fileName} PATH.\n`
@@ -58,11 +68,13 @@ function define(command: Command, name: string, row: Method, invocation: Invocat
 
   command.action(async () => {
     const options = command.opts<ParamsOptions & { all?: boolean; follow?: boolean }>();
-    const [id] = command.args;
     const fromFlags = await readFlags();
-    if (id !== undefined && fromFlags.id !== undefined)
-      throw usage('The id is given twice.', 'Give it once.');
-    const params = { ...(await wholeParams(options)), ...fromFlags, ...(id !== undefined && { id }) };
+    command.args.forEach((word, index) => {
+      const field = positional[index] as string;
+      if (field in fromFlags) throw usage(`The ${field} is given twice.`, 'Give it once.');
+      fromFlags[field] = word;
+    });
+    const params = { ...(await wholeParams(options)), ...fromFlags };
     const { perform } = await import('../perform.ts');
     try {
       const call = { name, params, all: options.all, follow: options.follow };
@@ -79,6 +91,6 @@ export async function wholeParams({ params, file }: ParamsOptions): Promise<Json
   if (params !== undefined && file !== undefined) {
     throw usage('The params are given both as JSON and with --file.', 'Give only one of them.');
   }
-  if (file !== undefined) return readParams(await readText(file, '--file'), `--file ${file}`);
+  if (file !== undefined) return readParamsFile(file);
   return params === undefined ? {} : readParams(params, 'The params argument');
 }

@@ -19,6 +19,7 @@ import { Trust } from './turn.ts';
 const id = Id('The approval’s id.');
 const goalId = Id('The goal that it is for.');
 const runId = Id('The run that asked.');
+const workflowRunId = Id('The workflow run that asked.');
 const tool = Key('The tool or capability that would run.');
 const input = AnyJson('Exactly what it would run with.');
 const note = Text('Why it was decided so.');
@@ -37,6 +38,7 @@ export const ExecutionApproval = Type.Object(
     trust: Trust,
     goalId: Nullable(goalId),
     runId: Nullable(runId),
+    workflowRunId: Nullable(workflowRunId),
     stepKey: Nullable(Id('The step that asked.')),
     decidedBy: Nullable(OneOf(['policy', 'person'], 'Who decided.')),
     note: Nullable(note),
@@ -49,9 +51,14 @@ export type ExecutionApproval = Type.Static<typeof ExecutionApproval>;
 
 export const InboxItem = Type.Object(
   {
-    kind: OneOf(['approval', 'question', 'plan-review', 'resume-decision', 'silent-turn'], 'What is wanted.'),
-    id: Id('The id of the approval, question, plan, plan step or turn.'),
+    kind: OneOf(
+      ['approval', 'human-gate', 'question', 'plan-review', 'resume-decision', 'silent-turn'],
+      'What is wanted.',
+    ),
+    id: Id('The id of the approval, question, plan, resume decision or turn, or of a gate’s workflow run.'),
+    stepKey: Nullable(Id('The step that waits.')),
     summary: Text('One line about it.'),
+    workflowRunId: Nullable(workflowRunId),
     goalId: Nullable(goalId),
     createdAt: Timestamp('Since when it has waited.'),
   },
@@ -92,6 +99,7 @@ export const approvalMethods = {
     params: Type.Object({
       goalId: Type.Optional(goalId),
       runId: Type.Optional(runId),
+      workflowRunId: Type.Optional(workflowRunId),
       status: Type.Optional(status),
       ...listFields,
     }),

@@ -78,6 +78,7 @@ export const RunEvent = Type.Object(
 );
 export type RunEvent = Type.Static<typeof RunEvent>;
 
+const workflowRunId = Id('The workflow run’s id.');
 const evidenceKind = OneOf(['observation', 'validation', 'dry-run', 'output'], 'What it shows.');
 const summary = Name('One line about it.');
 const data = AnyJson('The evidence itself.');
@@ -90,14 +91,19 @@ export const Evidence = Type.Object(
     summary,
     data,
     runId: Nullable(runId),
-    goalId,
+    workflowRunId: Nullable(workflowRunId),
+    goalId: Nullable(goalId),
     ...recordFields,
   },
   { title: 'Evidence' },
 );
 export type Evidence = Type.Static<typeof Evidence>;
 
-const owner = { goalId: Type.Optional(goalId), runId: Type.Optional(runId) };
+const owner = {
+  goalId: Type.Optional(goalId),
+  runId: Type.Optional(runId),
+  workflowRunId: Type.Optional(workflowRunId),
+};
 const execution = {
   effect: 'execute',
   result: RunWithSteps,
@@ -185,7 +191,7 @@ export const runMethods = {
     example: { runId: 'run-1', tier: 'critical' },
   }),
   'evidence/create': method({
-    summary: 'Keep evidence with exactly one of a goal and a run.',
+    summary: 'Keep evidence with exactly one of a goal, a run and a workflow run.',
     effect: 'write',
     params: Type.Object({
       ...owner,
@@ -199,7 +205,7 @@ export const runMethods = {
     example: { runId: 'run-1', kind: 'validation', summary: 'The login test passes.' },
   }),
   'evidence/list': method({
-    summary: 'List the evidence of a run, or of a goal with all its runs.',
+    summary: 'List the evidence of a run or a workflow run, or of a goal with all its runs.',
     effect: 'read',
     params: Type.Object({ ...owner, kind: Type.Optional(evidenceKind), ...listFields }),
     result: PageOf(Evidence),

@@ -1,5 +1,5 @@
 import { type ApprovalMethods, capabilityEffects, type ExecutionApproval } from '#protocol';
-import { approvals, Deadline, type Filter, goals, markExpiredApprovals, runs } from '#store';
+import { approvals, Deadline, type Filter, goals, markExpiredApprovals, runs, workflowRuns } from '#store';
 import { findCapability } from '../capabilities/catalog.ts';
 import type { DomainHandlers } from '../context.ts';
 import { approvalTopic, asOf, openApproval, settleApproval } from '../execution/approvals.ts';
@@ -8,7 +8,9 @@ import { judge, lowestTrust } from '../execution/policy.ts';
 import { Secrets } from '../execution/secrets.ts';
 import { pageByKey } from '../page-by-key.ts';
 import { requireState } from '../states.ts';
+import { later } from '../utc.ts';
 import { inboxItems } from './inbox.ts';
+import { applyApproval } from './workflow/step-approval.ts';
 
 const statusByVerdict = { allow: 'approved', ask: 'pending', deny: 'rejected' } as const;
 
@@ -24,8 +26,7 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
       capabilityEffects.findLast((one) => one === known || one === params.effect) ?? params.effect;
     const status =
       statusByVerdict[judge({ name: tool, effect, trust, claimed: true }, services.configuration.policy)];
-    const expiresAt =
-      status === 'pending' && expiresInMs ? new Date(Date.parse(now) + expiresInMs).toISOString() : null;
+    const expiresAt = status === 'pending' && expiresInMs ? later(now, expiresInMs) : null;
     const input = new Secrets(services.configuration.secrets.value).mask(params.input ?? null);
     await markExpiredApprovals.run(context.tx, { now });
     return openApproval(context, {
@@ -49,14 +50,15 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     return approval;
   },
 
-  async 'execution-approval/list'({ goalId, runId, status, ...paging }, context) {
+  async 'execution-approval/list'({ goalId, runId, workflowRunId, status, ...paging }, context) {
     const { now } = context;
     await goals.mustExist(context, goalId);
     await runs.mustExist(context, runId);
+    await workflowRuns.mustExist(context, workflowRunId);
     let filter: Filter<ExecutionApproval> = { status };
     if (status === 'pending') filter = { status, expiresAt: new Deadline(now, false) };
     if (status === 'expired') filter = { status: ['pending', 'expired'], expiresAt: new Deadline(now, true) };
-    const page = await approvals.list(context, { goalId, runId, ...filter }, paging);
+    const page = await approvals.list(context, { goalId, runId, workflowRunId, ...filter }, paging);
     return { ...page, items: page.items.map((approval) => asOf(now, approval)) };
   },
 
@@ -65,7 +67,9 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     const status = decision === 'approve' ? 'approved' : 'rejected';
     if (approval.status === status) return approval;
     requireState(approvals.noun, approval, ['pending'], 'The first decision stands. Request a new approval.');
-    return settleApproval(context, approval, { status, decidedBy: 'person', note });
+    const decided = await settleApproval(context, approval, { status, decidedBy: 'person', note });
+    if (decided.workflowRunId !== null) await applyApproval(context, decided);
+    return decided;
   },
 
   async 'inbox/list'({ goalId, ...paging }, context) {
@@ -76,7 +80,7 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     return pageByKey(
       'inbox',
       items,
-      ({ createdAt, kind, id }) => `${createdAt} ${kind} ${id}`,
+      ({ createdAt, kind, id, stepKey }) => `${createdAt} ${kind} ${id} ${stepKey}`,
       paging,
       context.limits,
     );

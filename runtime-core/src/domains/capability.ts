@@ -158,7 +158,6 @@ export const capabilityHandlers: DomainHandlers<CapabilityMethods> = {
       setting,
       signal,
       dryRun: false,
-      mayUseSecrets: false,
       keep: async () => {},
     };
     const output = await invoke(invocation, execution).catch((error: unknown) =>

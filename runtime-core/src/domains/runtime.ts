@@ -1,5 +1,5 @@
 import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
-import { attempts, countOpenTurns, Deadline, type Health, receipts, runs } from '#store';
+import { attempts, countOpenTurns, Deadline, type Health, receipts, runs, workflowSteps } from '#store';
 import type { DomainHandlers } from '../context.ts';
 import { resultErased } from '../operations.ts';
 import { countDecisions } from './inbox.ts';
@@ -26,12 +26,16 @@ export const runtimeHandlers: DomainHandlers<RuntimeMethods> = {
       status: 'running',
       leaseExpiresAt: new Deadline(context.now, false),
     });
+    const steps = await workflowSteps.tally(context.tx, context.now);
+    const waitedSince = Math.min(
+      ...[oldest?.createdAt, steps.oldest].map((at) => Date.parse(at ?? context.now)),
+    );
     return {
       ...idleStatus(true, context.services.health()),
-      queued: await runs.count(context, { status: 'queued' }),
-      active: running + (await runs.count(context, { status: 'running' })) + executing,
-      pending: waiting + (await countDecisions(context)),
-      lagMs: oldest ? Math.max(0, Date.parse(context.now) - Date.parse(oldest.createdAt)) : 0,
+      queued: steps.ready + (await runs.count(context, { status: 'queued' })),
+      active: running + (await runs.count(context, { status: 'running' })) + executing + steps.running,
+      pending: waiting + (await countDecisions(context)) + steps.forPerson,
+      lagMs: Math.max(0, Date.parse(context.now) - waitedSince),
     };
   },
 

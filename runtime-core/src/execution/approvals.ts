@@ -31,6 +31,7 @@ export async function openApproval(context: Context, request: Request): Promise<
     trust,
     goalId,
     runId = null,
+    workflowRunId = null,
     stepKey = null,
     expiresAt = null,
   } = request;
@@ -43,6 +44,7 @@ export async function openApproval(context: Context, request: Request): Promise<
     trust,
     goalId,
     runId,
+    workflowRunId,
     stepKey,
     decidedBy,
     note: null,
@@ -60,6 +62,18 @@ export async function settleApproval(
   changes: Pick<ExecutionApproval, 'status' | 'decidedBy' | 'note'>,
 ): Promise<ExecutionApproval> {
   return announce(context, await approvals.update(context, approval, { ...changes, updatedAt: context.now }));
+}
+
+/** Takes the approvals that nothing waits for any more out of the inbox. */
+export async function cancelApprovals(
+  context: Context,
+  owner: { runId: string } | { workflowRunId: string },
+  stillWanted: readonly (string | null)[] = [],
+): Promise<void> {
+  for (const approval of await approvals.all(context, { ...owner, status: 'pending' })) {
+    if (!stillWanted.includes(approval.id))
+      await settleApproval(context, approval, { status: 'cancelled', decidedBy: null, note: null });
+  }
 }
 
 async function announce(context: Context, approval: ExecutionApproval): Promise<ExecutionApproval> {

@@ -3,7 +3,7 @@ import { evidence } from '#store';
 import type { Context } from '../context.ts';
 import { logChange } from '../session-log.ts';
 
-type Found = Pick<Evidence, 'kind' | 'stepKey' | 'summary' | 'data' | 'runId' | 'goalId'>;
+type Found = Pick<Evidence, 'kind' | 'stepKey' | 'summary' | 'data' | 'runId' | 'workflowRunId' | 'goalId'>;
 
 export async function recordEvidence(
   context: Context,
@@ -11,7 +11,7 @@ export async function recordEvidence(
   params: { id?: string; metadata?: JsonObject } = {},
 ): Promise<Evidence> {
   const { id, ...stamp } = context.stamp(params);
-  const { kind, stepKey, summary, data, runId, goalId } = found;
+  const { kind, stepKey, summary, data, runId, workflowRunId, goalId } = found;
   const record = await evidence.insert(context, {
     id,
     kind,
@@ -19,9 +19,10 @@ export async function recordEvidence(
     summary,
     data,
     runId,
+    workflowRunId,
     goalId,
     ...stamp,
   });
-  await logChange(context, 'evidence-recorded', { goalId }, { evidenceId: id, runId });
+  if (goalId !== null) await logChange(context, 'evidence-recorded', { goalId }, { evidenceId: id, runId });
   return record;
 }

@@ -42,8 +42,8 @@ export interface Invocation extends Pick<CapabilityContext, 'signal' | 'keep'> {
   readonly input: unknown;
   readonly setting: Setting;
   readonly dryRun: boolean;
-  /** Only input that a plan spells may name secrets. A model's may not. */
-  readonly mayUseSecrets: boolean;
+  /** The input as a plan or a definition has it. Only that may name secrets, and never a model or a step's output. */
+  readonly spelled?: unknown;
 }
 
 /** Runs a capability outside any transaction. Its output and its errors come back with secrets masked. */
@@ -53,9 +53,7 @@ export async function invoke(invocation: Invocation, execution: Execution): Prom
   const storable = (value: unknown): unknown =>
     secrets.mask((settleJson(copyParams({ value })) as JsonObject).value ?? null);
   try {
-    const input = invocation.mayUseSecrets
-      ? secrets.resolve(invocation.input ?? {})
-      : (invocation.input ?? {});
+    const input = secrets.resolve(invocation.input ?? {}, invocation.spelled);
     const [wrong] = issuesAgainst(capability.inputSchema, input);
     if (wrong)
       throw invalidParam(

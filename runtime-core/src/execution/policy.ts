@@ -66,6 +66,8 @@ export function judge(intent: Intent, own: Policy, stored: Policy | null = null)
   return strictest([...under(own, 'ask'), ...(stored ? under(stored, 'unrestricted') : [])]) ?? 'deny';
 }
 
-export function isExplicit({ autonomy, rules, restrictions }: Policy): boolean {
-  return autonomy !== null || rules.length > 0 || restrictions.length > 0;
+/** A run keeps the policy that it was created under, if anything was set. */
+export function policyToKeep(policy: Policy): Policy | null {
+  const { autonomy, rules, restrictions } = policy;
+  return autonomy !== null || rules.length > 0 || restrictions.length > 0 ? structuredClone(policy) : null;
 }

@@ -6,13 +6,19 @@ const MASK = '[secret]';
 /** Ends text that was cut at its limit. */
 export const CUT_MARK = '…[cut]';
 
-/** Copies a value with each `{"$secret": NAME}` in it replaced. */
-export function replaceSecrets(value: unknown, valueOf: (name: string) => string): unknown {
-  if (Array.isArray(value)) return value.map((item) => replaceSecrets(item, valueOf));
-  if (!isJsonObject(value)) return value;
-  const entries = Object.entries(value);
-  if (entries.length === 1 && typeof value.$secret === 'string') return valueOf(value.$secret);
-  return Object.fromEntries(entries.map(([key, member]) => [key, replaceSecrets(member, valueOf)]));
+/** Copies a value with each `{"$secret": NAME}` replaced that `spelled` has in the same place. */
+export function replaceSecrets(value: unknown, valueOf: (name: string) => string, spelled = value): unknown {
+  if (Array.isArray(value) && Array.isArray(spelled))
+    return value.map((item, index) => replaceSecrets(item, valueOf, spelled[index] ?? null));
+  if (!isJsonObject(value) || !isJsonObject(spelled)) return value;
+  if (Object.keys(spelled).length === 1 && typeof spelled.$secret === 'string')
+    return valueOf(spelled.$secret);
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [
+      key,
+      replaceSecrets(member, valueOf, spelled[key] ?? null),
+    ]),
+  );
 }
 
 /** Inside a longer text, as in Basic auth, a secret is encoded in one of three ways, by where it starts. */
@@ -52,8 +58,8 @@ export class Secrets {
     this.#spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   }
 
-  resolve(input: unknown): unknown {
-    return replaceSecrets(input, (name) => {
+  resolve(input: unknown, spelled: unknown): unknown {
+    const valueOf = (name: string): string => {
       const value = this.#values.get(name);
       if (value !== undefined) return value;
       const message = `The secret ${quote(name)} is not listed, or is empty or unreadable.`;
@@ -61,7 +67,8 @@ export class Secrets {
         fix: 'List it under [secrets] in ~/.holon/config.toml, and set its variable or file.',
         details: { reasons: [{ kind: 'secret-missing', message }] },
       });
-    });
+    };
+    return replaceSecrets(input, valueOf, spelled ?? null);
   }
 
   mask<Value>(value: Value): Value {

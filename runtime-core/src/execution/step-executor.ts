@@ -1,36 +1,51 @@
-/** What every executed step goes through, whoever owns it: policy, approval, attempt, lease and evidence. */
-import { HolonError, type Policy, quote, type Reason, type Trust, toHolonError, wireBytes } from '#protocol';
-import { type Attempt, approvals, attempts } from '#store';
-import type { Listed } from '../capabilities/capability.ts';
-import { isRepeatable } from '../capabilities/catalog.ts';
+/** What every executed step goes through, whoever owns it: policy, approval, lease and evidence. */
+import {
+  type ExecutionApproval,
+  HolonError,
+  type Policy,
+  quote,
+  type Reason,
+  type Trust,
+  toHolonError,
+  wireBytes,
+} from '#protocol';
+import { approvals } from '#store';
+import { failed, type Listed } from '../capabilities/capability.ts';
 import type { Context, Execution } from '../context.ts';
 import { sha256 } from '../sha256.ts';
 import { changesBefore } from '../wait.ts';
-import { openApproval, settleApproval, workTopic } from './approvals.ts';
+import { openApproval, settleApproval } from './approvals.ts';
 import { recordEvidence } from './evidence.ts';
 import { invoke, type Setting } from './invoke.ts';
 import { judge } from './policy.ts';
 
-/** Renewed at a third of this, so it lapses only when its process has died or hung. */
-const LEASE_MS = 30_000;
 /** Leaves room in an evidence record for its other fields. */
 const MAX_EVIDENCE_BYTES = 2 * 1024 * 1024 - 8192;
+/** A longer timer would fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Step {
   readonly id: string;
   readonly key: string;
-  readonly capability: Listed;
+  readonly capability: Pick<Listed, 'key' | 'effect' | 'argv'>;
   readonly input: unknown;
-  readonly setting: Setting & { readonly goalId: string };
-  readonly owner: { readonly id: string; readonly trust: Trust; readonly policy: Policy | null };
+  /** The input as its plan or definition has it. A secret counts only where this names it. */
+  readonly spelled: unknown;
+  readonly setting: Setting;
+  readonly owner: {
+    readonly runId: string | null;
+    readonly workflowRunId: string | null;
+    readonly trust: Trust;
+    readonly policy: Policy | null;
+  };
 }
 
-/** A step that may go ahead. A dry run has no attempt, because it does not count. */
+/** A step that may go ahead. */
 export interface Task extends Step {
-  readonly attempt: Attempt | undefined;
+  readonly capability: Listed;
+  readonly dryRun: boolean;
+  readonly timeoutMs?: number;
 }
-
-export type Admission = { readonly task: Task } | { readonly refused: Reason } | { readonly awaits: string };
 
 export function verdictOn(context: Context, { capability, owner }: Step): ReturnType<typeof judge> {
   const intent = { name: capability.key, effect: capability.effect, trust: owner.trust };
@@ -41,63 +56,66 @@ export function deniedByPolicy({ capability }: Step): Reason {
   return { kind: 'denied-by-policy', message: `The policy denies ${quote(capability.key)}.` };
 }
 
-/** Decides whether a step may start and, if so, stores its attempt in the same transaction. */
-export async function admit(context: Context, step: Step): Promise<Admission> {
-  const { capability, input, setting, owner } = step;
+/**
+ * The approval of this very input, program and folder. With `ask`, one is opened if there is none. A step
+ * that has to ask anew, as a plan's does for each attempt, gives another `round`.
+ */
+export async function approvalFor(
+  context: Context,
+  step: Step,
+  round: number,
+  ask: boolean,
+): Promise<ExecutionApproval | undefined> {
+  const { capability, input, setting } = step;
+  const { runId, workflowRunId, trust } = step.owner;
+  const covered = [runId, step.id, round, capability.key, capability.argv, input, setting.root];
+  const id = `step-${sha256(JSON.stringify(covered)).slice(0, 24)}`;
+  const approval = await approvals.find(context, { id });
+  // Anybody can request an approval under an id of their choice, but not in a run's name.
+  if (approval && approval.runId === runId && approval.workflowRunId === workflowRunId) {
+    const reopens = ask && approval.status === 'cancelled';
+    return reopens
+      ? settleApproval(context, approval, { status: 'pending', decidedBy: null, note: null })
+      : approval;
+  }
+  if (!ask) return undefined;
+  const shown = { tool: capability.key, effect: capability.effect, input, trust };
+  return openApproval(context, {
+    id,
+    ...shown,
+    goalId: setting.goalId,
+    runId,
+    workflowRunId,
+    stepKey: step.key,
+  });
+}
+
+/** What keeps a step from starting, if anything does. With `mustAsk`, no policy can spare it an approval. */
+export async function clearance(
+  context: Context,
+  step: Step,
+  round: number,
+  mustAsk = false,
+): Promise<{ refused: Reason } | { awaits: string } | undefined> {
   const verdict = verdictOn(context, step);
   if (verdict === 'deny') return { refused: deniedByPolicy(step) };
-
-  // An approval is good for one attempt, with this very input, program and folder.
-  const number = await attempts.count(context, { stepId: step.id });
-  const covered = [
-    owner.id,
-    step.id,
-    number,
-    capability.key,
-    capability.argv,
-    capability.effect,
-    input,
-    setting.root,
-  ];
-  const id = `step-${sha256(JSON.stringify(covered)).slice(0, 24)}`;
-  let approval = await approvals.find(context, { id, runId: owner.id });
-  if (approval === undefined && verdict === 'ask') {
-    const shown = { tool: capability.key, effect: capability.effect, input, trust: owner.trust };
-    approval = await openApproval(context, {
-      id,
-      ...shown,
-      goalId: setting.goalId,
-      runId: owner.id,
-      stepKey: step.key,
-    });
-  }
+  const ask = mustAsk || verdict === 'ask';
+  const approval = await approvalFor(context, step, round, ask);
   // A person's no stands, even in a process that would not have asked.
-  if (approval?.status === 'rejected') {
+  if (approval?.status === 'rejected')
     return {
       refused: { kind: 'approval-rejected', message: `The step ${quote(step.key)} was not approved.` },
     };
-  }
-  if (approval?.status === 'pending' && verdict === 'ask') return { awaits: id };
-  if (approval?.status === 'cancelled' && verdict === 'ask') {
-    await settleApproval(context, approval, { status: 'pending', decidedBy: null, note: null });
-    return { awaits: id };
-  }
-
-  const attempt = await attempts.insert(context, {
-    id: context.stamp({}).id,
-    goalId: setting.goalId,
-    stepId: step.id,
-    status: 'running',
-    capability: capability.key,
-    idempotent: isRepeatable(capability),
-    leaseExpiresAt: leaseEnd(context),
-    createdAt: context.now,
-  });
-  return { task: { ...step, attempt } };
+  return ask && approval?.status === 'pending' ? { awaits: approval.id } : undefined;
 }
 
-function leaseEnd({ now }: Context): string {
-  return new Date(Date.parse(now) + LEASE_MS).toISOString();
+/** How a task's owner keeps it. It is renewed at a third of `ms`, so it lapses only if its process dies or hangs. */
+export interface Lease {
+  readonly ms: number;
+  /** Announced when `hold` may have turned false. */
+  readonly topic: string;
+  /** Whether the task is still wanted from this holder. With `renew`, the context is a write. */
+  hold(context: Context, renew: boolean): Promise<boolean>;
 }
 
 export interface Outcome {
@@ -105,55 +123,53 @@ export interface Outcome {
   readonly error: HolonError | undefined;
   /** It was stopped from outside, so nobody knows how much of its effect happened. */
   readonly interrupted: boolean;
+  readonly timedOut?: boolean;
 }
 
-/** Runs a task outside any transaction. It is stopped when the call is cancelled or `isWanted` turns false. */
-export async function perform(
-  task: Task,
-  execution: Execution,
-  isWanted: (context: Context) => Promise<boolean>,
-): Promise<Outcome> {
-  const [unwanted, done] = [new AbortController(), new AbortController()];
-  const signal = AbortSignal.any([execution.signal, unwanted.signal]);
-  const watching = holdLease(task, execution, isWanted, done.signal).finally(
+/** Runs a task outside any transaction. It is stopped when the call is cancelled, its lease is lost or its time is up. */
+export async function perform(task: Task, execution: Execution, lease: Lease): Promise<Outcome> {
+  const [unwanted, late, done] = [new AbortController(), new AbortController(), new AbortController()];
+  const signal = AbortSignal.any([execution.signal, unwanted.signal, late.signal]);
+  const watching = holdLease(lease, execution, done.signal).finally(
     () => done.signal.aborted || unwanted.abort(),
   );
+  const timer = task.timeoutMs && setTimeout(() => late.abort(), Math.min(task.timeoutMs, MAX_TIMER_MS));
   const keep = (summary: string, data: unknown): Promise<void> =>
     execution.write(async (context) => {
       await recordEvidence(context, { ...evidenceOf(task), kind: 'observation', summary, data });
     });
   try {
-    const output = await invoke(
-      { ...task, signal, keep, dryRun: !task.attempt, mayUseSecrets: true },
-      execution,
-    );
-    return { output, error: undefined, interrupted: false };
+    return {
+      output: await invoke({ ...task, signal, keep }, execution),
+      error: undefined,
+      interrupted: false,
+    };
   } catch (thrown) {
     const error = toHolonError(thrown);
-    return { output: error.details?.output ?? null, error, interrupted: signal.aborted };
+    const output = error.details?.output ?? null;
+    if (!late.signal.aborted) return { output, error, interrupted: signal.aborted };
+    return {
+      output,
+      error: failed(`It took more than ${task.timeoutMs} ms.`),
+      interrupted: false,
+      timedOut: true,
+    };
   } finally {
+    clearTimeout(timer);
     done.abort();
     await watching;
   }
 }
 
 /** Returns when the task is done, or is no longer wanted. */
-async function holdLease(
-  task: Task,
-  execution: Execution,
-  isWanted: (context: Context) => Promise<boolean>,
-  done: AbortSignal,
-): Promise<void> {
-  let renewAt = performance.now() + LEASE_MS / 3;
+async function holdLease(lease: Lease, execution: Execution, done: AbortSignal): Promise<void> {
+  let renewAt = performance.now() + lease.ms / 3;
   while (!done.aborted) {
     const due = performance.now() >= renewAt;
-    if (due) renewAt = performance.now() + LEASE_MS / 3;
-    const watch = await execution[due ? 'write' : 'read'](async (context) => {
-      const attempt = task.attempt && (await attempts.read(context, task.attempt.id));
-      if ((attempt && attempt.status !== 'running') || !(await isWanted(context))) return undefined;
-      if (attempt && due) await attempts.update(context, attempt, { leaseExpiresAt: leaseEnd(context) });
-      return context.tx.watch(workTopic(task.setting.goalId));
-    }).catch((error: unknown) =>
+    if (due) renewAt = performance.now() + lease.ms / 3;
+    const watch = await execution[due ? 'write' : 'read'](async (context) =>
+      (await lease.hold(context, due)) ? context.tx.watch(lease.topic) : undefined,
+    ).catch((error: unknown) =>
       // A store that is busy or full is no reason to kill a step halfway. A goal that is gone is.
       error instanceof HolonError && error.kind === 'not_found'
         ? undefined
@@ -164,8 +180,18 @@ async function holdLease(
   }
 }
 
-function evidenceOf({ key, owner, setting }: Task): { stepKey: string; runId: string; goalId: string } {
-  return { stepKey: key, runId: owner.id, goalId: setting.goalId };
+function evidenceOf({
+  key,
+  owner,
+  setting,
+}: Task): Omit<Parameters<typeof recordEvidence>[1], 'kind' | 'summary' | 'data'> {
+  return { stepKey: key, runId: owner.runId, workflowRunId: owner.workflowRunId, goalId: setting.goalId };
+}
+
+/** An output that is too large must not keep a step that has run from being recorded as run. */
+export function keepable(output: unknown): unknown {
+  const bytes = wireBytes(output);
+  return bytes > MAX_EVIDENCE_BYTES ? { omitted: 'The output was too large to keep.', bytes } : output;
 }
 
 export async function recordOutcome(
@@ -173,21 +199,14 @@ export async function recordOutcome(
   task: Task,
   { output, error, interrupted }: Outcome,
 ): Promise<void> {
-  const what = `${task.capability.key}${task.attempt ? '' : ' (dry run)'}`;
+  const what = `${task.capability.key}${task.dryRun ? ' (dry run)' : ''}`;
   const summary = error
     ? `${what} ${interrupted ? 'was interrupted' : 'failed'}: ${briefly(error)}`
     : `${what} succeeded`;
-  // An output that is too large must not keep a step that has run from being recorded as run.
-  const bytes = wireBytes(output);
-  const data = bytes > MAX_EVIDENCE_BYTES ? { omitted: 'The output was too large to keep.', bytes } : output;
-  await recordEvidence(context, {
-    ...evidenceOf(task),
-    kind: task.attempt ? 'output' : 'dry-run',
-    summary,
-    data,
-  });
+  const kind = task.dryRun ? 'dry-run' : 'output';
+  await recordEvidence(context, { ...evidenceOf(task), kind, summary, data: keepable(output) });
 }
 
-export function briefly({ message }: HolonError): string {
+export function briefly({ message }: { readonly message: string }): string {
   return message.slice(0, 1000).toWellFormed();
 }

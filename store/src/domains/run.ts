@@ -16,6 +16,7 @@ export const runEvents = new LogTable<RunEvent>({
 const Attempt = Type.Object({
   id: Type.String(),
   goalId: Type.String(),
+  runId: Type.String(),
   stepId: Type.String(),
   status: Type.Unsafe<'running' | 'succeeded' | 'failed' | 'abandoned'>({ type: 'string' }),
   capability: Type.String(),

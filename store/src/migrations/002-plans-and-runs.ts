@@ -1,16 +1,11 @@
 import { type Kysely, sql } from 'kysely';
-import { index, integer, ownedBy, recordTable, text } from './schema-builder.ts';
+import { index, integer, listedBy, mayBeOwnedBy, ownedBy, recordTable, text } from './schema-builder.ts';
 
 export async function plansAndRuns(db: Kysely<unknown>): Promise<void> {
   await planning(db);
   await skills(db);
   await execution(db);
   await recall(db);
-}
-
-/** Each gives a list its order under one filter. */
-async function listedBy(db: Kysely<unknown>, table: string, ...columns: string[]): Promise<void> {
-  for (const column of columns) await index(db, table, [column, 'seq']);
 }
 
 async function planning(db: Kysely<unknown>): Promise<void> {
@@ -134,18 +129,19 @@ async function execution(db: Kysely<unknown>): Promise<void> {
   await recordTable(db, 'attempts')
     .$call(ownedBy('goalId', 'goals'))
     .$call(integer('idempotent'))
-    .$call(text('stepId', 'status', 'capability', 'leaseExpiresAt'))
+    .$call(text('runId', 'stepId', 'status', 'capability', 'leaseExpiresAt'))
     .execute();
   await listedBy(db, 'attempts', 'goalId', 'stepId', 'status');
 
   await recordTable(db, 'approvals')
-    .addColumn('goalId', 'text', (column) => column.references('goals.id').onDelete('cascade'))
+    .$call(mayBeOwnedBy('goalId', 'goals'))
     .$call(
       text(
         'updatedAt',
         'expiresAt?',
         'status',
         'runId?',
+        'workflowRunId?',
         'stepKey?',
         'decidedBy?',
         'effect',
@@ -155,13 +151,13 @@ async function execution(db: Kysely<unknown>): Promise<void> {
     )
     .$call(text('note?', 'input?', 'metadata?'))
     .execute();
-  await listedBy(db, 'approvals', 'goalId', 'runId', 'status');
+  await listedBy(db, 'approvals', 'goalId', 'runId', 'workflowRunId', 'status');
 
   await recordTable(db, 'evidence')
-    .$call(ownedBy('goalId', 'goals'))
-    .$call(text('runId?', 'stepKey?', 'kind', 'summary', 'data?', 'metadata?'))
+    .$call(mayBeOwnedBy('goalId', 'goals'))
+    .$call(text('runId?', 'workflowRunId?', 'stepKey?', 'kind', 'summary', 'data?', 'metadata?'))
     .execute();
-  await listedBy(db, 'evidence', 'goalId', 'runId');
+  await listedBy(db, 'evidence', 'goalId', 'runId', 'workflowRunId');
 }
 
 async function recall(db: Kysely<unknown>): Promise<void> {

@@ -31,8 +31,9 @@ export function text(...names: string[]): (table: Table) => Table {
     );
 }
 
-export function integer(name: string): (table: Table) => Table {
-  return (table) => table.addColumn(name, 'integer', (column) => column.notNull());
+export function integer(...names: string[]): (table: Table) => Table {
+  return (table) =>
+    names.reduce((built, name) => built.addColumn(name, 'integer', (column) => column.notNull()), table);
 }
 
 /** The row is deleted with its owner. */
@@ -41,6 +42,11 @@ export function ownedBy(name: string, owners: string): (table: Table) => Table {
     table.addColumn(name, 'text', (column) =>
       column.notNull().references(`${owners}.id`).onDelete('cascade'),
     );
+}
+
+export function mayBeOwnedBy(name: string, owners: string): (table: Table) => Table {
+  return (table) =>
+    table.addColumn(name, 'text', (column) => column.references(`${owners}.id`).onDelete('cascade'));
 }
 
 export interface IndexOptions {
@@ -62,4 +68,9 @@ export async function index(
   if (unique) builder = builder.unique();
   if (whereSet) builder = builder.where(whereSet, 'is not', null);
   await builder.execute();
+}
+
+/** Each gives a list its order under one filter. */
+export async function listedBy(db: Kysely<unknown>, table: string, ...columns: string[]): Promise<void> {
+  for (const column of columns) await index(db, table, [column, 'seq']);
 }

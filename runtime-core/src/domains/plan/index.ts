@@ -13,9 +13,9 @@ import {
 } from '#protocol';
 import { attempts, goals, planSteps, plans, runs } from '#store';
 import type { Context, DomainHandlers } from '../../context.ts';
-import { workTopic } from '../../execution/approvals.ts';
+import { cancelApprovals, workTopic } from '../../execution/approvals.ts';
 import { checkTransition, requireState } from '../../states.ts';
-import { cancelApprovals, isOpen } from '../run/record.ts';
+import { isOpen } from '../run/record.ts';
 import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
 
 type Stamped = { id?: string; metadata?: JsonObject };
@@ -145,7 +145,7 @@ export async function setPlanStatus(context: Context, plan: Plan, status: Plan['
   if (status === 'superseded' || status === 'cancelled') {
     // Its runs can never go on, so nobody should be asked to approve their steps.
     for (const run of await runs.all(context, { planId: plan.id }))
-      if (isOpen(run)) await cancelApprovals(context, run, []);
+      if (isOpen(run)) await cancelApprovals(context, { runId: run.id });
   }
   context.tx.announce(workTopic(plan.goalId));
   return plans.update(context, plan, { status, updatedAt: context.now });

@@ -10,6 +10,7 @@ import {
   type PlanWithSteps,
   quote,
 } from '#protocol';
+import { findCycles } from '../../graph.ts';
 import type { Transitions } from '../../states.ts';
 
 /** What `plan/set-status` may do. Approving and superseding have methods of their own. */
@@ -50,33 +51,14 @@ export function checkGraph(steps: readonly Node[], pathOf: (index: number) => st
       issues.push({ path: `${pathOf(index)}/dependsOn`, message: `names no step ${quote(unknown)}` });
     }
   });
-  const cycle = findCycle(steps);
-  if (cycle)
-    issues.push({
-      path: `${pathOf(keys.indexOf(cycle[0] ?? ''))}/dependsOn`,
-      message: `makes a cycle: ${cycle.join(' -> ')}`,
-    });
+  for (const { key, route } of findCycles(new Map(steps.map((step) => [step.key, step.dependsOn ?? []])), 1))
+    issues.push({ path: `${pathOf(keys.indexOf(key))}/dependsOn`, message: `makes a cycle: ${route}` });
   const [first] = issues;
   if (first === undefined) return;
   throw new HolonError('invalid_params', `Invalid steps: ${first.path || 'the step'} ${first.message}.`, {
     issues: issues.slice(0, 20),
     fix: 'Give each step its own key, and let it depend only on other steps of the plan, in one direction.',
   });
-}
-
-function findCycle(steps: readonly Node[]): string[] | undefined {
-  const dependencies = new Map(steps.map(({ key, dependsOn = [] }) => [key, dependsOn]));
-  const cleared = new Set<string>();
-  function visit(keys: Iterable<string>, trail: readonly string[]): string[] | undefined {
-    for (const key of keys) {
-      if (trail.includes(key)) return [...trail.slice(trail.indexOf(key)), key];
-      const cycle = cleared.has(key) ? undefined : visit(dependencies.get(key) ?? [], [...trail, key]);
-      if (cycle) return cycle;
-      cleared.add(key);
-    }
-    return undefined;
-  }
-  return visit(dependencies.keys(), []);
 }
 
 export function compare(parent: PlanWithSteps, child: PlanWithSteps): PlanComparison {

@@ -4,22 +4,22 @@ import { attempts, planSteps, runs } from '#store';
 import { blocked, type Listed } from '../../capabilities/capability.ts';
 import { findCapability } from '../../capabilities/catalog.ts';
 import type { Context } from '../../context.ts';
+import { cancelApprovals } from '../../execution/approvals.ts';
 import { settingOf } from '../../execution/invoke.ts';
 import { lowestTrust } from '../../execution/policy.ts';
 import {
-  admit,
   briefly,
+  clearance,
   deniedByPolicy,
   type Outcome,
   recordOutcome,
-  type Step,
-  type Task,
   verdictOn,
 } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
 import { readPlan, setStepStatus } from '../plan/index.ts';
 import { reasonsAgainst } from './eligibility.ts';
-import { cancelApprovals, isOpen, logRun, moveRun, openStatuses } from './record.ts';
+import { type PlanTask, startAttempt } from './attempt.ts';
+import { isOpen, logRun, moveRun, openStatuses } from './record.ts';
 
 /** After this many attempts that never reported back, even an idempotent step may be what kills its process. */
 const MAX_ATTEMPTS = 6;
@@ -34,7 +34,7 @@ export interface Progress {
   stopping: boolean;
 }
 
-export type Next = { readonly task: Task; readonly tentative: boolean } | { readonly run: Run };
+export type Next = { readonly task: PlanTask; readonly tentative: boolean } | { readonly run: Run };
 
 function hold(
   kind: string,
@@ -71,6 +71,7 @@ export async function advance(context: Context, id: string, progress: Progress):
   const trust = lowestTrust([run.trust, setting.trust]);
   if (trust !== run.trust) run = await runs.update(context, run, { trust });
 
+  const owner = { runId: run.id, workflowRunId: null, trust, policy: run.policy };
   const holds = reasons.map(({ kind, message }) => hold(kind, message));
   for (const planStep of steps) {
     const { key, status, dependsOn, input } = planStep;
@@ -81,7 +82,16 @@ export async function advance(context: Context, id: string, progress: Progress):
       continue;
     }
     const capability = (await findCapability(context, planStep.capability)) as Listed;
-    const step: Step = { id: planStep.id, key, capability, input, setting, owner: run };
+    const step: PlanTask = {
+      id: planStep.id,
+      key,
+      capability,
+      input,
+      spelled: input,
+      setting,
+      owner,
+      dryRun: false,
+    };
     const fault = progress.tried.get(step.id);
     if (fault !== undefined) {
       holds.push(hold('rehearsal-failed', fault, key));
@@ -89,12 +99,13 @@ export async function advance(context: Context, id: string, progress: Progress):
     }
     if (progress.safe && capability.effect !== 'read-only') {
       const unsafe = safeHold(context, step, progress);
-      if (unsafe === undefined) return { task: { ...step, attempt: undefined }, tentative: true };
+      if (unsafe === undefined) return { task: { ...step, dryRun: true }, tentative: true };
       holds.push(unsafe);
       continue;
     }
-    const admission = await admit(context, step);
-    if ('awaits' in admission) {
+    // An approval is good for one attempt.
+    const admission = await clearance(context, step, await attempts.count(context, { stepId: step.id }));
+    if (admission && 'awaits' in admission) {
       holds.push(
         hold(
           'approval',
@@ -103,7 +114,7 @@ export async function advance(context: Context, id: string, progress: Progress):
           admission.awaits,
         ),
       );
-    } else if ('refused' in admission) {
+    } else if (admission) {
       if (!progress.safe) return fail(context, run, admission.refused);
       holds.push({ ...admission.refused, stepKey: key, approvalId: null });
     } else {
@@ -113,7 +124,10 @@ export async function advance(context: Context, id: string, progress: Progress):
         capability: capability.key,
       });
       // A read that has overtaken a write may fail only because that has not happened.
-      return { ...admission, tentative: progress.safe && holds.length > 0 };
+      return {
+        task: { ...step, attempt: await startAttempt(context, step) },
+        tentative: progress.safe && holds.length > 0,
+      };
     }
   }
 
@@ -121,7 +135,7 @@ export async function advance(context: Context, id: string, progress: Progress):
   if (!progress.safe && reasons.length === 0)
     await cancelApprovals(
       context,
-      run,
+      { runId: run.id },
       holds.map(({ approvalId }) => approvalId),
     );
   const elsewhere = run.status === 'running' && holds.some(({ kind }) => kind === 'step-running');
@@ -133,7 +147,7 @@ async function fail(context: Context, run: Run, error: Reason): Promise<Next> {
 }
 
 /** Nothing means that the step is to be dry-run now. */
-function safeHold(context: Context, step: Step, { tried }: Progress): Hold | undefined {
+function safeHold(context: Context, step: PlanTask, { tried }: Progress): Hold | undefined {
   const { key, capability } = step;
   if (verdictOn(context, step) === 'deny') return { ...deniedByPolicy(step), stepKey: key, approvalId: null };
   if (capability.dryRun && !tried.has(step.id)) return undefined;
@@ -169,18 +183,18 @@ export async function runningHold(
   if (attempt.leaseExpiresAt > context.now)
     return hold('step-running', 'Another execution has it, or had it until a moment ago.', key);
   if (attempt.idempotent) return hold('stopped', 'It was cut off. Execute the run again.', key);
-  const how = `Check, then use plan-step/set-status ${id}: pending runs it again; succeeded, skipped or failed do not.`;
+  const how = `Check, then use resume-decision/decide ${attempt.id}, or plan-step/set-status ${id} if it succeeded.`;
   return hold('needs-decision', `It was cut off, and may have taken effect. ${how}`, key);
 }
 
 export async function conclude(
   context: Context,
-  task: Task,
+  task: PlanTask,
   outcome: Outcome,
   tentative: boolean,
 ): Promise<void> {
   const { error, interrupted } = outcome;
-  const run = await runs.read(context, task.owner.id);
+  const run = await runs.read(context, task.owner.runId);
   const stepKey = task.key;
   await recordOutcome(context, task, outcome);
   if (task.attempt === undefined)

@@ -1,15 +1,16 @@
 import { cancelled, invalidParam, type Run, type RunMethods, type RunWithSteps } from '#protocol';
-import { evidence, goals, plans, runEvents, runs } from '#store';
+import { evidence, goals, plans, runEvents, runs, workflowRuns } from '#store';
 import type { Context, DomainHandlers, Execution } from '../../context.ts';
 import { workTopic } from '../../execution/approvals.ts';
 import { recordEvidence } from '../../execution/evidence.ts';
 import { settingOf } from '../../execution/invoke.ts';
-import { isExplicit, lowestTrust } from '../../execution/policy.ts';
+import { lowestTrust, policyToKeep } from '../../execution/policy.ts';
 import { briefly, perform } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
 import { changesBefore } from '../../wait.ts';
 import { readPlan } from '../plan/index.ts';
 import { advance, conclude, type Progress, runningHold } from './advance.ts';
+import { leaseOn } from './attempt.ts';
 import { reasonsAgainst } from './eligibility.ts';
 import { appendRunEvent, isOpen, logRun, moveRun, openStatuses, runtimeKinds, withSteps } from './record.ts';
 
@@ -18,8 +19,7 @@ export const runHandlers: DomainHandlers<RunMethods> = {
     const { planId } = params;
     const goalId = await plans.readField(context, planId, 'goalId');
     const trust = lowestTrust([params.trust, (await settingOf(context, goalId)).trust]);
-    const own = context.services.configuration.policy;
-    const policy = isExplicit(own) ? structuredClone(own) : null;
+    const policy = policyToKeep(context.services.configuration.policy);
     const { id, ...stamp } = context.stamp(params);
     const fields = { planId, goalId, trust, error: null, waitingFor: [], policy, endedAt: null };
     const run = await runs.insert(context, {
@@ -77,31 +77,32 @@ export const runHandlers: DomainHandlers<RunMethods> = {
   },
 
   async 'evidence/create'(params, context) {
-    const { runId = null, kind, summary, data = null } = params;
+    const { runId = null, workflowRunId = null, kind, summary, data = null } = params;
+    const goalId = await ownerGoal(context, params);
     return recordEvidence(
       context,
-      { kind, stepKey: null, summary, data, runId, goalId: await ownerGoal(context, params) },
+      { kind, stepKey: null, summary, data, runId, workflowRunId, goalId },
       params,
     );
   },
 
-  async 'evidence/list'({ goalId, runId, kind, ...paging }, context) {
-    await ownerGoal(context, { goalId, runId });
-    return evidence.list(context, { goalId, runId, kind }, paging);
+  async 'evidence/list'({ goalId, runId, workflowRunId, kind, ...paging }, context) {
+    await ownerGoal(context, { goalId, runId, workflowRunId });
+    return evidence.list(context, { goalId, runId, workflowRunId, kind }, paging);
   },
 };
 
 function ownerGoal(
   context: Context,
-  { goalId, runId }: { goalId?: string; runId?: string },
-): Promise<string> {
-  if (runId !== undefined && goalId === undefined) return runs.readField(context, runId, 'goalId');
-  if (goalId !== undefined && runId === undefined) return goals.readField(context, goalId, 'id');
-  throw invalidParam(
-    '/goalId',
-    'or runId is required, but not both',
-    'Name the one goal or run that the evidence belongs to.',
-  );
+  { goalId, runId, workflowRunId }: { goalId?: string; runId?: string; workflowRunId?: string },
+): Promise<string | null> {
+  if ([goalId, runId, workflowRunId].filter(Boolean).length !== 1) {
+    const fix = 'Name the one goal, run or workflow run that the evidence belongs to.';
+    throw invalidParam('/goalId', 'or runId or workflowRunId is required, and only one of them', fix);
+  }
+  if (runId !== undefined) return runs.readField(context, runId, 'goalId');
+  if (workflowRunId !== undefined) return workflowRuns.readField(context, workflowRunId, 'goalId');
+  return goals.readField(context, goalId as string, 'id');
 }
 
 /** A run whose process has died is still stored as running. A read shows what is so, without writing. */
@@ -125,8 +126,6 @@ async function execute(
   const { signal, ending, stopping } = execution;
   if (signal.aborted) throw cancelled();
   const progress: Progress = { safe, tried: new Map(), first: true, stopping: false };
-  const isWanted = async (context: Context): Promise<boolean> =>
-    (await runs.readField(context, id, 'status')) !== 'cancelled';
   let finishStep: ((context: Context) => Promise<void>) | undefined;
   let waitUntil: number | undefined;
   for (; ; progress.first = false) {
@@ -145,7 +144,7 @@ async function execute(
     finishStep = undefined;
     if ('task' in next) {
       const { task, tentative } = next;
-      const outcome = await perform(task, execution, isWanted);
+      const outcome = await perform(task, execution, leaseOn(task));
       if (tentative) progress.tried.set(task.id, outcome.error && briefly(outcome.error));
       finishStep = (context) => conclude(context, task, outcome, tentative);
       waitUntil = undefined;

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject, Run, RunEvent, RunWithSteps } from '#protocol';
-import { approvals, planSteps, runEvents, runs } from '#store';
+import { planSteps, runEvents, runs } from '#store';
 import type { Context } from '../../context.ts';
-import { settleApproval, workTopic } from '../../execution/approvals.ts';
+import { cancelApprovals, workTopic } from '../../execution/approvals.ts';
 
 export const openStatuses = ['queued', 'running', 'waiting'] as const;
 
@@ -50,7 +50,7 @@ export async function moveRun(
   if (run.status === status && isDeepStrictEqual(run.waitingFor, waitingFor)) return run;
   const { now } = context;
   const ended = !isOpen({ status });
-  if (ended) await cancelApprovals(context, run, []);
+  if (ended) await cancelApprovals(context, { runId: run.id });
   await logRun(context, run, 'run-status', { status, previousStatus: run.status, ...why });
   context.tx.announce(workTopic(run.goalId));
   return runs.update(context, run, {
@@ -60,18 +60,6 @@ export async function moveRun(
     endedAt: ended ? now : null,
     updatedAt: now,
   });
-}
-
-/** Takes the approvals that nothing waits for any more out of the inbox. */
-export async function cancelApprovals(
-  context: Context,
-  run: Run,
-  stillWanted: readonly (string | null)[],
-): Promise<void> {
-  for (const approval of await approvals.all(context, { runId: run.id, status: 'pending' })) {
-    if (!stillWanted.includes(approval.id))
-      await settleApproval(context, approval, { status: 'cancelled', decidedBy: null, note: null });
-  }
 }
 
 export async function withSteps(context: Context, run: Run): Promise<RunWithSteps> {

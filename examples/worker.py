@@ -1,0 +1,108 @@
+"""A worker for the external steps of a workflow, with the standard library alone.
+
+Usage: python3 worker.py QUEUE [--once] [--db PATH]
+
+It claims a step, renews the lease while it works, and reports. Ctrl+C or SIGTERM lets it finish the
+step in hand. Put your own work in `handle`.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+LEASE_MS = 30_000
+
+
+def handle(step_input: Any) -> Any:
+    """What it returns is the step's output. An exception fails the attempt."""
+    with open(step_input["path"], "rb") as file:
+        return {"sha256": hashlib.sha256(file.read()).hexdigest()}
+
+
+class HolonError(Exception):
+    def __init__(self, error: dict[str, Any]) -> None:
+        super().__init__(error["message"])
+        self.kind: str = error["data"]["kind"]
+
+
+class Holon:
+    def __init__(self, flags: list[str]) -> None:
+        # In a session of its own, so that Ctrl+C does not end it before the last report.
+        self._process = subprocess.Popen(
+            ["holon", "transport", "stdio", *flags],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        self.call("runtime/initialize")
+
+    def call(self, method: str, **params: Any) -> Any:
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        self._process.stdin.flush()
+        line = self._process.stdout.readline()
+        if not line:
+            raise ConnectionError("Holon has ended")
+        reply = json.loads(line)
+        if "error" not in reply:
+            return reply["result"]
+        if reply["error"]["data"]["kind"] == "busy":
+            return self.call(method, **params)
+        raise HolonError(reply["error"])
+
+    def close(self) -> None:
+        self._process.stdin.close()
+        self._process.wait()
+
+
+def do_step(holon: Holon, claim: dict[str, Any]) -> None:
+    def report(status: str, **result: Any) -> None:
+        step = {"id": claim["workflowRunId"], "stepKey": claim["stepKey"], "claimToken": claim["claimToken"]}
+        holon.call("workflow-run/set-step-status", **step, status=status, **result)
+
+    with ThreadPoolExecutor(1) as pool:
+        work = pool.submit(handle, claim["input"])
+        while wait([work], timeout=LEASE_MS / 3000).not_done:
+            report("running")
+    if work.exception():
+        report("failed", error=repr(work.exception()))
+    else:
+        report("succeeded", output=work.result())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="A worker for the external steps of a workflow.")
+    parser.add_argument("queue")
+    parser.add_argument("--once", action="store_true", help="stop after one step")
+    parser.add_argument("--db", help="the database; default: HOLON_DB, else Holon's own default")
+    args = parser.parse_args()
+
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+
+    holon = Holon(["--db", args.db] if args.db else [])
+    wanted = {"workerId": f"python-{os.getpid()}", "queue": args.queue, "leaseMs": LEASE_MS, "waitMs": 1000}
+    while not stopping.is_set():
+        claim = holon.call("workflow-run/claim-step", **wanted)["claim"]
+        if claim is None:
+            continue
+        try:
+            do_step(holon, claim)
+        except HolonError as error:
+            # Its run was cancelled, or somebody else has the step now. Other steps are not affected.
+            print(f"{claim['stepKey']}: {error}", file=sys.stderr)
+        if args.once:
+            break
+    holon.close()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,209 @@
+import * as Type from 'typebox';
+import {
+  AnyJson,
+  changingRecordFields,
+  Count,
+  creationFields,
+  Flag,
+  FreeForm,
+  Id,
+  Nullable,
+  OneOf,
+  recordFields,
+  Text,
+  Timestamp,
+} from '../fields.ts';
+import { defaultLimits } from '../limits.ts';
+import { method } from '../method.ts';
+import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+import { Policy, Reason } from './policy.ts';
+import { Evidence } from './run.ts';
+import { endedAt, Trust } from './turn.ts';
+import { definitionId, StepKind, workflowName, workflowStepKey } from './workflow-definition.ts';
+
+export const workflowRunId = Id('The workflow run’s id.');
+const id = workflowRunId;
+const input = AnyJson('What steps refer to as /input.');
+const status = OneOf(
+  ['running', 'waiting', 'paused', 'succeeded', 'failed', 'cancelled'],
+  'It is running while a step is ready or running. The last three are final.',
+);
+
+export const DEFAULT_LEASE_MS = 30_000;
+export const leaseRange = { minimum: 1, maximum: 24 * 60 * 60 * 1000 };
+export const leaseMs = Type.Optional(
+  Count('How long a step stays its holder’s without a renewal.', {
+    ...leaseRange,
+    default: DEFAULT_LEASE_MS,
+  }),
+);
+
+export function WaitMs(description: string): Type.TOptional<Type.TInteger> {
+  return Type.Optional(Count(description, { maximum: defaultLimits.maxWaitMs }));
+}
+
+export const WorkflowRun = Type.Object(
+  {
+    id,
+    status,
+    name: workflowName,
+    definitionId,
+    goalId: Nullable(goalId),
+    trust: Trust,
+    error: Nullable(Reason),
+    policy: Nullable(Policy),
+    endedAt,
+    ...changingRecordFields,
+  },
+  { title: 'WorkflowRun' },
+);
+export type WorkflowRun = Type.Static<typeof WorkflowRun>;
+
+export const WorkflowStep = Type.Object(
+  {
+    key: workflowStepKey,
+    kind: StepKind,
+    status: OneOf(
+      [
+        'pending',
+        'ready',
+        'running',
+        'waiting',
+        'needs-approval',
+        'needs-decision',
+        'succeeded',
+        'failed',
+        'skipped',
+        'cancelled',
+      ],
+      'The last four are final.',
+    ),
+    attempts: Count('How often it has been started.'),
+    waitsFor: Nullable(Text('What has to happen for it to go on, for a person to read.')),
+    dueAt: Nullable(Timestamp('When its timer, time-out, lease or pause before a retry ends.')),
+    approvalId: Nullable(Id('The approval that it has asked for.')),
+    decisionId: Nullable(Id('The resume decision that it waits for.')),
+    error: Nullable(Reason),
+  },
+  { title: 'WorkflowStep' },
+);
+export type WorkflowStep = Type.Static<typeof WorkflowStep>;
+
+export const WorkflowRunWithSteps = Type.Object(
+  {
+    ...WorkflowRun.properties,
+    input,
+    needsPerson: Flag('Whether it is paused, or waits for a gate, an approval or a resume decision.'),
+    steps: Type.Array(WorkflowStep),
+    output: Type.Optional(AnyJson('The output of the step that stepKey names.')),
+  },
+  { title: 'WorkflowRunWithSteps' },
+);
+export type WorkflowRunWithSteps = Type.Static<typeof WorkflowRunWithSteps>;
+
+export const WorkflowEvent = Type.Object(
+  {
+    workflowRunId,
+    seq: Count('Its place in the run’s log.', { minimum: 1 }),
+    kind: OneOf(['run-status', 'step-status', 'step-dry-run', 'event-received'], 'What happened.'),
+    stepKey: Nullable(workflowStepKey),
+    payload: FreeForm('For a change of status: status, previousStatus and its cause.'),
+    createdAt: recordFields.createdAt,
+  },
+  { title: 'WorkflowEvent' },
+);
+export type WorkflowEvent = Type.Static<typeof WorkflowEvent>;
+
+const onRun = {
+  params: Type.Object({ id }),
+  result: WorkflowRunWithSteps,
+  errors: ['not_found', 'invalid_state'],
+  example: { id: 'v1' },
+} as const;
+
+export const workflowRunMethods = {
+  'workflow-run/create': method({
+    summary: 'Start a workflow. It keeps this process’s posture and policy, if they were set.',
+    effect: 'write',
+    params: Type.Object({
+      definitionId,
+      input: Type.Optional(input),
+      goalId: Type.Optional(goalId),
+      trust: Type.Optional(Trust),
+      ...creationFields,
+    }),
+    result: WorkflowRunWithSteps,
+    errors: ['not_found', 'conflict'],
+    example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },
+  }),
+  'workflow-run/read': method({
+    summary: 'Read a workflow run, with its steps and what each waits for.',
+    effect: 'read',
+    params: Type.Object({
+      id,
+      stepKey: Type.Optional(Id('Also return this step’s output.')),
+      waitMs: WaitMs('Wait this long for the run to end or to need a person.'),
+    }),
+    result: WorkflowRunWithSteps,
+    errors: ['not_found'],
+    example: { id: 'v1' },
+  }),
+  'workflow-run/list': method({
+    summary: 'List workflow runs.',
+    effect: 'read',
+    params: Type.Object({
+      definitionId: Type.Optional(definitionId),
+      goalId: Type.Optional(goalId),
+      status: Type.Optional(status),
+      ...listFields,
+    }),
+    result: PageOf(WorkflowRun),
+    errors: ['not_found'],
+    example: { definitionId: 'release' },
+  }),
+  'workflow-run/pause': method({
+    ...onRun,
+    summary: 'Start no more steps. Those that are running finish.',
+    effect: 'write',
+  }),
+  'workflow-run/resume': method({ ...onRun, summary: 'Let a paused run go on.', effect: 'write' }),
+  'workflow-run/execute-safe': method({
+    ...onRun,
+    summary: 'Run the read-only capability steps, dry-run those that can be, and leave the rest.',
+    effect: 'execute',
+    params: Type.Object({ id, leaseMs }),
+  }),
+  'workflow-run/execute-ready': method({
+    ...onRun,
+    summary: 'Run capability steps under the policy, independent ones in parallel, until none is ready.',
+    effect: 'execute',
+    params: Type.Object({
+      id,
+      leaseMs,
+      waitMs: WaitMs('Wait this long for each further step to become ready, instead of returning.'),
+    }),
+  }),
+  'workflow-run/cancel': method({
+    ...onRun,
+    summary: 'End a run, with its open steps and pending approvals. A result that comes later is refused.',
+    effect: 'write',
+  }),
+  'workflow-run/events': method({
+    summary: 'Read a workflow run’s log, or wait for its next event.',
+    effect: 'read',
+    params: Type.Object({ id, ...logFields }),
+    result: LogPageOf(WorkflowEvent),
+    errors: ['not_found'],
+    example: { id: 'v1' },
+  }),
+  'workflow-run/evidence': method({
+    summary: 'List a workflow run’s evidence.',
+    effect: 'read',
+    params: Type.Object({ id, ...listFields }),
+    result: PageOf(Evidence),
+    errors: ['not_found'],
+    example: { id: 'v1' },
+  }),
+};
+export type WorkflowRunMethods = typeof workflowRunMethods;

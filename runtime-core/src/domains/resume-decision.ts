@@ -1,0 +1,149 @@
+/** Steps that were cut off and may have taken effect, whether of a workflow or of a plan's run. */
+import { HolonError, quote, type ResumeDecision, type ResumeDecisionMethods } from '#protocol';
+import {
+  type Attempt,
+  attempts,
+  Deadline,
+  type Filter,
+  goals,
+  planSteps,
+  type StepState,
+  workflowRuns,
+  workflowSteps,
+} from '#store';
+import type { Context, DomainHandlers } from '../context.ts';
+import { pageByKey } from '../page-by-key.ts';
+import { setStepStatus } from './plan/index.ts';
+import { Flow } from './workflow/flow.ts';
+import { decisionIdOf } from './workflow/present.ts';
+import { skip } from './workflow/progress.ts';
+
+type Decision = 'rerun' | 'skip' | 'abort';
+
+export const resumeDecisionHandlers: DomainHandlers<ResumeDecisionMethods> = {
+  async 'resume-decision/list'({ workflowRunId, goalId, ...paging }, context) {
+    await workflowRuns.mustExist(context, workflowRunId);
+    await goals.mustExist(context, goalId);
+    const items = (await openDecisions(context)).filter(
+      (item) =>
+        (workflowRunId ?? item.workflowRunId) === item.workflowRunId &&
+        (goalId ?? item.goalId) === item.goalId,
+    );
+    return pageByKey('decisions', items, ({ createdAt, id }) => `${createdAt} ${id}`, paging, context.limits);
+  },
+
+  async 'resume-decision/decide'({ id, decision }, context) {
+    const decide = id.startsWith('resume-') ? decideWorkflowStep : decidePlanStep;
+    return { ...(await decide(context, id, decision)), decision };
+  },
+};
+
+export function lapsedAttempts(now: string): Filter<Attempt> {
+  return { status: 'running', idempotent: false, leaseExpiresAt: new Deadline(now, true) };
+}
+
+export async function openDecisions(context: Context): Promise<ResumeDecision[]> {
+  const { tx, now } = context;
+  const decisions: ResumeDecision[] = [];
+  for (const attempt of await attempts.all(context, lapsedAttempts(now)))
+    decisions.push(await ofAttempt(context, attempt));
+  for (const kind of ['capability', 'external'] as const) {
+    const recorded = await workflowSteps.open(tx, { status: 'needs-decision', kind, now });
+    const overdue = await workflowSteps.overdue(tx, { kind, now, limit: Number.MAX_SAFE_INTEGER });
+    const flows = new Map<string, Flow>();
+    for (const { workflowRunId, position } of [
+      ...recorded,
+      ...overdue.filter(({ claimableAt }) => !claimableAt),
+    ]) {
+      const flow = flows.get(workflowRunId) ?? (await Flow.load(context, workflowRunId));
+      flows.set(workflowRunId, flow);
+      const step = await flow.stepAt(position);
+      if (step.status === 'needs-decision') decisions.push(await ofWorkflowStep(flow, step));
+    }
+  }
+  return decisions;
+}
+
+function summaryOf(key: string, by: string): string {
+  return `The step ${key} (${by}) was cut off, and may have taken effect.`;
+}
+
+async function ofWorkflowStep(flow: Flow, step: StepState): Promise<ResumeDecision> {
+  return {
+    id: await decisionIdOf(flow, step),
+    workflowRunId: flow.run.id,
+    runId: null,
+    stepKey: step.key,
+    attempt: step.attempts,
+    summary: summaryOf(step.key, flow.graph.spec(step).capability ?? `worker ${step.workerId}`),
+    goalId: flow.run.goalId,
+    createdAt: step.since as string,
+  };
+}
+
+async function ofAttempt(
+  context: Context,
+  { id, runId, stepId, capability, goalId, leaseExpiresAt }: Attempt,
+): Promise<ResumeDecision> {
+  const stepKey = await planSteps.readField(context, stepId, 'key');
+  const attempt = await attempts.count(context, { stepId });
+  return {
+    id,
+    workflowRunId: null,
+    runId,
+    stepKey,
+    attempt,
+    summary: summaryOf(stepKey, capability),
+    goalId,
+    createdAt: leaseExpiresAt,
+  };
+}
+
+async function decideWorkflowStep(context: Context, id: string, decision: Decision): Promise<ResumeDecision> {
+  const [seq, position = 0, attempt = 0] =
+    /^resume-(\d{1,15})-(\d{1,3})-([1-9]\d{0,8})$/.exec(id)?.slice(1).map(Number) ?? [];
+  const run = seq === undefined ? undefined : await workflowRuns.find(context, { seq } as object);
+  if (run === undefined) throw noDecision(id);
+  return Flow.change(context, run.id, async (flow) => {
+    const step = position < flow.graph.steps.length ? await flow.stepAt(position) : undefined;
+    if (step === undefined || step.attempts < attempt) throw noDecision(id);
+    if (step.status !== 'needs-decision' || step.attempts !== attempt) throw notOpen(id, step.status);
+    const decided = await ofWorkflowStep(flow, step);
+    const error = { kind: 'aborted', message: 'It was cut off, and the run was aborted.' };
+    if (decision === 'skip') await skip(flow, step);
+    else await flow.signal(step, decision === 'rerun' ? { cause: 'rerun' } : { cause: 'given-up', error });
+    return decided;
+  });
+}
+
+async function decidePlanStep(context: Context, id: string, decision: Decision): Promise<ResumeDecision> {
+  const attempt = await attempts.find(context, { id });
+  if (attempt === undefined) throw noDecision(id);
+  const step = await planSteps.read(context, attempt.stepId);
+  if (attempt.status !== 'running' || attempt.leaseExpiresAt > context.now) throw notOpen(id, step.status);
+  await attempts.update(context, attempt, { status: 'abandoned' });
+  await setStepStatus(
+    context,
+    step,
+    ({ rerun: 'pending', skip: 'skipped', abort: 'failed' } as const)[decision],
+  );
+  return ofAttempt(context, attempt);
+}
+
+function noDecision(id: string): HolonError {
+  return new HolonError('not_found', `There is no resume decision ${quote(id)}.`, {
+    fix: 'See the open ones with resume-decision/list.',
+    details: { id },
+  });
+}
+
+function notOpen(id: string, state: string): HolonError {
+  return new HolonError(
+    'invalid_state',
+    `The attempt of ${quote(id)} waits for no decision. Its step is ${state}.`,
+    {
+      fix: 'It was decided, or its holder reported after all. See the open ones with resume-decision/list.',
+      details: { state, allowed: ['needs-decision'] },
+    },
+  );
+}

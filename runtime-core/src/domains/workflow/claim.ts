@@ -1,0 +1,122 @@
+/** The two calls of a worker. */
+import {
+  type ChangedStep,
+  type Claim,
+  DEFAULT_LEASE_MS,
+  invalidParam,
+  type JsonObject,
+  type ParamsOf,
+  type Reason,
+  type WorkflowStepMethods,
+} from '#protocol';
+import { type StepState, workflowSteps } from '#store';
+import type { Context } from '../../context.ts';
+import { briefly } from '../../execution/step-executor.ts';
+import { requireState } from '../../states.ts';
+import { claimTopic, Flow } from './flow.ts';
+import { isFinal, requireHolder, requireKind } from './machine.ts';
+import { changedStep } from './present.ts';
+import { checkValue, finish, inputOf, openSteps } from './progress.ts';
+
+type Wanted = ParamsOf<WorkflowStepMethods['workflow-run/claim-step']>;
+type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
+
+export async function claimStep(wanted: Wanted, context: Context): Promise<{ claim: Claim | null }> {
+  if (wanted.id === undefined && wanted.stepKey !== undefined)
+    throw invalidParam('/stepKey', 'needs the id of its run', 'Give id too, or claim by queue.');
+  const claim = await (wanted.id === undefined
+    ? fromAnyRun(context, wanted)
+    : Flow.change(context, wanted.id, (flow) => fromRun(flow, wanted)));
+  // Otherwise a repeat could never find the work that has come since.
+  if (claim === null) context.keepsReceipt = false;
+  return { claim };
+}
+
+async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | null> {
+  const { tx, now } = context;
+  const scope: { kind: 'external' } | { queue: string } =
+    wanted.queue === undefined ? { kind: 'external' } : { queue: wanted.queue };
+  for (;;) {
+    const [next] = await ('kind' in scope
+      ? workflowSteps.nextOfKind(tx, scope)
+      : workflowSteps.nextInQueue(tx, scope));
+    const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
+    if (next === undefined || (inMs as number) > 0) {
+      context.waitFor(claimTopic(scope), undefined, inMs);
+      return null;
+    }
+    // Its run may turn out to have timed out. Storing that takes the step out of the queue.
+    const claim = await Flow.change(context, next.workflowRunId, async (flow) =>
+      isFinal(flow.run) ? null : take(flow, await flow.stepAt(next.position), wanted),
+    );
+    if (claim) return claim;
+  }
+}
+
+async function fromRun(flow: Flow, wanted: Wanted): Promise<Claim | null> {
+  const named = wanted.stepKey === undefined ? undefined : await flow.step(wanted.stepKey);
+  if (named) requireKind(named, 'external');
+  if (isFinal(flow.run) || (named && isFinal(named))) return null;
+  if (flow.run.status !== 'paused') {
+    for await (const step of named ? [named] : openSteps(flow, 'ready', 'external'))
+      if (step.status === 'ready' && (wanted.queue ?? step.channel) === step.channel)
+        return take(flow, step, wanted);
+  }
+  if (wanted.waitMs) flow.context.waitFor(flow.topic, undefined, await flow.nextChangeInMs());
+  return null;
+}
+
+async function take(
+  flow: Flow,
+  step: StepState,
+  { workerId, leaseMs = DEFAULT_LEASE_MS }: Wanted,
+): Promise<Claim> {
+  const claimToken = crypto.randomUUID();
+  const idempotent = flow.graph.spec(step).idempotent === true;
+  const { attempts, dueAt } = await flow.signal(step, {
+    cause: 'claimed',
+    claimToken,
+    workerId,
+    leaseMs,
+    idempotent,
+  });
+  const { input } = await inputOf(flow, step);
+  const leaseExpiresAt = dueAt as string;
+  return {
+    workflowRunId: flow.run.id,
+    stepKey: step.key,
+    attempt: attempts,
+    claimToken,
+    input,
+    leaseExpiresAt,
+  };
+}
+
+export function setStepStatus(report: Report, context: Context): Promise<ChangedStep> {
+  const { id, stepKey, status, output, leaseMs } = report;
+  checkValue(output, '/output');
+  return Flow.change(context, id, async (flow) => {
+    const step = await flow.step(stepKey);
+    requireKind(step, 'external');
+    requireHolder(step, report.claimToken);
+    // The same report again is no fault: the reply to the first may have been lost.
+    if (isFinal(step))
+      requireState('step', { id: stepKey, status: step.status }, [status], 'Its first result stands.');
+    if (!isFinal(step)) {
+      if (status === 'succeeded') await finish(flow, step, output);
+      else if (status === 'running') await flow.signal(step, { cause: 'renewed', leaseMs });
+      else await flow.signal(step, { cause: 'attempt-failed', error: reasonOf(report.error) });
+    }
+    // A renewal logs nothing, yet may end the lease sooner than the run's watchers expect.
+    if (leaseMs !== undefined) context.tx.announce(flow.topic);
+    return changedStep(flow, stepKey);
+  });
+}
+
+function reasonOf(error: string | JsonObject = 'The worker reported a failure.'): Reason {
+  const { kind, message } = typeof error === 'string' ? { kind: undefined, message: error } : error;
+  return {
+    kind: typeof kind === 'string' ? kind.slice(0, 100).toWellFormed() : 'step-failed',
+    message: briefly({ message: typeof message === 'string' ? message : JSON.stringify(error) }),
+  };
+}

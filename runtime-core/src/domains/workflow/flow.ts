@@ -1,0 +1,202 @@
+import { type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
+import { type RunState, type StepState, workflowEvents, workflowRuns, workflowSteps } from '#store';
+import type { Context } from '../../context.ts';
+import { cancelApprovals } from '../../execution/approvals.ts';
+import { lowestTrust } from '../../execution/policy.ts';
+import { type Graph, graphOf } from './definition.ts';
+import { claimableAt, isFinal, runAfter, type Signal, stepAfter, untouched } from './machine.ts';
+
+/** Announced when a step of this kind, or in this queue, can be started sooner than was known. */
+export function claimTopic(scope: { readonly kind: string } | { readonly queue: string }): string {
+  return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
+}
+
+/**
+ * One workflow run within one transaction. It loads only the steps that are asked for, applies the
+ * machine's rules in memory, and writes when told to. A read never tells it to, which is how reads show
+ * what the clock has changed without writing.
+ */
+export class Flow {
+  readonly context: Context;
+  readonly graph: Graph;
+  #run: RunState;
+  #stored: RunState;
+  /** The status that the log has told of. */
+  #logged: RunState['status'] | null;
+  readonly #steps = new Map<number, StepState>();
+  readonly #changed = new Set<number>();
+  /** The topics of the workers that have something new to look at. */
+  readonly #wakes = new Set<string>();
+  #allLoaded: boolean;
+  #events: WorkflowEvent[] = [];
+
+  private constructor(context: Context, graph: Graph, run: RunState, isNew: boolean) {
+    this.context = context;
+    this.graph = graph;
+    this.#run = this.#stored = run;
+    this.#logged = isNew ? null : run.status;
+    this.#allLoaded = isNew;
+    context.goalId ??= run.goalId ?? undefined;
+  }
+
+  static async insert(context: Context, graph: Graph, run: RunState): Promise<Flow> {
+    const flow = new Flow(context, graph, await workflowRuns.insert(context, run), true);
+    flow.#logStatus();
+    return flow;
+  }
+
+  /** The run as it is now: leases that have lapsed, pauses that are over and waits that have timed out. */
+  static async load(context: Context, source: string | RunState): Promise<Flow> {
+    const run = typeof source === 'string' ? await workflowRuns.read(context, source) : source;
+    const flow = new Flow(context, await graphOf(context, run.definitionId), run, false);
+    if (isFinal(run)) return flow;
+    for (const step of await workflowSteps.due(context.tx, { runId: run.id, now: context.now })) {
+      if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
+    }
+    flow.#logStatus();
+    return flow;
+  }
+
+  /** For a write. What the clock has changed is stored first, so that `change` can query for steps. */
+  static async change<Result>(
+    context: Context,
+    id: string,
+    change: (flow: Flow) => Promise<Result>,
+  ): Promise<Result> {
+    const flow = await Flow.load(context, id);
+    await flow.save();
+    const result = await change(flow);
+    await flow.save();
+    return result;
+  }
+
+  get run(): RunState {
+    return this.#run;
+  }
+
+  get topic(): string {
+    return workflowEvents.topic(this.#run.id);
+  }
+
+  step(key: string): Promise<StepState> {
+    return this.stepAt(this.graph.positionOf(key));
+  }
+
+  async stepAt(position: number): Promise<StepState> {
+    const known = this.#steps.get(position);
+    if (known) return known;
+    const runId = this.#run.id;
+    const [stored] = this.#allLoaded ? [] : await workflowSteps.at(this.context.tx, { runId, position });
+    const step = stored ?? untouched(runId, position, this.graph.spec({ position }));
+    this.#steps.set(position, step);
+    return step;
+  }
+
+  async allSteps(): Promise<StepState[]> {
+    const runId = this.#run.id;
+    for (const step of this.#allLoaded ? [] : await workflowSteps.all(this.context.tx, { runId }))
+      if (!this.#steps.has(step.position)) this.#steps.set(step.position, step);
+    this.#allLoaded = true;
+    return this.graph.steps.map(
+      (spec, position) => this.#steps.get(position) ?? untouched(runId, position, spec),
+    );
+  }
+
+  /** How long until the clock alone may change something. */
+  async nextChangeInMs(): Promise<number | undefined> {
+    const { tx, now } = this.context;
+    const [next] = await workflowSteps.nextDue(tx, { runId: this.#run.id, now });
+    return next && Date.parse(next.dueAt as string) - Date.parse(now);
+  }
+
+  async signal(before: StepState, signal: Signal): Promise<StepState> {
+    const { now } = this.context;
+    const after = this.#put(stepAfter(this.graph.spec(before), before, signal, now));
+    if (after.status !== before.status) this.log('step-status', after.key, changeOf(before, after, signal));
+    await this.become(
+      runAfter(this.#run, before, after, signal.cause === 'clock' ? (before.dueAt as string) : now),
+    );
+    return after;
+  }
+
+  async become(run: RunState): Promise<void> {
+    const previous = this.#run;
+    this.#run = run;
+    const ends = isFinal(run) && !isFinal(previous) && run.unfinished > 0;
+    if (!ends && (run.status === 'paused') === (previous.status === 'paused')) return;
+    for (const step of await this.allSteps()) {
+      if (isFinal(step)) continue;
+      if (ends) await this.signal(step, { cause: 'run-ended' });
+      else if (claimableAt(run, step) !== step.claimableAt) this.#put(step);
+    }
+  }
+
+  /** A run is trusted no more than the least trusted thing that it has taken in. */
+  consume(trust: Trust): void {
+    this.#run = { ...this.#run, trust: lowestTrust([this.#run.trust, trust]) };
+  }
+
+  log(kind: WorkflowEvent['kind'], stepKey: string | null, payload: JsonObject): void {
+    this.#events.push({
+      workflowRunId: this.#run.id,
+      seq: 0,
+      kind,
+      stepKey,
+      payload,
+      createdAt: this.context.now,
+    });
+  }
+
+  async save(): Promise<void> {
+    const { context } = this;
+    this.#logStatus();
+    for (const position of this.#changed)
+      await workflowSteps.save(context.tx, this.#steps.get(position) as StepState);
+    for (const topic of this.#wakes) context.tx.announce(topic);
+    this.#changed.clear();
+    this.#wakes.clear();
+    if (this.#events.length > 0) await workflowEvents.append(context, this.#run.id, this.#events);
+    this.#events = [];
+
+    const [stored, run] = [this.#stored, this.#run];
+    // Only what differs, since setting a column rewrites its indexes even to the same value.
+    const changes = Object.entries(run).filter(([field, value]) => stored[field as keyof RunState] !== value);
+    if (changes.length === 0) return;
+    if (isFinal(run) && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
+    this.#run = this.#stored = await workflowRuns.update(context, stored, Object.fromEntries(changes));
+  }
+
+  #put(step: StepState): StepState {
+    const at = claimableAt(this.#run, step);
+    if (at !== null && (step.claimableAt === null || at < step.claimableAt)) {
+      this.#wakes.add(claimTopic({ kind: step.kind }));
+      if (step.channel !== null) this.#wakes.add(claimTopic({ queue: step.channel }));
+    }
+    const indexed = { ...step, claimableAt: at };
+    this.#steps.set(step.position, indexed);
+    this.#changed.add(step.position);
+    return indexed;
+  }
+
+  /** Once for each change as a whole: between one step's end and the next one's start, a run is not waiting. */
+  #logStatus(): void {
+    const { status, error } = this.#run;
+    if (status === this.#logged) return;
+    this.log('run-status', null, { status, previousStatus: this.#logged, ...(error && { error }) });
+    if (this.#logged !== null) this.#run = { ...this.#run, updatedAt: this.#run.endedAt ?? this.context.now };
+    this.#logged = status;
+  }
+}
+
+function changeOf(before: StepState, after: StepState, signal: Signal): JsonObject {
+  const byClock =
+    before.status === 'running' ? 'lease-lapsed' : before.status === 'pending' ? 'retry-due' : 'timed-out';
+  return {
+    status: after.status,
+    previousStatus: before.status,
+    cause: signal.cause === 'clock' ? byClock : signal.cause,
+    ...(after.attempts > 0 && { attempt: after.attempts }),
+    ...(signal.cause === 'claimed' && { workerId: signal.workerId }),
+    ...(after.error && after.error !== before.error && { error: after.error }),
+  };
+}

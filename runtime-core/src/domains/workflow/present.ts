@@ -1,0 +1,115 @@
+/** A run and its steps as callers see them. */
+import {
+  type ChangedStep,
+  clip,
+  quote,
+  type Reason,
+  type WorkflowRun,
+  type WorkflowRunWithSteps,
+  type WorkflowStep,
+} from '#protocol';
+import { type RunState, type StepState, workflowRuns, workflowValues } from '#store';
+import type { Flow } from './flow.ts';
+import { isDone, isFinal } from './machine.ts';
+import { capabilityOf } from './step-approval.ts';
+
+const NAMED_DEPENDENCIES = 5;
+
+export function presentRun({ unfinished: _u, active: _a, root: _r, ...run }: RunState): WorkflowRun {
+  return run;
+}
+
+export async function withSteps(flow: Flow): Promise<WorkflowRunWithSteps> {
+  const steps: WorkflowStep[] = [];
+  for (const step of await flow.allSteps()) steps.push(await presentStep(flow, step));
+  const { run, context } = flow;
+  const input = await workflowValues.get(context.tx, run.id, '');
+  return {
+    ...presentRun(run),
+    input,
+    needsPerson: run.status === 'paused' || steps.some(needsPerson),
+    steps,
+  };
+}
+
+function needsPerson({ kind, status }: WorkflowStep): boolean {
+  return status.startsWith('needs-') || (kind === 'human-gate' && status === 'waiting');
+}
+
+export async function changedStep(flow: Flow, key: string): Promise<ChangedStep> {
+  const step = await flow.step(key);
+  const leaseExpiresAt = step.status === 'running' ? step.dueAt : null;
+  return {
+    workflowRunId: flow.run.id,
+    ...(await presentStep(flow, step)),
+    leaseExpiresAt,
+    runStatus: flow.run.status,
+  };
+}
+
+async function presentStep(flow: Flow, step: StepState): Promise<WorkflowStep> {
+  const { key, kind, status, attempts, dueAt, approvalId, error } = step;
+  const reasons = isFinal(step) ? [] : await reasonsAgainst(flow, step);
+  const taker = kind === 'external' ? `A worker on the queue ${quote(step.channel ?? '')}.` : 'An execution.';
+  const waitsFor = isFinal(step) ? null : reasons.map(({ message }) => message).join(' ') || taker;
+  const decisionId = status === 'needs-decision' ? await decisionIdOf(flow, step) : null;
+  return { key, kind, status, attempts, waitsFor, dueAt, approvalId, decisionId, error };
+}
+
+export async function decisionIdOf(
+  { context, run }: Flow,
+  { position, attempts }: StepState,
+): Promise<string> {
+  return `resume-${String(await workflowRuns.identity(context, run.id))}-${position}-${attempts}`;
+}
+
+/** Why a step cannot start now. Each message names what it waits for. */
+export async function reasonsAgainst(flow: Flow, step: StepState): Promise<Reason[]> {
+  const own = await ownReason(flow, step);
+  const held = flow.run.status === 'paused' && step.status === 'ready';
+  return [...(held ? [{ kind: 'run-paused', message: 'The run is paused.' }] : []), ...(own ? [own] : [])];
+}
+
+async function ownReason(flow: Flow, step: StepState): Promise<Reason | undefined> {
+  const spec = flow.graph.spec(step);
+  const reason = (kind: string, message: string): Reason => ({ kind, message });
+  switch (step.status) {
+    case 'pending':
+      if (step.dueAt !== null)
+        return reason('retry-backoff', 'The end of the pause before its next attempt.');
+      return reason('dependency-unmet', `${await unmetDependencies(flow, step)}.`);
+    case 'ready': {
+      if (spec.capability === undefined) return undefined;
+      const capability = await capabilityOf(flow, step);
+      return capability
+        ? capability.blocked
+        : reason('capability-missing', `There is no capability ${quote(spec.capability)}.`);
+    }
+    case 'running':
+      return reason('step-running', `A result from ${quote(step.workerId ?? '')}.`);
+    case 'needs-approval':
+      return reason('approval', 'An approval.');
+    case 'needs-decision':
+      return reason('needs-decision', 'A decision: it was cut off, and may have taken effect.');
+    case 'waiting':
+      if (step.kind === 'human-gate') return reason('human-gate', `A person: ${clip(spec.prompt ?? '')}`);
+      if (step.kind === 'wait-for-event')
+        return reason('event', step.channel ? `An event of type ${quote(step.channel)}.` : 'Any event.');
+      return reason(
+        'timer',
+        (step.dueAt as string) > flow.context.now ? 'Its time.' : 'A wake: its time has come.',
+      );
+    default:
+      return reason('step-ended', `The step is ${step.status}.`);
+  }
+}
+
+async function unmetDependencies(flow: Flow, step: StepState): Promise<string> {
+  const keys: string[] = [];
+  for (const key of flow.graph.spec(step).dependsOn ?? []) {
+    if (keys.length === NAMED_DEPENDENCIES) break;
+    if (!isDone(await flow.step(key))) keys.push(key);
+  }
+  const more = step.unmet > keys.length ? ` and ${step.unmet - keys.length} more` : '';
+  return `${step.unmet > 1 ? 'The steps' : 'The step'} ${keys.join(', ')}${more}`;
+}

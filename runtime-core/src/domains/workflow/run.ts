@@ -1,0 +1,155 @@
+import { type ListParams, type Page, type WorkflowRun, type WorkflowRunMethods } from '#protocol';
+import {
+  evidence,
+  type Filter,
+  goals,
+  type RunState,
+  workflowDefinitions,
+  workflowEvents,
+  workflowRuns,
+  workflowSteps,
+  workflowValues,
+} from '#store';
+import type { Context, DomainHandlers } from '../../context.ts';
+import { settingOf } from '../../execution/invoke.ts';
+import { lowestTrust, policyToKeep } from '../../execution/policy.ts';
+import { requireState } from '../../states.ts';
+import { graphOf } from './definition.ts';
+import { execute } from './execute.ts';
+import { Flow } from './flow.ts';
+import { isFinal, unpaused } from './machine.ts';
+import { presentRun, withSteps } from './present.ts';
+import { checkValue, start } from './progress.ts';
+
+const OPEN = ['running', 'waiting', 'paused'] as const;
+
+export function requireOpen({ run }: Flow): void {
+  requireState(workflowRuns.noun, run, OPEN, 'It has ended. Create a new run.');
+}
+
+export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
+  async 'workflow-run/create'(params, context) {
+    const { definitionId, input } = params;
+    checkValue(input, '/input');
+    const graph = await graphOf(context, definitionId);
+    const { goalId, root, trust } = await settingOf(context, params.goalId);
+    const { id, ...stamp } = context.stamp(params);
+    const works = graph.steps.some(
+      ({ kind, dependsOn, requiresApproval }) =>
+        (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
+    );
+    const flow = await Flow.insert(context, graph, {
+      id,
+      status: works ? 'running' : 'waiting',
+      name: graph.name,
+      definitionId,
+      goalId,
+      trust: lowestTrust([params.trust, trust]),
+      error: null,
+      policy: policyToKeep(context.services.configuration.policy),
+      endedAt: null,
+      ...stamp,
+      updatedAt: context.now,
+      unfinished: graph.steps.length,
+      active: 0,
+      root,
+    });
+    await workflowValues.put(context.tx, id, '', input);
+    await start(flow);
+    return saved(flow);
+  },
+
+  async 'workflow-run/read'({ id, stepKey, waitMs }, context) {
+    await context.pin(workflowRuns, id);
+    const flow = await Flow.load(context, id);
+    const run = await withSteps(flow);
+    if (stepKey !== undefined)
+      run.output = await workflowValues.get(context.tx, id, (await flow.step(stepKey)).key);
+    if (waitMs && !isFinal(run) && !run.needsPerson)
+      context.waitFor(flow.topic, undefined, await flow.nextChangeInMs());
+    return run;
+  },
+
+  async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
+    await workflowDefinitions.mustExist(context, definitionId);
+    await goals.mustExist(context, goalId);
+    if (await clockHasMovedRuns(context))
+      return listAsOfNow(context, { definitionId, goalId }, status, paging);
+    const page = await workflowRuns.list(context, { definitionId, goalId, status }, paging);
+    return { ...page, items: page.items.map(presentRun) };
+  },
+
+  'workflow-run/pause': ({ id }, context) =>
+    Flow.change(context, id, async (flow) => {
+      requireOpen(flow);
+      await flow.become({ ...flow.run, status: 'paused' });
+      return saved(flow);
+    }),
+
+  'workflow-run/resume': ({ id }, context) =>
+    Flow.change(context, id, async (flow) => {
+      requireOpen(flow);
+      await flow.become(unpaused(flow.run));
+      return saved(flow);
+    }),
+
+  'workflow-run/cancel': ({ id }, context) =>
+    Flow.change(context, id, async (flow) => {
+      if (flow.run.status === 'cancelled') return withSteps(flow);
+      requireOpen(flow);
+      await flow.become({ ...flow.run, status: 'cancelled', endedAt: context.now });
+      return saved(flow);
+    }),
+
+  'workflow-run/execute-safe': (params, execution) => execute({ ...params, safe: true }, execution),
+
+  'workflow-run/execute-ready': (params, execution) => execute({ ...params, safe: false }, execution),
+
+  async 'workflow-run/events'({ id, ...range }, context) {
+    await context.pin(workflowRuns, id);
+    const page = await workflowEvents.read(context, id, {}, range);
+    if (page.items.length === 0) context.waitFor(workflowEvents.topic(id), { afterSeq: page.lastSeq });
+    return page;
+  },
+
+  async 'workflow-run/evidence'({ id, ...paging }, context) {
+    await workflowRuns.mustExist(context, id);
+    return evidence.list(context, { workflowRunId: id }, paging);
+  },
+};
+
+async function saved(flow: Flow): ReturnType<typeof withSteps> {
+  await flow.save();
+  return withSteps(flow);
+}
+
+async function clockHasMovedRuns({ tx, now }: Context): Promise<boolean> {
+  for (const kind of ['external', 'capability', 'wait-for-event'] as const)
+    if ((await workflowSteps.overdue(tx, { kind, now, limit: 1 })).length > 0) return true;
+  return false;
+}
+
+/** Any open run may have a status other than the stored one, so a filtered page can come out short. */
+async function listAsOfNow(
+  context: Context,
+  filter: Filter<RunState>,
+  wanted: RunState['status'] | undefined,
+  paging: ListParams,
+): Promise<Page<WorkflowRun>> {
+  const byClock = wanted === 'running' || wanted === 'waiting' || wanted === 'failed';
+  const status = byClock ? [...new Set([...OPEN, wanted])] : wanted;
+  for (let { cursor } = paging; ; ) {
+    const { items: stored, nextCursor } = await workflowRuns.list(
+      context,
+      { ...filter, status },
+      { ...paging, cursor },
+    );
+    const items: WorkflowRun[] = [];
+    for (const one of stored) {
+      const run = isFinal(one) ? one : (await Flow.load(context, one)).run;
+      if (wanted === undefined || run.status === wanted) items.push(presentRun(run));
+    }
+    if (items.length > 0 || nextCursor === null) return { items, nextCursor };
+    cursor = nextCursor;
+  }
+}

@@ -1,0 +1,72 @@
+/** Runs the workflow benchmark once on one engine, in a process of its own, and prints its steps per second. */
+import assert from 'node:assert/strict';
+
+const RUNS = 300;
+const STEPS = 5;
+const keys = Array.from({ length: STEPS }, (_, n) => `s${n}`);
+
+/** Sets up, and returns what is timed: starting the runs, and working until all of them have succeeded. */
+type Engine = (db: string, concurrency: number) => Promise<() => Promise<void>>;
+
+function holon(embedded: boolean): Engine {
+  return async (db, concurrency) => {
+    const { runWorker, spawnClient } = await import('holon-runtime/transport');
+    const { Runtime } = await import('holon-runtime/runtime-core');
+    const runtime = embedded ? await Runtime.open(db) : undefined;
+    await runtime?.call('runtime/initialize');
+    const caller: Parameters<typeof runWorker>[0] = runtime ?? (await spawnClient({ db }));
+    const steps = keys.map((key, n) => ({
+      key,
+      kind: 'external' as const,
+      dependsOn: keys.slice(0, n).slice(-1),
+    }));
+    await caller.call('workflow-definition/create', { id: 'd', name: 'Bench', steps });
+    return async () => {
+      await Promise.all(
+        Array.from({ length: RUNS }, () => caller.call('workflow-run/create', { definitionId: 'd' })),
+      );
+      const stop = new AbortController();
+      let done = 0;
+      const handler = (): void => void (++done === RUNS * STEPS && stop.abort());
+      await runWorker(caller, { concurrency, signal: stop.signal, handler });
+      const { items } = await caller.call('workflow-run/list', { status: 'succeeded', limit: 1000 });
+      assert.equal(items.length, RUNS);
+    };
+  };
+}
+
+const openWorkflow: Engine = async (db, concurrency) => {
+  const { OpenWorkflow } = await import('openworkflow');
+  const { BackendSqlite } = await import('openworkflow/sqlite');
+  const backend = BackendSqlite.connect(db);
+  const client = new OpenWorkflow({ backend });
+  let done = 0;
+  let allDone = (): void => {};
+  const workflow = client.defineWorkflow({ name: 'bench' }, async ({ step }) => {
+    for (const name of keys) await step.run({ name }, () => null);
+    if (++done === RUNS) allDone();
+  });
+  return async () => {
+    await Promise.all(Array.from({ length: RUNS }, () => workflow.run()));
+    await Promise.all([
+      new Promise<void>((resolve) => (allDone = resolve)),
+      client.newWorker({ concurrency }).start(),
+    ]);
+    // Polled without a pause, since its own `result()` looks only once a second.
+    while ((await backend.countWorkflowRuns()).completed < RUNS)
+      await new Promise((turned) => setImmediate(turned));
+  };
+};
+
+const engines: Readonly<Record<string, Engine>> = {
+  embedded: holon(true),
+  stdio: holon(false),
+  openWorkflow,
+};
+
+const [name = '', db = '', concurrency] = process.argv.slice(2);
+const work = await (engines[name] as Engine)(db, Number(concurrency));
+const started = performance.now();
+await work();
+console.log(((RUNS * STEPS) / (performance.now() - started)) * 1000);
+process.exit();

@@ -1,0 +1,50 @@
+/** The examples of the method table tell one story, which leaves a record of every kind. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Claim, holonProtocol, type JsonObject, type Method } from '#protocol';
+
+export type Call = (name: string, params: JsonObject) => Promise<unknown>;
+
+export interface Scene {
+  readonly name: string;
+  readonly row: Method;
+  readonly params: JsonObject;
+}
+
+type Cue = (call: Call, told: ReadonlyMap<string, JsonObject>) => Promise<JsonObject | undefined>;
+
+/** What has to happen before an example, and the params that only then can be known. */
+const cues: Readonly<Record<string, Cue | undefined>> = {
+  'workflow-run/set-step-status': async (_, told) => ({
+    claimToken: (told.get('workflow-run/claim-step') as { claim: Claim }).claim.claimToken,
+  }),
+  async 'workflow-run/resume-step-after-approval'(call, told) {
+    await call('execution-approval/decide', {
+      id: told.get('workflow-run/request-step-approval')?.id,
+      decision: 'approve',
+    });
+    return undefined;
+  },
+  async 'resume-decision/list'(call) {
+    await call('workflow-run/create', { id: 'v2', definitionId: 'release' });
+    await call('workflow-run/claim-step', { id: 'v2', workerId: 'ci-2', leaseMs: 1 });
+    await sleep(5);
+    return undefined;
+  },
+};
+
+/** Endings come last, so that the examples of other domains still find their records open. */
+function act(name: string): number {
+  return name.endsWith('/delete')
+    ? 2
+    : Number(name.endsWith('/set-status') || name === 'workflow-run/cancel');
+}
+
+/** `tell` makes each example's call and returns its result. `call` makes the calls in between. */
+export async function tellStory(call: Call, tell: (scene: Scene) => Promise<unknown>): Promise<void> {
+  const told = new Map<string, JsonObject>();
+  const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
+  for (const [name, row] of rows.sort(([a], [b]) => act(a) - act(b))) {
+    const params = { ...(row.example as JsonObject), ...(await cues[name]?.(call, told)) };
+    told.set(name, (await tell({ name, row, params })) as JsonObject);
+  }
+}

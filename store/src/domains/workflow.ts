@@ -1,0 +1,86 @@
+import type { Kysely } from 'kysely';
+import * as Type from 'typebox';
+import { FreeForm, Nullable, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
+import { LogTable } from '../log-table.ts';
+import { query, type Row } from '../query.ts';
+import { RecordTable } from '../record-table.ts';
+import type { Transaction } from '../transaction.ts';
+
+export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
+  'workflowDefinitions',
+  'workflow definition',
+  WorkflowDefinition,
+);
+
+/** The counts let a transition work out the run's status without reading its other steps. */
+const RunState = Type.Object({
+  ...WorkflowRun.properties,
+  /** Steps that have neither succeeded nor been skipped. */
+  unfinished: Type.Integer(),
+  /** Steps that are ready or running. */
+  active: Type.Integer(),
+  /** Fixed at the start, so that its steps work in one folder whichever process runs them. */
+  root: Type.String(),
+});
+export type RunState = Type.Static<typeof RunState>;
+
+export const workflowRuns = new RecordTable<RunState>('workflowRuns', 'workflow run', RunState);
+export const workflowEvents = new LogTable<WorkflowEvent>({
+  table: 'workflowEvents',
+  ownerKey: 'workflowRunId',
+  owners: workflowRuns,
+  dto: WorkflowEvent,
+});
+
+/** An event that came before its wait. */
+const KeptEvent = Type.Object({
+  id: Type.String(),
+  workflowRunId: Type.String(),
+  type: Type.String(),
+  stepKey: Nullable(Type.String()),
+  trust: Trust,
+  envelope: FreeForm('The event as it was delivered.'),
+  createdAt: Type.String(),
+});
+export type KeptEvent = Type.Static<typeof KeptEvent>;
+export const keptEvents = new RecordTable<KeptEvent>('keptEvents', 'event', KeptEvent);
+
+export const oldestKeptEvent = query(
+  (
+    db: Kysely<{ keptEvents: Row<KeptEvent> }>,
+    args: { workflowRunId: string; stepKey: string; type: string; anyType: number },
+  ) =>
+    db
+      .selectFrom('keptEvents')
+      .select('id')
+      .where('workflowRunId', '=', args.workflowRunId)
+      .where((eb) => eb.or([eb('stepKey', 'is', null), eb('stepKey', '=', args.stepKey)]))
+      .where((eb) => eb.or([eb('type', '=', args.type), eb(eb.val(args.anyType), '=', eb.lit(1))]))
+      .orderBy('seq')
+      .limit(1),
+);
+
+type Values = Kysely<{ workflowValues: { workflowRunId: string; stepKey: string; value: string } }>;
+
+const insertValue = query((db: Values, args: [string, string, string]) =>
+  db.insertInto('workflowValues').values({ workflowRunId: args[0], stepKey: args[1], value: args[2] }),
+);
+const selectValue = query((db: Values, args: [string, string]) =>
+  db
+    .selectFrom('workflowValues')
+    .select('value')
+    .where('workflowRunId', '=', args[0])
+    .where('stepKey', '=', args[1]),
+);
+
+/** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
+export const workflowValues = {
+  async put(tx: Transaction, runId: string, stepKey: string, value: unknown): Promise<void> {
+    if (value !== null && value !== undefined)
+      await insertValue.run(tx, [runId, stepKey, JSON.stringify(value)]);
+  },
+  async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
+    const [tuple] = await selectValue.tuples(tx, [runId, stepKey]);
+    return tuple ? JSON.parse(tuple[0] as string) : null;
+  },
+};

@@ -1,0 +1,133 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Awaitable,
+  type Caller,
+  type Claim,
+  DEFAULT_LEASE_MS,
+  defaultLimits,
+  HolonError,
+  type HolonMethods,
+  invalidParam,
+  type ParamsOf,
+} from '#protocol';
+
+export interface WorkerOptions {
+  /**
+   * Does a step. What it returns is the step's output, and what it throws fails the attempt. `signal`
+   * aborts when a renewal finds that the step is no longer this worker's.
+   */
+  readonly handler: (claim: Claim, context: { readonly signal: AbortSignal }) => Awaitable<unknown>;
+  /** Left out, it takes steps from every queue. */
+  readonly queue?: string;
+  readonly workerId?: string;
+  /** How many steps it does at once. Default 1. */
+  readonly concurrency?: number;
+  /** Renewed at a third of this. Default 30,000. */
+  readonly leaseMs?: number;
+  /** Stops the claiming. The steps in hand are finished and reported first. */
+  readonly signal?: AbortSignal;
+  /** Told of a result that was refused, as after a cancel. Default: a process warning. */
+  readonly onRefused?: (error: HolonError, claim: Claim) => void;
+}
+
+type Holon = Pick<Caller<HolonMethods>, 'call'>;
+type Report = Omit<ParamsOf<HolonMethods['workflow-run/set-step-status']>, 'id' | 'stepKey' | 'claimToken'>;
+
+/** Refusals that concern one step. Any other error would meet the next step too, and ends the worker. */
+const OF_ONE_STEP: ReadonlySet<string> = new Set([
+  'stale_claim',
+  'not_found',
+  'invalid_state',
+  'invalid_params',
+  'invalid_request',
+  'frame_too_large',
+]);
+const RETRY_PAUSES_MS = [50, 200, 800, 2000];
+
+/** Claims external steps, keeps their leases and reports on them, through a client or an embedded runtime. */
+export async function runWorker(holon: Holon, options: WorkerOptions): Promise<void> {
+  const {
+    handler,
+    queue,
+    workerId = `node-${process.pid}`,
+    concurrency = 1,
+    leaseMs = DEFAULT_LEASE_MS,
+  } = options;
+  const { maxWaitingCalls, maxWaitMs } = defaultLimits;
+  if (typeof handler !== 'function') throw invalidParam('/handler', 'must be a function');
+  if (!Number.isInteger(concurrency) || concurrency < 1 || concurrency > maxWaitingCalls)
+    throw invalidParam('/concurrency', `must be a whole number from 1 to ${maxWaitingCalls}`);
+  const broken = new AbortController();
+  const stopping = AbortSignal.any([broken.signal, ...(options.signal ? [options.signal] : [])]);
+  setMaxListeners(0, stopping);
+  const onRefused: NonNullable<WorkerOptions['onRefused']> =
+    options.onRefused ??
+    ((error, { stepKey }) => process.emitWarning(`The result of ${stepKey} was refused. ${error.message}`));
+
+  const send = ({ workflowRunId: id, stepKey, claimToken }: Claim, report: Report): Promise<unknown> =>
+    holon.call('workflow-run/set-step-status', { id, stepKey, claimToken, ...report });
+
+  async function attempt(claim: Claim): Promise<Report> {
+    const lost = new AbortController();
+    const renewal = setInterval(() => {
+      send(claim, { status: 'running' }).catch(
+        (error: unknown) => concernsOneStep(error) && lost.abort(error),
+      );
+    }, leaseMs / 3);
+    try {
+      return { status: 'succeeded', output: await handler(claim, { signal: lost.signal }) };
+    } catch (error) {
+      return {
+        status: 'failed',
+        error: (error instanceof Error ? error.message : String(error)).slice(0, 1000),
+      };
+    } finally {
+      clearInterval(renewal);
+    }
+  }
+
+  /** A result that cannot be stored is not turned into a failure, whose retry would repeat the effect. */
+  async function report(claim: Claim, result: Report): Promise<void> {
+    await patiently(() => send(claim, result)).catch((error: unknown) => {
+      if (!concernsOneStep(error)) throw error;
+      onRefused(error, claim);
+    });
+  }
+
+  async function work(): Promise<void> {
+    let reporting: Promise<void> | undefined;
+    const wanted = { workerId, queue, leaseMs, waitMs: maxWaitMs / 2 };
+    while (!stopping.aborted) {
+      // Sent right behind the report, so that the two share a commit.
+      const claiming = patiently(() => holon.call('workflow-run/claim-step', wanted, { signal: stopping }));
+      const { claim } = await claiming.catch((error: unknown) => {
+        if (!stopping.aborted) broken.abort(error);
+        return { claim: null };
+      });
+      await reporting;
+      if (claim)
+        reporting = report(claim, await attempt(claim)).catch((error: unknown) => broken.abort(error));
+    }
+    await reporting;
+  }
+
+  await Promise.all(Array.from({ length: concurrency }, work));
+  broken.signal.throwIfAborted();
+}
+
+function concernsOneStep(error: unknown): error is HolonError {
+  return error instanceof HolonError && OF_ONE_STEP.has(error.kind);
+}
+
+async function patiently<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (const pauseMs of RETRY_PAUSES_MS) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof HolonError && error.retriable)) throw error;
+    }
+    await sleep(pauseMs);
+  }
+  return call();
+}
