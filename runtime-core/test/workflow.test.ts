@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Database from 'better-sqlite3';
@@ -159,9 +159,13 @@ test('cancelling a run stops its running capability, and cancelling the call lea
 
 test('a secret counts only where the definition spells it', async (t) => {
   const folder = scratchFolder();
+  const { HOME } = process.env;
+  t.after(() => Object.assign(process.env, { HOME }));
+  process.env.HOME = folder;
+  mkdirSync(join(folder, '.holon'));
   writeFileSync(join(folder, 'key'), 'hunter2-hunter2');
   writeFileSync(
-    join(folder, 'config.toml'),
+    join(folder, '.holon/config.toml'),
     `[secrets.KEY]\nfile = ${JSON.stringify(join(folder, 'key'))}\n`,
   );
   let got;
@@ -172,7 +176,7 @@ test('a secret counts only where the definition spells it', async (t) => {
     built: { $secret: { $from: '/input/name' } },
   };
   const { on } = await started(t, [calling('echo', { input })], {
-    config: { user: join(folder, 'config.toml') },
+    config: true,
     input: forged,
     capabilities: [capability('echo', (given) => (got = given))],
   });

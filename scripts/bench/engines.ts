@@ -27,7 +27,9 @@ function holon(embedded: boolean): Engine {
       );
       const stop = new AbortController();
       let done = 0;
-      const handler = (): void => void (++done === RUNS * STEPS && stop.abort());
+      const handler = (): void => {
+        if (++done === RUNS * STEPS) stop.abort();
+      };
       await runWorker(caller, { concurrency, signal: stop.signal, handler });
       const { items } = await caller.call('workflow-run/list', { status: 'succeeded', limit: 1000 });
       assert.equal(items.length, RUNS);

@@ -14,7 +14,12 @@ mkdirSync(folder, { recursive: true });
 const save = (name: string, content: unknown): void =>
   writeFileSync(`${folder}/${name}`, `${JSON.stringify(content, null, 1)}\n`);
 
-const runtime = await Runtime.open(`${folder}/holon.db`, { config: false });
+// The clock stands still once the story is told, since some answers depend on it.
+let stoppedAt: Date | undefined;
+const runtime = await Runtime.open(`${folder}/holon.db`, {
+  config: false,
+  clock: () => stoppedAt ?? new Date(),
+});
 const call = runtime.call as (name: string, params: unknown) => Promise<unknown>;
 await call('runtime/initialize', {});
 await call('goal/create', {
@@ -38,6 +43,7 @@ const everything = [
   { method: 'goal/list', params: {} },
   { method: 'session-event/list', params: { goalId: 'fix-login' } },
 ];
+stoppedAt = new Date();
 const calls = [];
 for (const { method, params } of [
   ...reads.filter(({ method }) => !ofTheProcess.test(method)),
@@ -48,6 +54,6 @@ for (const { method, params } of [
 }
 await runtime.close();
 
-save('calls.json', calls);
+save('calls.json', { at: stoppedAt, calls });
 save('openrpc.json', openRpcDocument(holonProtocol));
 save('surface.json', await publicSurface());

@@ -45,11 +45,11 @@ for (const version of versions) {
   test(`a database of ${version} opens whole, and ends up the same as a new one`, async () => {
     const [old, fresh] = [scratchDb(), scratchDb()];
     copyFileSync(`releases/${version}/holon.db`, old);
-    const calls = recorded('calls.json');
+    const { at, calls } = recorded('calls.json');
     // At the time of writing, so that its receipts have not expired.
     const runtime = await Runtime.open(old, {
       config: false,
-      clock: () => new Date(calls.at(-1).result.createdAt),
+      clock: () => new Date(at),
     });
     for (const { method, params, result } of calls)
       assert.deepEqual(asItWas(await runtime.call(method, params), result), result, method);

@@ -52,9 +52,9 @@ const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
     .insertInto('workflowSteps')
     .values(columns.named(tuple))
     .onConflict((conflict) =>
-      conflict.columns(['workflowRunId', 'position']).doUpdateSet(({ ref }) => {
+      conflict.columns(['workflowRunId', 'position']).doUpdateSet((eb) => {
         const changing = columns.names.filter((name) => !FIXED.has(name));
-        return Object.fromEntries(changing.map((name) => [name, ref(`excluded.${name}`)]));
+        return Object.fromEntries(changing.map((name) => [name, eb.ref(`excluded.${name}`)]));
       }),
     ),
 );
@@ -101,7 +101,8 @@ const tally = query((db: Db, args: At) => {
   const claimable = worked.where('claimableAt', '<=', now);
   const running = held.where('status', '=', 'running');
   const timers = overdue(live, { kind: 'wait-timer', now });
-  const count = (select: Select) => select.select(({ fn }) => fn.countAll<number>().as('count'));
+  const count = (select: Select): SelectQueryBuilder<Tables, 'workflowSteps', { count: number }> =>
+    select.select(({ fn }) => fn.countAll<number>().as('count'));
   return db.selectNoFrom([
     count(claimable).as('ready'),
     count(running.where('dueAt', '>', now)).as('running'),

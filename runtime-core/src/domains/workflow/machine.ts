@@ -109,8 +109,8 @@ function opened(spec: StepDefinition, step: StepState, now: string): StepState {
   const { kind, requiresApproval, until, durationMs, timeoutMs } = spec;
   if (kind === 'capability' || kind === 'external')
     return become(step, requiresApproval ? 'needs-approval' : 'ready', now);
-  const waitMs = durationMs ?? timeoutMs;
-  return become(step, 'waiting', now, { dueAt: until ?? (waitMs === undefined ? null : later(now, waitMs)) });
+  const waitMs = until ? Math.max(0, Date.parse(until) - Date.parse(now)) : (durationMs ?? timeoutMs);
+  return become(step, 'waiting', now, { dueAt: waitMs === undefined ? null : later(now, waitMs) });
 }
 
 /** The token stays, so that a holder who is only late can still report. */
