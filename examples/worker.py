@@ -45,17 +45,15 @@ class Holon:
 
     def call(self, method: str, **params: Any) -> Any:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        self._process.stdin.write(json.dumps(request, default=str, allow_nan=False).encode() + b"\n")
         self._process.stdin.flush()
         line = self._process.stdout.readline()
         if not line:
             raise ConnectionError("Holon has ended")
         reply = json.loads(line)
-        if "error" not in reply:
-            return reply["result"]
-        if reply["error"]["data"]["kind"] == "busy":
-            return self.call(method, **params)
-        raise HolonError(reply["error"])
+        if "error" in reply:
+            raise HolonError(reply["error"])
+        return reply["result"]
 
     def close(self) -> None:
         self._process.stdin.close()
@@ -73,8 +71,14 @@ def do_step(holon: Holon, claim: dict[str, Any]) -> None:
             report("running")
     if work.exception():
         report("failed", error=repr(work.exception()))
-    else:
+        return
+    try:
         report("succeeded", output=work.result())
+    except (HolonError, ValueError) as error:
+        if getattr(error, "kind", None) in ("stale_claim", "busy"):
+            raise
+        # The work is done, so an output that cannot be stored must not get it repeated.
+        report("succeeded", output={"omitted": str(error)})
 
 
 def main() -> None:

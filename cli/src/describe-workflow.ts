@@ -34,6 +34,7 @@ function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invo
     status: state,
     approvalId,
     decisionId,
+    waitsFor,
   }: WorkflowStep): string[] | undefined {
     const onStep = (verb: string, ...rest: string[]): string[] => [
       'workflow-run',
@@ -46,7 +47,10 @@ function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invo
     if (state === 'needs-approval')
       return ['execution-approval', 'decide', approvalId ?? '', '--decision', 'approve'];
     if (state === 'needs-decision') return ['resume', 'decide', decisionId ?? '', 'DECISION'];
-    if (state === 'ready' && kind === 'capability') return ['workflow-run', 'execute-ready', id];
+    if (state === 'ready' && kind === 'capability')
+      return waitsFor?.includes('capability')
+        ? ['capability-catalog', 'list']
+        : ['workflow-run', 'execute-ready', id];
     if (state !== 'waiting') return undefined;
     if (kind === 'human-gate') return onStep('complete-human-gate', '--decision', 'approve');
     return kind === 'wait-timer'

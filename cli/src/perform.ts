@@ -1,8 +1,18 @@
-import { changesState, holonProtocol, type JsonObject, type LogPage, type Page, pagingOf } from '#protocol';
+import {
+  changesState,
+  holonProtocol,
+  type JsonObject,
+  type LogPage,
+  type Page,
+  pagingOf,
+  type WorkflowRun,
+} from '#protocol';
 import { onShutdown } from '#transport';
 import { describeEntry, describeList, describeRecord } from './describe.ts';
 import { describeWorkflowRun, isWorkflowRun } from './describe-workflow.ts';
+import { harmless } from './harmless.ts';
 import type { Invocation } from './invocation.ts';
+import type { Output } from './output.ts';
 import { nextCommands } from './next-commands.ts';
 import type { Target } from './target.ts';
 
@@ -72,18 +82,45 @@ async function follow(target: Target, { name, params }: Performance, { output }:
   const interrupted = new AbortController();
   const shutdown = onShutdown(() => interrupted.abort());
   try {
-    for await (const entry of target.follow(name, params, { signal: interrupted.signal })) {
+    const { signal } = interrupted;
+    const entries =
+      name === 'workflow-run/events'
+        ? untilRunEnds(target, params, signal, output)
+        : target.follow(name, params, { signal });
+    for await (const entry of entries) {
       await output.result(entry, [], () => describeEntry(entry, output));
-      if (name === 'workflow-run/events' && endsItsRun(entry)) return;
     }
   } finally {
     shutdown.dispose();
   }
 }
 
-function endsItsRun({ kind, payload }: JsonObject): boolean {
-  return (
-    kind === 'run-status' &&
-    ['succeeded', 'failed', 'cancelled'].includes((payload as JsonObject).status as string)
-  );
+/** Ends with the run. It asks, because a wait that has timed out is not in the log until the next write. */
+async function* untilRunEnds(
+  target: Target,
+  params: JsonObject,
+  signal: AbortSignal,
+  output: Output,
+): AsyncGenerator<JsonObject, void> {
+  let { afterSeq } = params;
+  let ended: WorkflowRun | undefined;
+  let told = false;
+  while (!signal.aborted) {
+    const waitMs = ended ? 0 : 500;
+    const page = (await target.call('workflow-run/events', {
+      ...params,
+      afterSeq,
+      waitMs,
+    })) as LogPage<JsonObject>;
+    yield* page.items;
+    afterSeq = page.lastSeq;
+    told ||= page.items.some(
+      ({ kind, payload }) => kind === 'run-status' && Object.hasOwn(payload as JsonObject, 'error'),
+    );
+    if (page.hasMore) continue;
+    if (ended?.error && !told) output.note(harmless(`The run has failed. ${ended.error.message}`));
+    if (ended) return;
+    const run = (await target.call('workflow-run/read', { id: params.id })) as WorkflowRun;
+    if (run.endedAt !== null) ended = run;
+  }
 }

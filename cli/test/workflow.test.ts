@@ -77,3 +77,24 @@ test('read says what each step waits for, resume decides, and wait and --follow 
   assert.match((await waiting).stdout, /status +succeeded/);
   assert.match((await following).stdout, /\[pay\] status=needs-decision.*run-status +status=succeeded.*\n$/s);
 });
+
+test('--follow ends when a wait times out, and what was cut off says so', async (t) => {
+  const { runtime, say } = await cli(t);
+  const steps = [
+    { key: 'pay', kind: 'external' },
+    { key: 'live', kind: 'wait-for-event', timeoutMs: 700 },
+  ];
+  await runtime.call('workflow-definition/create', { id: 'd', name: 'Test', steps });
+  await Promise.all([
+    runtime.call('workflow-run/create', { id: 'r', definitionId: 'd' }),
+    runtime.call('workflow-run/claim-step', { workerId: 'w' }),
+  ]);
+  assert.match(
+    (await say('workflow-run', 'events', 'r', '--follow')).stderr,
+    /failed\. Step live: No event came/,
+  );
+  assert.match(
+    (await say('workflow-run', 'read', 'r')).stdout,
+    /pay +external +cancelled .*may have taken effect/,
+  );
+});

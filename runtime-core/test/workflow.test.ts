@@ -100,6 +100,12 @@ test('an idempotent step is taken over five times, and then waits for a person',
   assert.deepEqual([claims, await statuses()], [6, ['needs-decision']]);
 });
 
+test('a ready step can be claimed after the clock has stepped back', async (t) => {
+  const { runtime, time } = await started(t, [{ key: 'a', kind: 'external' }]);
+  time.ahead = -3_600_000;
+  assert.equal((await runtime.call('workflow-run/claim-step', { workerId: 'w' })).claim.stepKey, 'a');
+});
+
 test('independent capability steps run in parallel, and a slow one holds up no other branch', async (t) => {
   let open;
   const gate = new Promise((resolve) => (open = resolve));

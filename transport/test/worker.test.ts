@@ -51,12 +51,15 @@ test('a cancelled run aborts the handler, and the worker goes on', async (t) => 
   assert.deepEqual(refused, ['stale_claim']);
 });
 
-test('an output that cannot be stored leads to a decision, not to a retry', async (t) => {
-  const { stop, work, read } = await withRun(t, { retry: { maxAttempts: 5, backoffMs: 0 } });
-  const working = work({ leaseMs: 300, handler: () => 'x'.repeat(3_000_000), onRefused: () => stop.abort() });
-  const [step] = (await read({ waitMs: 20_000 })).steps;
-  await working;
-  assert.deepEqual([step.status, step.attempts], ['needs-decision', 1]);
+test('an output that cannot be stored is left out, and its step is not repeated', async (t) => {
+  const { stop, work, read } = await withRun(t, {
+    idempotent: true,
+    retry: { maxAttempts: 5, backoffMs: 0 },
+  });
+  await work({ handler: () => 'x'.repeat(3_000_000), onRefused: () => stop.abort() });
+  const { steps, output } = await read({ stepKey: 's0' });
+  assert.deepEqual([steps[0].status, steps[0].attempts], ['succeeded', 1]);
+  assert.match(output.omitted, /larger than/);
 });
 
 test('a worker with wrong options says so', async (t) => {

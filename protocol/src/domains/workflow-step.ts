@@ -131,6 +131,7 @@ export const workflowStepMethods = {
     result: Type.Object({
       workflowRunId: id,
       consumedBy: Nullable(Id('The step that it finished. Null if it was kept.')),
+      expected: Flag('Whether any step of the definition waits for its type. If not, check the spelling.'),
       runStatus,
     }),
     errors: ['not_found', 'invalid_state', 'blocked'],

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
 import {
   type Awaitable,
   type Caller,
@@ -34,15 +35,9 @@ export interface WorkerOptions {
 type Holon = Pick<Caller<HolonMethods>, 'call'>;
 type Report = Omit<ParamsOf<HolonMethods['workflow-run/set-step-status']>, 'id' | 'stepKey' | 'claimToken'>;
 
-/** Refusals that concern one step. Any other error would meet the next step too, and ends the worker. */
-const OF_ONE_STEP: ReadonlySet<string> = new Set([
-  'stale_claim',
-  'not_found',
-  'invalid_state',
-  'invalid_params',
-  'invalid_request',
-  'frame_too_large',
-]);
+const UNFIT: ReadonlySet<string> = new Set(['invalid_params', 'invalid_request', 'frame_too_large']);
+/** Any other error would meet the next step too, and ends the worker. */
+const OF_ONE_STEP: ReadonlySet<string> = new Set([...UNFIT, 'stale_claim', 'not_found', 'invalid_state']);
 const RETRY_PAUSES_MS = [50, 200, 800, 2000];
 
 /** Claims external steps, keeps their leases and reports on them, through a client or an embedded runtime. */
@@ -78,21 +73,22 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     try {
       return { status: 'succeeded', output: await handler(claim, { signal: lost.signal }) };
     } catch (error) {
-      return {
-        status: 'failed',
-        error: (error instanceof Error ? error.message : String(error)).slice(0, 1000),
-      };
+      return { status: 'failed', error: describe(error) };
     } finally {
       clearInterval(renewal);
     }
   }
 
-  /** A result that cannot be stored is not turned into a failure, whose retry would repeat the effect. */
   async function report(claim: Claim, result: Report): Promise<void> {
-    await patiently(() => send(claim, result)).catch((error: unknown) => {
+    try {
+      await patiently(() => send(claim, result));
+    } catch (error) {
       if (!concernsOneStep(error)) throw error;
       onRefused(error, claim);
-    });
+      // The step has done its work, and reporting a failure or nothing at all would get it repeated.
+      if (UNFIT.has(error.kind) && result.status === 'succeeded')
+        await patiently(() => send(claim, { ...result, output: { omitted: error.message } })).catch(() => {});
+    }
   }
 
   async function work(): Promise<void> {
@@ -114,6 +110,16 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
 
   await Promise.all(Array.from({ length: concurrency }, work));
   broken.signal.throwIfAborted();
+}
+
+function describe(thrown: unknown): string {
+  const text =
+    thrown instanceof Error
+      ? thrown.message || thrown.name
+      : typeof thrown === 'string'
+        ? thrown
+        : inspect(thrown);
+  return text.slice(0, 1000);
 }
 
 function concernsOneStep(error: unknown): error is HolonError {

@@ -41,7 +41,8 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
       ? workflowSteps.nextOfKind(tx, scope)
       : workflowSteps.nextInQueue(tx, scope));
     const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
-    if (next === undefined || (inMs as number) > 0) {
+    // A step that is ready stays so, even if the clock has stepped back since.
+    if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0)) {
       context.waitFor(claimTopic(scope), undefined, inMs);
       return null;
     }
@@ -56,7 +57,9 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
 async function fromRun(flow: Flow, wanted: Wanted): Promise<Claim | null> {
   const named = wanted.stepKey === undefined ? undefined : await flow.step(wanted.stepKey);
   if (named) requireKind(named, 'external');
-  if (isFinal(flow.run) || (named && isFinal(named))) return null;
+  if (named && isFinal(named))
+    requireState('step', { id: named.key, status: named.status }, ['ready'], 'It never runs again.');
+  if (isFinal(flow.run)) return null;
   if (flow.run.status !== 'paused') {
     for await (const step of named ? [named] : openSteps(flow, 'ready', 'external'))
       if (step.status === 'ready' && (wanted.queue ?? step.channel) === step.channel)

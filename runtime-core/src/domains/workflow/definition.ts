@@ -6,6 +6,7 @@ import { toUtc } from '../../utc.ts';
 import { checkDefinition } from './check-definition.ts';
 
 const DEFAULT_BACKOFF_MS = 1000;
+const END_OF_9999 = 253_402_300_799_999;
 const CACHED_GRAPHS = 128;
 
 export const workflowDefinitionHandlers: DomainHandlers<WorkflowDefinitionMethods> = {
@@ -60,7 +61,7 @@ function normalized(step: StepDefinition): StepDefinition {
 function toMilliseconds(time: string): string {
   const utc = toUtc(time, '');
   const ms = Math.ceil(Math.round(Number(utc.slice(17, -1)) * 1e9) / 1e6);
-  return new Date(Date.parse(`${utc.slice(0, 16)}Z`) + ms).toISOString();
+  return new Date(Math.min(Date.parse(`${utc.slice(0, 16)}Z`) + ms, END_OF_9999)).toISOString();
 }
 
 /** A definition, arranged so that a transition touches only the steps that it concerns. */

@@ -8,6 +8,8 @@ const MAX_RECLAIMS = 5;
 /** Doubling stops here, unless the first pause is longer still. */
 const MAX_BACKOFF_MS = 24 * 60 * 60 * 1000;
 
+const CUT_OFF: Reason = { kind: 'cut-off', message: 'It had started, and may have taken effect.' };
+
 type Status = StepState['status'];
 
 /** What can happen to a step. Its `cause` goes into the run's log. */
@@ -100,8 +102,10 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       return become(step, 'failed', now, { error: signal.error, claimToken: null });
     case 'skip':
       return become(step, 'skipped', now, { claimToken: null });
-    case 'run-ended':
-      return become(step, 'cancelled', now, { claimToken: null });
+    case 'run-ended': {
+      const error = step.claimToken === null ? step.error : CUT_OFF;
+      return become(step, 'cancelled', now, { claimToken: null, error });
+    }
   }
 }
 

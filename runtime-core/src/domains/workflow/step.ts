@@ -1,5 +1,5 @@
 import { HolonError, invalidParam, quote, type WorkflowStepMethods } from '#protocol';
-import { approvals, keptEvents, type StepState } from '#store';
+import { approvals, keptEvents, type StepState, workflowValues } from '#store';
 import { blocked } from '../../capabilities/capability.ts';
 import type { DomainHandlers } from '../../context.ts';
 import { verdictOn } from '../../execution/step-executor.ts';
@@ -36,6 +36,7 @@ export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
     Flow.change(context, id, async (flow) => {
       checkValue(output, '/output');
       const step = await waitingStep(flow, stepKey, 'human-gate');
+      if (decision === 'reject') await workflowValues.put(context.tx, id, stepKey, output);
       const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
       await (decision === 'approve'
         ? finish(flow, step, output)
@@ -114,7 +115,12 @@ export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
           'Check the event’s type against the definition.',
         );
       }
-      return { workflowRunId: id, consumedBy, runStatus: flow.run.status };
+      const expected =
+        step !== undefined ||
+        flow.graph.steps.some(
+          ({ kind, eventType = type }) => kind === 'wait-for-event' && eventType === type,
+        );
+      return { workflowRunId: id, consumedBy, expected, runStatus: flow.run.status };
     }),
 };
 
