@@ -35,7 +35,7 @@ if (role === 'worker') {
     onStderr: (text) => process.stdout.write(text),
   });
   const working = runWorker(holon, {
-    concurrency: 3,
+    concurrency: 8,
     leaseMs: LEASE_MS,
     handler: ({ input }) => act(input),
     onRefused() {},
@@ -52,7 +52,7 @@ if (role === 'worker') {
   const runtime = await Runtime.open(db, { config: false, autonomy: 'unrestricted', capabilities: [record] });
   console.log(process.pid);
   for (; ; await sleep(50)) {
-    const { items } = await runtime.call('workflow-run/list', { status: 'running', limit: 12 });
+    const { items } = await runtime.call('workflow-run/list', { status: 'running', limit: 40 });
     // One may have ended since it was listed.
     await Promise.allSettled(
       items.map(({ id }) => runtime.call('workflow-run/execute-ready', { id, leaseMs: LEASE_MS })),

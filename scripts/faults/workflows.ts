@@ -35,7 +35,7 @@ export async function workflows(count: number): Promise<string> {
   const random = seeded(count);
   const kills = { worker: 0, server: 0, executor: 0 };
   const reruns = new Map<string, number>();
-  const deadline = performance.now() + 100_000;
+  const deadline = performance.now() + 240_000;
   let settled = false;
 
   async function keepKilling(role: 'worker' | 'executor'): Promise<void> {

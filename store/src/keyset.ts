@@ -1,7 +1,7 @@
 import type { Expression, ExpressionBuilder, Kysely, SqlBool } from 'kysely';
 import { envelopeBytes, type JsonObject, type Limits } from '#protocol';
 import type { Columns } from './columns.ts';
-import { type AnyTables, type Query, query, Variants } from './query.ts';
+import { atMost, type AnyTables, type Query, query, Variants } from './query.ts';
 import type { Transaction } from './transaction.ts';
 
 export type Order = 'asc' | 'desc';
@@ -138,7 +138,7 @@ export class Keyset<Dto extends object> {
           .where('seq', order === 'asc' ? '>' : '<', args.beyond)
           .$if(shape.length > 0, (builder) => builder.where((eb) => matching(eb, shape, args)))
           .orderBy('seq', order)
-          .limit(args.limit as number),
+          .limit(atMost(args.limit)),
       );
     return { sizes: select(['seq', 'wireBytes']), rows: select(this.#columns.names) };
   }

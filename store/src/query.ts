@@ -1,4 +1,4 @@
-import type { Compilable, Generated, Kysely } from 'kysely';
+import { type Compilable, type Expression, type Generated, type Kysely, sql } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { Transaction } from './transaction.ts';
 
@@ -56,9 +56,9 @@ export class Query<Args extends object, Result = unknown> {
 
   #bind({ builder }: Transaction, args: Args): unknown[] {
     if (this.#compiledBy !== builder) {
-      const { sql, parameters } = this.#build(builder, slots as Args).compile();
-      this.#sql = sql;
-      this.#parameters = parameters;
+      const compiled = this.#build(builder, slots as Args).compile();
+      this.#sql = compiled.sql;
+      this.#parameters = compiled.parameters;
       this.#compiledBy = builder;
     }
     return this.#parameters.map((value) => (value instanceof Slot ? args[value.key as keyof Args] : value));
@@ -70,6 +70,11 @@ export function query<Tables, Args extends object, Result>(
   build: (db: Kysely<Tables>, args: Args) => Compilable<Result>,
 ): Query<Args, Result> {
   return new Query(build as (db: unknown, args: Args) => Compilable<Result>);
+}
+
+/** For `limit`. Given a bare parameter there, SQLite compiles the statement anew each time that it runs. */
+export function atMost(count: unknown): Expression<number> {
+  return sql<number>`cast(${count} as bigint)`;
 }
 
 /** The variants of a query whose shape depends on its filters. Keys come from code, so they are few. */

@@ -138,10 +138,11 @@ export class RecordTable<Dto extends { id: string }> {
     const changed = Object.keys(changes);
     const record = { ...current, ...changes };
     // A record that came over a connection with a larger frame can still be changed over this one.
-    const maxBytes = Math.min(
-      Math.max(limits.maxRecordBytes, wireBytes(current)),
-      defaultLimits.maxRecordBytes,
-    );
+    const most = defaultLimits.maxRecordBytes;
+    const maxBytes =
+      limits.maxRecordBytes >= most
+        ? most
+        : Math.min(most, Math.max(limits.maxRecordBytes, wireBytes(current)));
     const tuple = this.#columns.toTuple(record, maxBytes + BOOKKEEPING_BYTES);
     const [idAt, statusAt] = [tuple.length, tuple.length + 1];
     const update = this.#variants.get(`update ${changed.join()}`, () =>

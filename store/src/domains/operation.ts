@@ -1,5 +1,5 @@
 import type { Generated, Kysely } from 'kysely';
-import { query } from '../query.ts';
+import { atMost, query } from '../query.ts';
 
 /** What is kept of a call that came with an `operationId`. */
 export interface Receipt {
@@ -43,7 +43,7 @@ export const receipts = {
       .where(
         'seq',
         'in',
-        db.selectFrom('operations').select('seq').where('seq', '>', 0).orderBy('seq').limit(count),
+        db.selectFrom('operations').select('seq').where('seq', '>', 0).orderBy('seq').limit(atMost(count)),
       )
       .where('createdAt', '<', before),
   ),

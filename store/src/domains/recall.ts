@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { query } from '../query.ts';
+import { atMost, query } from '../query.ts';
 
 export interface RecallEntry {
   goalId: string;
@@ -36,7 +36,7 @@ export const recall = {
       ])
       .where('goals.seq', '>', beyond)
       .orderBy('goals.seq')
-      .limit(limit),
+      .limit(atMost(limit)),
   ),
   advance: query((db: Db, { goalId, indexedSeq }: { goalId: string; indexedSeq: number }) =>
     db
@@ -61,7 +61,7 @@ export const recall = {
       .where(sql<boolean>`"recallIndex" match ${match}`)
       .where(sql<boolean>`"goalId" = coalesce(${goalId}, "goalId")`)
       .orderBy('rank')
-      .limit(limit),
+      .limit(atMost(limit)),
   ),
 };
 

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
 import { type SessionEvent, Turn, type WorkStatus } from '#protocol';
-import { query, type Row } from '../query.ts';
+import { atMost, query, type Row } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 
 export const turns = new RecordTable<Turn>('turns', 'turn', Turn);
@@ -34,7 +34,7 @@ export const runningTurns = query((db: Kysely<WithEvents>) =>
         .select('sessionEvents.createdAt')
         .whereRef('sessionEvents.goalId', '=', 'turns.goalId')
         .orderBy('sessionEvents.seq', 'desc')
-        .limit(1)
+        .limit(atMost(1))
         .as('heardAt'),
     ])
     .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])

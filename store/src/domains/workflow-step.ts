@@ -2,7 +2,7 @@ import type { Kysely, SelectQueryBuilder } from 'kysely';
 import * as Type from 'typebox';
 import { Nullable, type StepKind, Timestamp, WorkflowStep } from '#protocol';
 import { Columns } from '../columns.ts';
-import { type AnyTables, query, type Row } from '../query.ts';
+import { atMost, type AnyTables, query, type Row } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
 const { key, kind, status, attempts, dueAt, approvalId, error } = WorkflowStep.properties;
@@ -32,7 +32,7 @@ const StepState = Type.Object({
   dueAt,
   /** From when it can be started, if nothing else happens. One index then finds work, whatever has lapsed. */
   claimableAt: time,
-  claimToken: text,
+  claimToken: Nullable(key),
   workerId: text,
   approvalId,
   error,
@@ -81,7 +81,7 @@ const ofRun = (select: Select, { runId }: InRun): Select => select.where('workfl
 const open = (select: Select, wanted: Open): Select =>
   select.where('since', 'is not', null).where('status', '=', wanted.status).where('kind', '=', wanted.kind);
 const firstBy = (select: Select, column: 'claimableAt' | 'dueAt'): Select =>
-  select.where(column, 'is not', null).orderBy(column).limit(1);
+  select.where(column, 'is not', null).orderBy(column).limit(atMost(1));
 const overdue = (select: Select, { kind: wanted, now }: Pick<Open, 'kind'> & At): Select =>
   select.where('kind', '=', wanted).where('dueAt', '<=', now);
 
@@ -139,7 +139,10 @@ export const workflowSteps = {
   ),
   /** In the order of the definition. */
   openInRun: finder<InRun & Open & { after: number; limit: number }>((select, args) =>
-    open(ofRun(select, args), args).where('position', '>', args.after).orderBy('position').limit(args.limit),
+    open(ofRun(select, args), args)
+      .where('position', '>', args.after)
+      .orderBy('position')
+      .limit(atMost(args.limit)),
   ),
 
   /** Across runs: the step that has been claimable longest, or else the one that will be first. */
@@ -151,7 +154,7 @@ export const workflowSteps = {
   ),
   open: finder<Open & At>((select, args, db) => ofLiveRuns(open(select, args), db, args)),
   overdue: finder<Pick<Open, 'kind'> & At & { limit: number }>((select, args) =>
-    overdue(select, args).orderBy('dueAt').limit(args.limit),
+    overdue(select, args).orderBy('dueAt').limit(atMost(args.limit)),
   ),
 
   async tally(tx: Transaction, now: string): Promise<OpenSteps> {

@@ -2,7 +2,7 @@ import type { Kysely } from 'kysely';
 import * as Type from 'typebox';
 import { FreeForm, Nullable, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
 import { LogTable } from '../log-table.ts';
-import { query, type Row } from '../query.ts';
+import { atMost, query, type Row } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
 import type { Transaction } from '../transaction.ts';
 
@@ -57,7 +57,7 @@ export const oldestKeptEvent = query(
       .where((eb) => eb.or([eb('stepKey', 'is', null), eb('stepKey', '=', args.stepKey)]))
       .where((eb) => eb.or([eb('type', '=', args.type), eb(eb.val(args.anyType), '=', eb.lit(1))]))
       .orderBy('seq')
-      .limit(1),
+      .limit(atMost(1)),
 );
 
 type Values = Kysely<{ workflowValues: { workflowRunId: string; stepKey: string; value: string } }>;

@@ -48,7 +48,7 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
     }
     // Its run may turn out to have timed out. Storing that takes the step out of the queue.
     const claim = await Flow.change(context, next.workflowRunId, async (flow) =>
-      isFinal(flow.run) ? null : take(flow, await flow.stepAt(next.position), wanted),
+      isFinal(flow.run) ? null : take(flow, await flow.stepAt(next.position, [next]), wanted),
     );
     if (claim) return claim;
   }

@@ -6,6 +6,8 @@ import { lowestTrust } from '../../execution/policy.ts';
 import { type Graph, graphOf } from './definition.ts';
 import { claimableAt, isFinal, runAfter, type Signal, stepAfter, untouched } from './machine.ts';
 
+const CHANGING = ['status', 'trust', 'error', 'endedAt', 'updatedAt', 'unfinished', 'active'] as const;
+
 /** Announced when a step of this kind, or in this queue, can be started sooner than was known. */
 export function claimTopic(scope: { readonly kind: string } | { readonly queue: string }): string {
   return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
@@ -64,7 +66,7 @@ export class Flow {
     change: (flow: Flow) => Promise<Result>,
   ): Promise<Result> {
     const flow = await Flow.load(context, id);
-    await flow.save();
+    if (flow.#changed.size > 0) await flow.save();
     const result = await change(flow);
     await flow.save();
     return result;
@@ -82,12 +84,14 @@ export class Flow {
     return this.stepAt(this.graph.positionOf(key));
   }
 
-  async stepAt(position: number): Promise<StepState> {
+  /** `stored` spares the query, where the caller has read the row or knows that there is none. */
+  async stepAt(position: number, stored?: readonly StepState[]): Promise<StepState> {
     const known = this.#steps.get(position);
     if (known) return known;
     const runId = this.#run.id;
-    const [stored] = this.#allLoaded ? [] : await workflowSteps.at(this.context.tx, { runId, position });
-    const step = stored ?? untouched(runId, position, this.graph.spec({ position }));
+    const rows =
+      stored ?? (this.#allLoaded ? [] : await workflowSteps.at(this.context.tx, { runId, position }));
+    const step = rows[0] ?? untouched(runId, position, this.graph.spec({ position }));
     this.#steps.set(position, step);
     return step;
   }
@@ -133,7 +137,7 @@ export class Flow {
 
   /** A run is trusted no more than the least trusted thing that it has taken in. */
   consume(trust: Trust): void {
-    this.#run = { ...this.#run, trust: lowestTrust([this.#run.trust, trust]) };
+    if (lowestTrust([this.#run.trust, trust]) !== this.#run.trust) this.#run = { ...this.#run, trust };
   }
 
   log(kind: WorkflowEvent['kind'], stepKey: string | null, payload: JsonObject): void {
@@ -159,11 +163,13 @@ export class Flow {
     this.#events = [];
 
     const [stored, run] = [this.#stored, this.#run];
+    if (run === stored) return;
     // Only what differs, since setting a column rewrites its indexes even to the same value.
-    const changes = Object.entries(run).filter(([field, value]) => stored[field as keyof RunState] !== value);
-    if (changes.length === 0) return;
+    const changes: JsonObject = {};
+    for (const field of CHANGING) if (run[field] !== stored[field]) changes[field] = run[field];
+    if (Object.keys(changes).length === 0) return;
     if (isFinal(run) && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
-    this.#run = this.#stored = await workflowRuns.update(context, stored, Object.fromEntries(changes));
+    this.#run = this.#stored = await workflowRuns.update(context, stored, changes);
   }
 
   #put(step: StepState): StepState {
@@ -172,7 +178,7 @@ export class Flow {
       this.#wakes.add(claimTopic({ kind: step.kind }));
       if (step.channel !== null) this.#wakes.add(claimTopic({ queue: step.channel }));
     }
-    const indexed = { ...step, claimableAt: at };
+    const indexed = at === step.claimableAt ? step : { ...step, claimableAt: at };
     this.#steps.set(step.position, indexed);
     this.#changed.add(step.position);
     return indexed;
@@ -191,12 +197,10 @@ export class Flow {
 function changeOf(before: StepState, after: StepState, signal: Signal): JsonObject {
   const byClock =
     before.status === 'running' ? 'lease-lapsed' : before.status === 'pending' ? 'retry-due' : 'timed-out';
-  return {
-    status: after.status,
-    previousStatus: before.status,
-    cause: signal.cause === 'clock' ? byClock : signal.cause,
-    ...(after.attempts > 0 && { attempt: after.attempts }),
-    ...(signal.cause === 'claimed' && { workerId: signal.workerId }),
-    ...(after.error && after.error !== before.error && { error: after.error }),
-  };
+  const cause = signal.cause === 'clock' ? byClock : signal.cause;
+  const change: JsonObject = { status: after.status, previousStatus: before.status, cause };
+  if (after.attempts > 0) change.attempt = after.attempts;
+  if (signal.cause === 'claimed') change.workerId = signal.workerId;
+  if (after.error && after.error !== before.error) change.error = after.error;
+  return change;
 }

@@ -65,7 +65,12 @@ export function untouched(workflowRunId: string, position: number, spec: StepDef
 }
 
 function become(step: StepState, status: Status, now: string, changes?: Partial<StepState>): StepState {
-  return { ...step, status, since: isFinal({ status }) ? null : now, dueAt: null, ...changes };
+  // A plain copy that is then assigned to is several times faster than a literal with two spreads.
+  return Object.assign(
+    { ...step },
+    { status, since: isFinal({ status }) ? null : now, dueAt: null },
+    changes,
+  );
 }
 
 export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal, now: string): StepState {
@@ -83,8 +88,16 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       const { claimToken, workerId, leaseMs } = signal;
       const reclaims = step.reclaims + Number(step.claimToken !== null);
       const repeatable = signal.idempotent && reclaims < MAX_RECLAIMS;
-      const holder = { claimToken, workerId, leaseMs, dueAt: later(now, leaseMs) };
-      return become(step, 'running', now, { ...holder, attempts: step.attempts + 1, reclaims, repeatable });
+      const [attempts, dueAt] = [step.attempts + 1, later(now, leaseMs)];
+      return become(step, 'running', now, {
+        claimToken,
+        workerId,
+        leaseMs,
+        dueAt,
+        attempts,
+        reclaims,
+        repeatable,
+      });
     }
     case 'renewed': {
       const { leaseMs = step.leaseMs } = signal;
@@ -148,6 +161,8 @@ export function claimableAt(run: RunState, step: StepState): string | null {
 export function runAfter(run: RunState, before: StepState, after: StepState, at: string): RunState {
   const active = run.active + Number(isActive(after)) - Number(isActive(before));
   const unfinished = run.unfinished - Number(isDone(after)) + Number(isDone(before));
+  if (active === run.active && unfinished === run.unfinished && after.status !== 'failed' && active > 0)
+    return run;
   const counted = { ...run, active, unfinished };
   if (isFinal(run)) return counted;
   if (after.status === 'failed') {

@@ -46,7 +46,9 @@ async function release(flow: Flow, done: StepState[]): Promise<void> {
   for (const { position } of done) {
     for (const dependent of flow.graph.dependents[position] ?? []) {
       if (isFinal(flow.run)) return;
-      const step = await flow.signal(await flow.stepAt(dependent), { cause: 'dependency-done' });
+      // Nothing can have happened yet to a step whose only dependency this is.
+      const stored = flow.graph.steps[dependent]?.dependsOn?.length === 1 ? [] : undefined;
+      const step = await flow.signal(await flow.stepAt(dependent, stored), { cause: 'dependency-done' });
       if (step.unmet === 0 && isDone(await onOpened(flow, step))) done.push(step);
     }
   }
@@ -71,6 +73,7 @@ async function onOpened(flow: Flow, step: StepState): Promise<StepState> {
 /** The same whenever it is asked, because a run's input and its steps' outputs never change. */
 export async function inputOf(flow: Flow, step: StepState): Promise<{ input: unknown; error?: Reason }> {
   const { input: template = null } = flow.graph.spec(step);
+  if (template === null) return { input: null };
   const uses = new Map<string, number>();
   fill(template, ({ $from }) => uses.set($from as string, (uses.get($from as string) ?? 0) + 1));
 
