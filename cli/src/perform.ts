@@ -1,4 +1,5 @@
 import {
+  type Analysis,
   changesState,
   holonProtocol,
   type JsonObject,
@@ -9,6 +10,7 @@ import {
 } from '#protocol';
 import { onShutdown } from '#transport';
 import { describeEntry, describeList, describeRecord } from './describe.ts';
+import { describeAnalysis } from './describe-analysis.ts';
 import { describeWorkflowRun, isWorkflowRun } from './describe-workflow.ts';
 import { harmless } from './harmless.ts';
 import type { Invocation } from './invocation.ts';
@@ -50,6 +52,7 @@ export async function present(
   const next = nextCommands(name, params, result, invocation);
 
   await output.result(result, next, () => {
+    if (name === 'telemetry/analyze') return describeAnalysis(result as Analysis, params, output);
     if (isWorkflowRun(result)) return describeWorkflowRun(result, invocation);
     if (paging === undefined) return describeRecord(result, output);
     const { items, ...rest } = result as AnyPage;

@@ -6,6 +6,7 @@ import { addConformance } from './commands/conformance.ts';
 import { addInitialize, addStatus } from './commands/database.ts';
 import { addMethodCommands } from './commands/methods.ts';
 import { addSchema } from './commands/schema.ts';
+import { addImport } from './commands/tailored.ts';
 import { addTransport } from './commands/transport.ts';
 import { Invocation } from './invocation.ts';
 
@@ -37,6 +38,7 @@ export async function run(argv: readonly string[]): Promise<number> {
   addInitialize(program, invocation);
   addStatus(program, invocation);
   addConfig(program, invocation);
+  addImport(program, invocation);
   program.commandsGroup('Records:');
   // A server's line can name none of these, and its start is the one that callers wait for.
   if (argv[0] !== 'transport') addMethodCommands(program, invocation);

@@ -11,7 +11,7 @@ export interface Column {
   readonly cells: readonly string[];
   /** Ids are there to be copied, so they are never cut. */
   readonly whole: boolean;
-  readonly paint: (text: string, row: number) => string;
+  readonly paint?: (text: string, row: number) => string;
 }
 
 /** Cuts by what the terminal shows, where one character may take two cells or none. */
@@ -66,8 +66,15 @@ export function table(
   const rows = (laid[0]?.cells ?? []).map((_, row) =>
     line((column) => {
       const text = fit(column.cells[row] ?? '', column.width);
-      return [text, column.paint(text, row)];
+      return [text, column.paint?.(text, row) ?? text];
     }),
   );
   return [line((column) => [column.heading, heading(column.heading)]), ...rows].join('\n');
+}
+
+/** A share from 0 to 1. Only all of it fills the bar, and only none of it leaves it empty. */
+export function bar(share: number, width: number): string {
+  const filled =
+    share >= 1 ? width : share > 0 ? Math.min(width - 1, Math.max(1, Math.round(share * width))) : 0;
+  return '█'.repeat(filled) + '░'.repeat(width - filled);
 }

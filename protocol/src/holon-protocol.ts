@@ -18,6 +18,8 @@ import { type WorkflowDefinitionMethods, workflowDefinitionMethods } from './dom
 import { type WorkflowRunMethods, workflowRunMethods } from './domains/workflow-run.ts';
 import { type WorkflowStepMethods, workflowStepMethods } from './domains/workflow-step.ts';
 import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
+import { type TelemetryMethods, telemetryMethods } from './domains/telemetry.ts';
+import { type HarnessProfileMethods, harnessProfileMethods } from './domains/harness-profile.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -41,7 +43,9 @@ export interface DomainMethods
     WorkflowDefinitionMethods,
     WorkflowRunMethods,
     WorkflowStepMethods,
-    ResumeDecisionMethods {}
+    ResumeDecisionMethods,
+    TelemetryMethods,
+    HarnessProfileMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -64,6 +68,8 @@ const domainMethods: DomainMethods = {
   ...workflowRunMethods,
   ...workflowStepMethods,
   ...resumeDecisionMethods,
+  ...telemetryMethods,
+  ...harnessProfileMethods,
 };
 
 /** Holon's own methods, as callers see them. */

@@ -32,3 +32,5 @@ export type { ResumeDecision } from './domains/resume-decision.ts';
 export type { StepDefinition, WorkflowDefinition } from './domains/workflow-definition.ts';
 export type { WorkflowEvent, WorkflowRun, WorkflowStep } from './domains/workflow-run.ts';
 export type { Claim } from './domains/workflow-step.ts';
+export type { HarnessProfile, HarnessProfileProposal, ScopeRef } from './domains/harness-profile.ts';
+export type { Analysis, Metric, TelemetryRecord } from './domains/telemetry.ts';

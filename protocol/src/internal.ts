@@ -43,3 +43,5 @@ export * from './domains/workflow-definition.ts';
 export * from './domains/workflow-run.ts';
 export * from './domains/workflow-step.ts';
 export * from './domains/resume-decision.ts';
+export * from './domains/telemetry.ts';
+export * from './domains/harness-profile.ts';

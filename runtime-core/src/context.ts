@@ -98,3 +98,17 @@ export type DomainHandlers<Table> = {
     Table[Name] extends { effect: 'execute' } ? Execution : Context
   >[Name];
 };
+
+const sliced = new WeakSet<object>();
+
+/** For a read that is too long for one transaction. It runs as an `execute` does, and opens short ones of its own. */
+export function inSlices<Params, Result>(
+  handler: (params: Params, execution: Execution) => Promise<Result>,
+): (params: Params, context: Context) => Promise<Result> {
+  sliced.add(handler);
+  return handler as never;
+}
+
+export function runsInSlices(handler: object): boolean {
+  return sliced.has(handler);
+}

@@ -1,7 +1,14 @@
 import { setMaxListeners } from 'node:events';
-import { type Handler, type JsonObject, type Method, methodNotFound, type Protocol } from '#protocol';
+import {
+  defaultLimits,
+  type Handler,
+  type JsonObject,
+  type Method,
+  methodNotFound,
+  type Protocol,
+} from '#protocol';
 import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
-import type { Context, Execution, Services } from './context.ts';
+import { Context, type Execution, type Services } from './context.ts';
 import { goalOf, Operation } from './operations.ts';
 
 export type Route = { readonly name: string; readonly row: Method } & (
@@ -68,6 +75,15 @@ export class Engine {
     context.goalId ??= goalOf(name, params, result);
     if (context.keepsReceipt) await operation?.record(context, result);
     return result;
+  }
+
+  /** On a queue of their own, so that no caller who has stopped reading can stall them. */
+  transactions(queue = this.store.queue()): Pick<Execution, 'read' | 'write'> {
+    const contextOf = (tx: Transaction): Context => new Context(tx, defaultLimits, this.services);
+    return {
+      read: (work) => queue.read((tx) => work(contextOf(tx))),
+      write: (work) => queue.write((tx) => work(contextOf(tx))),
+    };
   }
 
   track<Result>(call: Promise<Result>): Promise<Result> {

@@ -21,6 +21,8 @@ import { workflowDefinitionHandlers } from './domains/workflow/definition.ts';
 import { workflowRunHandlers } from './domains/workflow/run.ts';
 import { workflowStepHandlers } from './domains/workflow/step.ts';
 import { resumeDecisionHandlers } from './domains/resume-decision.ts';
+import { telemetryHandlers } from './domains/telemetry.ts';
+import { harnessProfileHandlers } from './domains/harness-profile.ts';
 
 export const handlers: DomainHandlers<DomainMethods> = {
   ...runtimeHandlers,
@@ -43,6 +45,8 @@ export const handlers: DomainHandlers<DomainMethods> = {
   ...workflowRunHandlers,
   ...workflowStepHandlers,
   ...resumeDecisionHandlers,
+  ...telemetryHandlers,
+  ...harnessProfileHandlers,
 };
 
 /** A repeated execute does not run again. It answers with its run as that is now. */

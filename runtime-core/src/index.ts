@@ -2,3 +2,4 @@
 export { HolonError } from '#protocol';
 export type { Capability, CapabilityContext, RuntimeHandlerContext } from './ports.ts';
 export { Runtime, type RuntimeOptions } from './runtime.ts';
+export type { ImportOptions, ImportReport } from './history/report.ts';

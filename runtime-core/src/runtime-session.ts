@@ -145,8 +145,7 @@ export class RuntimeSession implements Session {
         ending: signals.ending,
         stopping: signals.stopping,
         services: engine.services,
-        read: (work) => own.#queue.read((tx) => work(own.#context(tx))),
-        write: (work) => own.#queue.write((tx) => work(own.#context(tx))),
+        ...engine.transactions(own.#queue),
         async call(inner, given) {
           const copied = copyParams(given) as JsonObject;
           const answer = await own.#dispatch(inner, copied, { detach: () => signals });

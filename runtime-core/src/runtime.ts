@@ -29,10 +29,11 @@ import {
 import { Store } from '#store';
 import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
-import type { Context, Execution } from './context.ts';
+import { type Context, type Execution, runsInSlices } from './context.ts';
 import { Engine, type Route } from './engine.ts';
 import { extensionRoute } from './extension.ts';
 import { handlers } from './handlers.ts';
+import type { ImportOptions, ImportReport } from './history/report.ts';
 import type { Capability, RuntimeHandlerContext } from './ports.ts';
 import { RuntimeSession } from './runtime-session.ts';
 import { timestamps } from './utc.ts';
@@ -85,7 +86,11 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const routes: Route[] = [];
     for (const [name, handler] of handlerMap<Context | Execution>(handlers, handlers)) {
       const row = rowOf(name);
-      routes.push(row.effect === 'execute' ? { name, row, execute: handler } : { name, row, handler });
+      routes.push(
+        row.effect === 'execute' || runsInSlices(handler)
+          ? { name, row, execute: handler }
+          : { name, row, handler },
+      );
     }
     for (const [name, handler] of handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})) {
       routes.push(extensionRoute(name, rowOf(name), handler, () => engine));
@@ -129,6 +134,18 @@ export class Runtime<Extra = {}> implements Dispatcher {
   readonly call = this.#call.bind(this) as Caller<Embedded<Extra>>['call'];
 
   readonly follow = this.#follow.bind(this) as Caller<Embedded<Extra>>['follow'];
+
+  /** Reads Claude Code transcripts and Codex rollouts, from files or folders. Repeating it adds only what is new. */
+  async importHistory(paths: readonly string[], options: ImportOptions = {}): Promise<ImportReport> {
+    if (!Array.isArray(paths) || !paths.every((path) => typeof path === 'string'))
+      throw invalidParam('/paths', 'must be a list of paths');
+    const engine = this.#engine;
+    const { importHistory } = await import('./history/import-history.ts');
+    const transactions = engine.transactions();
+    await transactions.read(({ tx }) => engine.checkReady(tx));
+    const signal = AbortSignal.any([engine.closing, options.signal ?? this.#neverAborts]);
+    return engine.track(importHistory(paths, { ...options, signal }, transactions));
+  }
 
   /** For transports. */
   connect(limits: Limits): Session {

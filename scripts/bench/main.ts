@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '../markdown-table.ts';
 import { followers } from './followers.ts';
+import { history } from './history.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';
@@ -17,6 +18,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   scale,
   followers,
   workflows,
+  history,
 };
 
 const { values, positionals } = parseArgs({

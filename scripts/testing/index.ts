@@ -5,3 +5,4 @@ export * from './raw-server.ts';
 export * from './scratch.ts';
 export * from './wire-properties.ts';
 export * from './story.ts';
+export * from './transcripts.ts';

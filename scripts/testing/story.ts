@@ -24,6 +24,10 @@ const cues: Readonly<Record<string, Cue | undefined>> = {
     });
     return undefined;
   },
+  'harness-profile/read': async (_, told) => ({ id: told.get('harness-profile/create')?.id }),
+  'harness-profile-proposal/read': async (_, told) => ({
+    id: told.get('harness-profile-proposal/create')?.id,
+  }),
   async 'resume-decision/list'(call) {
     await call('workflow-run/create', { id: 'v2', definitionId: 'release' });
     await call('workflow-run/claim-step', { id: 'v2', workerId: 'ci-2', leaseMs: 1 });

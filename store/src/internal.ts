@@ -25,3 +25,5 @@ export * from './domains/run.ts';
 export * from './domains/recall.ts';
 export * from './domains/workflow.ts';
 export * from './domains/workflow-step.ts';
+export * from './domains/checkpoint.ts';
+export * from './domains/harness-profile.ts';

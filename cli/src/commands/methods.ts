@@ -6,17 +6,12 @@ import { readParams, readParamsFile, usage } from '../read-input.ts';
 import { inTermsOfFlags } from '../reword.ts';
 import { shellWord } from '../shell.ts';
 import { withTarget } from '../target.ts';
-import { addWait } from './workflow.ts';
+import { composed, tailored } from './tailored.ts';
 
 export interface ParamsOptions {
   readonly params?: string;
   readonly file?: string;
 }
-
-/** Verbs that are more than one call, by their noun. */
-const COMPOSED: Readonly<Record<string, Record<string, typeof addWait> | undefined>> = {
-  'workflow-run': { wait: addWait },
-};
 
 /** `holon NOUN VERB` for each row of the method table. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
@@ -29,8 +24,8 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
     }
   }
   for (const [noun, rows] of nouns) {
-    const composed = Object.entries(COMPOSED[noun] ?? {});
-    const verbs = [...rows.map(({ verb }) => verb), ...composed.map(([verb]) => verb)].join(', ');
+    const own = Object.entries(composed[noun] ?? {});
+    const verbs = [...rows.map(({ verb }) => verb), ...own.map(([verb]) => verb)].join(', ');
     invocation.command(program, noun, verbs, (group) => {
       for (const { verb, name, row } of rows) {
         // Where there is only a list, the noun alone shows it: `holon inbox`.
@@ -42,7 +37,7 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
           verbs === 'list',
         );
       }
-      for (const [, add] of composed) add(group, invocation);
+      for (const [, add] of own) add(group, invocation);
     });
   }
 }
@@ -54,6 +49,7 @@ function define(command: Command, name: string, row: Method, invocation: Invocat
   const positional = has('id') ? ['id', ...(name.endsWith('/decide') ? ['decision'] : [])] : [];
   for (const field of positional) command.argument(`[${field}]`, `The same as --${field}.`);
   const readFlags = declareFlags(command, flags);
+  const tailoring = tailored[name]?.(command, invocation) ?? {};
   if (pagingOf(row)) command.option('--all', 'Fetch every page.');
   if (pagingOf(row) === 'log')
     command.option('--follow', 'Keep printing entries as they come, until Ctrl+C.');
@@ -74,11 +70,16 @@ function define(command: Command, name: string, row: Method, invocation: Invocat
       if (field in fromFlags) throw usage(`The ${field} is given twice.`, 'Give it once.');
       fromFlags[field] = word;
     });
-    const params = { ...(await wholeParams(options)), ...fromFlags };
+    const given = { ...(await wholeParams(options)), ...fromFlags };
+    const params = (await tailoring.params?.(given)) ?? given;
     const { perform } = await import('../perform.ts');
     try {
       const call = { name, params, all: options.all, follow: options.follow };
-      await withTarget(invocation, { create: false }, (target) => perform(target, call, invocation));
+      await withTarget(
+        invocation,
+        { create: false },
+        (target) => tailoring.perform?.(target, params) ?? perform(target, call, invocation),
+      );
     } catch (error) {
       if (options.params !== undefined || options.file !== undefined) throw error;
       const generic = error instanceof HolonError && error.fix === exampleFix(row);

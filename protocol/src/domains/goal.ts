@@ -12,6 +12,9 @@ const status = OneOf(
   'The goal’s state. Only an active goal starts turns; the last three are final.',
 );
 
+export const HistorySource = OneOf(['claude-code', 'codex'], 'The agent whose history it was imported from.');
+export type HistorySource = Type.Static<typeof HistorySource>;
+
 export const Goal = Type.Object(
   {
     id: goalId,
@@ -20,6 +23,7 @@ export const Goal = Type.Object(
     description: Nullable(description),
     workspaceId: Nullable(workspaceId),
     autoEndToEnd,
+    source: Nullable(HistorySource),
     ...changingRecordFields,
   },
   { title: 'Goal' },

@@ -2,7 +2,7 @@ import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
 import { method } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
-import { goalId } from './goal.ts';
+import { goalId, HistorySource } from './goal.ts';
 
 /** Shared by turns and child lanes. */
 export const WorkStatus = OneOf(
@@ -37,6 +37,7 @@ export const Turn = Type.Object(
     output: Nullable(output),
     trigger,
     trust: Trust,
+    source: Nullable(HistorySource),
     endedAt,
     ...changingRecordFields,
   },

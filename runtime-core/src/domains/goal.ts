@@ -24,6 +24,7 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
       description: params.description ?? null,
       workspaceId: params.workspaceId ?? null,
       autoEndToEnd: params.autoEndToEnd ?? false,
+      source: null,
       ...stamp,
       updatedAt: context.now,
     });

@@ -22,6 +22,7 @@ export const turnHandlers: DomainHandlers<TurnMethods> = {
       output: null,
       trigger: params.trigger ?? 'human',
       trust: params.trust ?? 'trusted-operator',
+      source: null,
       endedAt: null,
       ...stamp,
       updatedAt: context.now,

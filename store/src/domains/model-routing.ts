@@ -1,4 +1,11 @@
+import type { Kysely } from 'kysely';
 import { ModelRouting } from '#protocol';
+import { query, type Row } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
 
 export const modelRoutings = new RecordTable<ModelRouting>('modelRoutings', 'routing record', ModelRouting);
+
+export const goalsWithModelCall = query(
+  (db: Kysely<{ modelRoutings: Row<ModelRouting> }>, args: { sourceKey: string }) =>
+    db.selectFrom('modelRoutings').select('goalId').where('sourceKey', '=', args.sourceKey),
+);

@@ -5,12 +5,14 @@ import { type Access, RecordTable } from '../record-table.ts';
 
 export const turns = new RecordTable<Turn>('turns', 'turn', Turn);
 
+// An imported turn may lack its end, and is still no open work.
 // Spelled out, because a partial index is used only by a query that repeats its condition.
 const openByStatus = query((db: Kysely<{ turns: Row<Turn> }>) =>
   db
     .selectFrom('turns')
     .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
     .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
+    .where('source', 'is', null)
     .groupBy('status'),
 );
 
@@ -38,6 +40,7 @@ export const runningTurns = query((db: Kysely<WithEvents>) =>
         .as('heardAt'),
     ])
     .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
+    .where('source', 'is', null)
     .where('status', '=', sql.lit<WorkStatus>('running')),
 );
 

@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import { index, integer, ownedBy, recordTable, text } from './schema-builder.ts';
 
 export async function sessions(db: Kysely<unknown>): Promise<void> {
@@ -24,7 +24,7 @@ export async function sessions(db: Kysely<unknown>): Promise<void> {
   await recordTable(db, 'goals')
     .addColumn('workspaceId', 'text', (column) => column.references('workspaces.id'))
     .$call(integer('autoEndToEnd'))
-    .$call(text('updatedAt', 'status', 'title', 'description?', 'metadata?'))
+    .$call(text('updatedAt', 'status', 'source?', 'title', 'description?', 'metadata?'))
     .execute();
   await index(db, 'goals', ['status', 'seq']);
   await index(db, 'goals', ['workspaceId', 'seq'], { whereSet: 'workspaceId' });
@@ -32,7 +32,9 @@ export async function sessions(db: Kysely<unknown>): Promise<void> {
 
   await recordTable(db, 'turns')
     .$call(ownedBy('goalId', 'goals'))
-    .$call(text('updatedAt', 'endedAt?', 'status', 'trigger', 'trust', 'input', 'output?', 'metadata?'))
+    .$call(
+      text('updatedAt', 'endedAt?', 'status', 'trigger', 'trust', 'source?', 'input', 'output?', 'metadata?'),
+    )
     .execute();
   await index(db, 'turns', ['goalId', 'seq']);
   await db.schema
@@ -40,6 +42,7 @@ export async function sessions(db: Kysely<unknown>): Promise<void> {
     .on('turns')
     .column('status')
     .where('status', 'in', ['running', 'waiting'])
+    .where(sql.ref('source'), 'is', null)
     .execute();
 
   await recordTable(db, 'childLanes')
@@ -81,5 +84,5 @@ export async function sessions(db: Kysely<unknown>): Promise<void> {
     .$call(text('provider?', 'requestedModel?', 'servedModel?', 'fallbackReason?', 'metadata?'))
     .execute();
   await index(db, 'modelRoutings', ['goalId', 'seq']);
-  await index(db, 'modelRoutings', ['goalId', 'sourceKey'], { unique: true, whereSet: 'sourceKey' });
+  await index(db, 'modelRoutings', ['sourceKey', 'goalId'], { unique: true, whereSet: 'sourceKey' });
 }

@@ -1,0 +1,103 @@
+/** Where a noun's commands are more than the method table can derive. Their code loads only when they run. */
+import { type Command, Option } from 'commander';
+import { type JsonObject, type Method, scopeSelectors, selectedScopes } from '#protocol';
+import { declareFlags, flagsOf } from '../flags.ts';
+import type { Invocation } from '../invocation.ts';
+import { usage } from '../read-input.ts';
+import type { Target } from '../target.ts';
+import { addWait } from './wait.ts';
+
+type AddVerb = (group: Command, invocation: Invocation) => void;
+
+/** Verbs that are not one call, by their noun. */
+export const composed: Readonly<Record<string, Record<string, AddVerb> | undefined>> = {
+  'workflow-run': { wait: addWait },
+  telemetry: { eval: addEval },
+};
+
+export interface Tailoring {
+  /** Finishes the params with what its own flags say. */
+  readonly params?: (params: JsonObject) => Promise<JsonObject>;
+  /** In place of making one call and printing its result. */
+  readonly perform?: (target: Target, params: JsonObject) => Promise<void>;
+}
+
+/** Each adds flags of its own to the command of a method. */
+export const tailored: Readonly<
+  Record<string, ((command: Command, invocation: Invocation) => Tailoring) | undefined>
+> = {
+  'telemetry/export'(command, invocation) {
+    command
+      .addOption(
+        new Option('--format <format>', 'Records, or OpenTelemetry spans.')
+          .choices(['jsonl', 'otlp'])
+          .default('jsonl'),
+      )
+      .option('--output <path>', 'Write to this file instead of stdout.');
+    return {
+      perform: async (target, params) =>
+        (await import('./telemetry.ts')).exportAll(target, params, command.opts(), invocation),
+    };
+  },
+  'telemetry/analyze': () => ({
+    params: async (params) => ({ ...params, ...wholeDay(params, 'since'), ...wholeDay(params, 'until') }),
+  }),
+  'harness-profile/create': byScope,
+  'harness-profile/list': byScope,
+  'harness-profile-proposal/create': byScope,
+  'harness-profile-proposal/list': byScope,
+};
+
+function wholeDay(params: JsonObject, field: string): JsonObject {
+  const time = params[field];
+  return typeof time === 'string' && /^\d{4}-\d\d-\d\d$/.test(time) ? { [field]: `${time}T00:00:00Z` } : {};
+}
+
+function byScope(command: Command): Tailoring {
+  const flags = flagsOf({ params: { properties: scopeSelectors } } as unknown as Method);
+  const readFlags = declareFlags(command.optionsGroup('Scope (one of these, or --scope-ref):'), flags);
+  async function params(given: JsonObject): Promise<JsonObject> {
+    const [scopeRef, ...more] = selectedScopes(await readFlags());
+    const choices = `Give one of ${flags.map(({ name }) => `--${name}`).join(', ')}.`;
+    if (more.length > 0) throw usage('More than one scope is given.', choices);
+    if (scopeRef === undefined && given.scopeRef === undefined) throw usage('The scope is missing.', choices);
+    const { kind, key } = (given.scopeRef ?? scopeRef) as JsonObject;
+    if (scopeRef && (kind !== scopeRef.kind || (key ?? undefined) !== scopeRef.key))
+      throw usage(
+        'The scopeRef in the body is not the scope that the flag selects.',
+        'Make them agree, or take it out of the body.',
+      );
+    return { scopeRef, ...given };
+  }
+  command.optionsGroup('Options:');
+  return { params };
+}
+
+function addEval(group: Command, invocation: Invocation): void {
+  invocation.command(
+    group,
+    'eval',
+    'Check the export and the analysis on known histories, in memory.',
+    (command) => {
+      command
+        .option('--scenario <id>', 'One scenario, or all.', 'all')
+        .action(async ({ scenario }: { scenario: string }) =>
+          (await import('./telemetry.ts')).evaluate(scenario, invocation),
+        );
+    },
+  );
+}
+
+export function addImport(program: Command, invocation: Invocation): void {
+  invocation.command(
+    program,
+    'import',
+    'Bring in Claude Code and Codex history. Safe to repeat.',
+    (command) => {
+      command
+        .argument('<path...>', 'Transcripts, or folders that hold them.')
+        .addHelpText('after', '\nExample:\n  holon import ~/.claude/projects ~/.codex/sessions')
+        .action(async () => (await import('./import.ts')).importHistory(command, invocation));
+    },
+  );
+}
