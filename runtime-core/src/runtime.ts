@@ -87,7 +87,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
     for (const [name, handler] of handlerMap<Context | Execution>(handlers, handlers)) {
       const row = rowOf(name);
       routes.push(
-        row.effect === 'execute' || runsInSlices(handler)
+        row.effect === 'execute' || runsInSlices(handlers[name as keyof typeof handlers])
           ? { name, row, execute: handler }
           : { name, row, handler },
       );

@@ -65,7 +65,7 @@ export async function discover(paths: readonly string[], signal: AbortSignal | u
   const near: string[] = [];
   for (const path of named) await walk(path.replace(TRANSCRIPT, ''), near, []);
   for (const folder of new Set(named.map((path) => dirname(path)))) {
-    const names = await readdir(folder).catch(() => []);
+    const names = await readdir(folder).catch((): string[] => []);
     for (const name of names.sort())
       if (/^(agent|rollout)-/.test(name) && TRANSCRIPT.test(name)) near.push(join(folder, name));
   }

@@ -14,13 +14,24 @@ import { sha256 } from '../sha256.ts';
 
 const STATUS_KINDS = ['goal-status', 'turn-status', 'lane-status', 'approval-status'];
 /** Any other word in these fields is its author's, and could be anything. */
-const KNOWN: ReadonlySet<unknown> = new Set([
-  ...STATUS_KINDS,
-  ...['routing-recorded', 'artifact-created', 'evidence-recorded', 'question-asked'],
-  ...['message', 'reasoning', 'tool-call', 'tool-result', 'compaction', 'error', 'steering', 'unknown'],
-  ...['user', 'assistant', 'system', 'developer', 'tool', 'command', 'notification', 'summary'],
-  ...['patch', 'plan', 'link', 'image', 'input', 'output', 'note'],
-]);
+const KNOWN: ReadonlySet<unknown> = new Set(
+  Object.values({
+    statuses: STATUS_KINDS,
+    notices: ['routing-recorded', 'artifact-created', 'evidence-recorded', 'question-asked'],
+    events: [
+      'message',
+      'reasoning',
+      'tool-call',
+      'tool-result',
+      'compaction',
+      'error',
+      'steering',
+      'unknown',
+    ],
+    roles: ['user', 'assistant', 'system', 'developer', 'tool', 'command', 'notification', 'summary'],
+    artifacts: ['patch', 'plan', 'link', 'image', 'input', 'output', 'note'],
+  }).flat(),
+);
 const NAME = /^[A-Za-z0-9][\w.:/@+-]{0,127}$/;
 
 function known(word: unknown): string {
