@@ -79,6 +79,7 @@ function list(options: ConformanceOptions, output: Output): Promise<void> {
 const MARKS = {
   passed: ['green', 'pass'],
   failed: ['red', 'FAIL'],
+  skipped: ['yellow', 'skip'],
   'expected-failure': ['yellow', 'known'],
   'unexpected-pass': ['red', 'FIXED'],
 } as const;
@@ -102,6 +103,8 @@ function describeReport(report: Report, output: Output): string {
     '',
   ]);
   const known = report.expectedFailures > 0 ? `, ${report.expectedFailures} failed as expected` : '';
+  const why = report.results.find(({ status }) => status === 'skipped')?.message;
+  if (why) details.push(`${report.skipped} skipped. ${why}`);
   const seconds = (report.durationMs / 1000).toFixed(1);
   return [...details, `${report.passed} passed, ${report.failed} failed${known}, in ${seconds} s.`].join(
     '\n',

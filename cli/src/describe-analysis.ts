@@ -36,6 +36,8 @@ const percent = (share: number): string => `${Math.round(100 * share)}%`;
 /** The scorecard for a person. What is not known says so, and is never drawn as an empty bar. */
 export function describeAnalysis(analysis: Analysis, params: JsonObject, output: Output): string {
   const { goals, metrics, groups, scorecard, clusters, proposals } = analysis;
+  if (goals === 0 && (params.since ?? params.until))
+    return 'There is nothing to analyze in that time. --until is the first moment that is left out.';
   if (goals === 0) return 'There is nothing to analyze here. Bring history in with: holon import PATH';
   const paint = output.painter();
   const catalog = new Map(analysis.catalog.map((entry) => [entry.key, entry]));

@@ -11,6 +11,9 @@ const STATUS_STYLES: Readonly<Record<string, Style>> = {
   waiting: 'yellow',
   pending: 'yellow',
   ready: 'cyan',
+  degraded: 'yellow',
+  blocked: 'red',
+  tested: 'green',
   'needs-approval': 'yellow',
   'needs-decision': 'red',
   approved: 'green',
@@ -33,6 +36,10 @@ const NOT_IN_TABLES = new Set([
   'policy',
   'steps',
   'hash',
+  'sourceHash',
+  'binaryHash',
+  'binaryPath',
+  'elements',
 ]);
 
 /** A record as aligned `field  value` lines. */
@@ -115,6 +122,8 @@ function summarize(value: unknown): string {
   if (typeof value === 'string') return harmless(value);
   if (Array.isArray(value) && value.every((item) => typeof item === 'string'))
     return harmless(value.join(', ')) || '-';
+  if (Array.isArray(value) && value.every((item) => typeof item?.message === 'string'))
+    return harmless(value.map(({ message }) => message).join(' '));
   if (!isJsonObject(value)) return harmless(JSON.stringify(value));
   const set = Object.entries(value).filter(([, member]) => member !== null);
   const word = (member: unknown): string =>

@@ -113,6 +113,8 @@ const NOUNS: Readonly<Record<string, string | undefined>> = {
 
 export function commandName(method: string): [noun: string, verb: string] {
   const [noun = '', verb = ''] = method.split('/');
+  if (noun === 'workspace-observation-capture')
+    return ['workspace-observation', `capture-${verb.split('-')[0]}`];
   return [NOUNS[noun] ?? noun, verb];
 }
 

@@ -6,6 +6,7 @@ import {
   type LogPage,
   type Page,
   pagingOf,
+  type RustCodeTool,
   type WorkflowRun,
 } from '#protocol';
 import { onShutdown } from '#transport';
@@ -53,6 +54,8 @@ export async function present(
 
   await output.result(result, next, () => {
     if (name === 'telemetry/analyze') return describeAnalysis(result as Analysis, params, output);
+    if (/^rust-code-tool\/(create|build|test)/.test(name))
+      return describeRecord(withoutSource(result as RustCodeTool), output);
     if (isWorkflowRun(result)) return describeWorkflowRun(result, invocation);
     if (paging === undefined) return describeRecord(result, output);
     const { items, ...rest } = result as AnyPage;
@@ -66,6 +69,18 @@ export async function present(
       ? `${text}\n${output.painter()('dim', `There is more. Add --all, or run: ${next[0]}`)}`
       : text;
   });
+}
+
+function withoutSource({
+  files,
+  tests,
+  inputSchema: _i,
+  outputSchema: _o,
+  results,
+  ...tool
+}: RustCodeTool): JsonObject {
+  const passed = results.filter((result) => result.passed).length;
+  return { ...tool, files: Object.keys(files), tests: `${passed} of ${tests.length} passed` };
 }
 
 type AnyPage = { items: JsonObject[] } & Partial<Page<JsonObject> & LogPage<JsonObject>>;

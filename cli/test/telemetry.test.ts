@@ -32,9 +32,9 @@ test('a marker in every text of every record shows in no export and no analysis'
   await runtime.call('model-routing/record', {
     ...place,
     sourceKey: M,
-    provider: prose,
+    provider: `https://${M}`,
     requestedModel: prose,
-    servedModel: `/${M}`,
+    servedModel: `home/${M}/model.gguf`,
     fallbackReason: M,
   });
   await runtime.call('session-artifact/create', { ...place, kind: M, name: M, mediaType: M, text: M });

@@ -55,6 +55,8 @@ const connections = optional(
 export const CaseFile = Type.Object(
   {
     suite: Type.String(),
+    /** A program on the PATH, without which these cases are skipped. */
+    needs: optional(Type.String()),
     connections,
     setUp: optional(Type.Array(Step)),
     cases: Type.Array(
@@ -77,6 +79,7 @@ export interface Case {
   /** `file/name` */
   readonly id: string;
   readonly suite: string;
+  readonly needs: string | undefined;
   /** The numbered requirements of docs/protocol.md that it tests. */
   readonly requires: readonly string[];
   readonly connections: Readonly<Record<string, ConnectionSpec>>;

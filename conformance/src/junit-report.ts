@@ -19,7 +19,9 @@ export function junitReport(report: Report): string {
 }
 
 function totals(results: readonly CaseResult[]): string {
-  const skipped = results.filter(({ status }) => status === 'expected-failure').length;
+  const skipped = results.filter(
+    ({ status }) => status === 'expected-failure' || status === 'skipped',
+  ).length;
   const seconds = results.reduce((sum, { durationMs }) => sum + durationMs, 0) / 1000;
   return `tests="${results.length}" failures="${results.filter(isWrong).length}" skipped="${skipped}" time="${seconds}"`;
 }

@@ -14,10 +14,11 @@ export function loadCases(): Case[] {
       // A mistyped key would otherwise be a check that silently never runs.
       const [fault] = faultsOf(content);
       if (fault) throw new Error(`${file} is malformed at ${fault.path}.`);
-      const { suite, connections, setUp = [], cases } = content as CaseFile;
+      const { suite, needs, connections, setUp = [], cases } = content as CaseFile;
       return cases.map((entry) => ({
         id: `${basename(file, '.json')}/${entry.name}`,
         suite,
+        needs,
         requires: entry.requires,
         connections: { ...connections, ...entry.connections },
         steps: [...setUp, ...entry.steps],

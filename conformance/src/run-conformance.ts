@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { cancelled, invalidParam } from '#protocol';
@@ -17,7 +18,7 @@ export interface CaseResult {
   readonly id: string;
   readonly suite: string;
   readonly requires: readonly string[];
-  readonly status: 'passed' | 'failed' | 'expected-failure' | 'unexpected-pass';
+  readonly status: 'passed' | 'failed' | 'skipped' | 'expected-failure' | 'unexpected-pass';
   readonly durationMs: number;
   readonly message?: string;
   /** The last of what crossed the wire before a failure. */
@@ -30,6 +31,8 @@ export interface Report {
   /** Unexpected passes included. */
   readonly failed: number;
   readonly expectedFailures: number;
+  /** For want of a program, such as cargo. */
+  readonly skipped: number;
   readonly durationMs: number;
   readonly results: readonly CaseResult[];
 }
@@ -76,12 +79,14 @@ export async function runConformance(options: ConformanceOptions): Promise<Repor
 
   const failed = results.filter(isWrong).length;
   const passed = results.filter(({ status }) => status === 'passed').length;
+  const skipped = results.filter(({ status }) => status === 'skipped').length;
   const durationMs = Math.round(performance.now() - started);
   return {
     ok: failed === 0,
     passed,
     failed,
-    expectedFailures: results.length - passed - failed,
+    expectedFailures: results.length - passed - failed - skipped,
+    skipped,
     durationMs,
     results,
   };
@@ -90,6 +95,16 @@ export async function runConformance(options: ConformanceOptions): Promise<Repor
 async function judge(selected: Selected, options: ConformanceOptions): Promise<CaseResult> {
   const { id, suite, requires, subject, expectedToFail } = selected;
   if (options.signal?.aborted) throw cancelled();
+  const { needs } = selected;
+  if (needs && spawnSync(needs, ['--version'], { timeout: 10_000 }).status !== 0)
+    return {
+      id,
+      suite,
+      requires,
+      durationMs: 0,
+      status: 'skipped',
+      message: `It needs ${needs}, which is not installed.`,
+    };
   const started = performance.now();
   const failure = await runCase(
     selected,

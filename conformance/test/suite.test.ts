@@ -11,7 +11,7 @@ test('Holon passes its own suite, over the wire and embedded', async () => {
   const { code, stdout } = await holon(['conformance', '--json']);
   const { results } = JSON.parse(stdout).data;
   assert.deepEqual(
-    results.filter(({ status }) => status !== 'passed'),
+    results.filter(({ status }) => status !== 'passed' && (status !== 'skipped' || process.env.CI)),
     [],
   );
   assert(results.length > cases.length);

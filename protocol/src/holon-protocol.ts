@@ -20,6 +20,10 @@ import { type WorkflowStepMethods, workflowStepMethods } from './domains/workflo
 import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
 import { type TelemetryMethods, telemetryMethods } from './domains/telemetry.ts';
 import { type HarnessProfileMethods, harnessProfileMethods } from './domains/harness-profile.ts';
+import { type TargetMethods, targetMethods } from './domains/target.ts';
+import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
+import { type ObservationMethods, observationMethods } from './domains/observation.ts';
+import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-code-tool.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -45,7 +49,11 @@ export interface DomainMethods
     WorkflowStepMethods,
     ResumeDecisionMethods,
     TelemetryMethods,
-    HarnessProfileMethods {}
+    HarnessProfileMethods,
+    TargetMethods,
+    BridgeMethods,
+    ObservationMethods,
+    RustCodeToolMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -70,6 +78,10 @@ const domainMethods: DomainMethods = {
   ...resumeDecisionMethods,
   ...telemetryMethods,
   ...harnessProfileMethods,
+  ...targetMethods,
+  ...bridgeMethods,
+  ...observationMethods,
+  ...rustCodeToolMethods,
 };
 
 /** Holon's own methods, as callers see them. */

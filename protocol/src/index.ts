@@ -34,3 +34,7 @@ export type { WorkflowEvent, WorkflowRun, WorkflowStep } from './domains/workflo
 export type { Claim } from './domains/workflow-step.ts';
 export type { HarnessProfile, HarnessProfileProposal, ScopeRef } from './domains/harness-profile.ts';
 export type { Analysis, Metric, TelemetryRecord } from './domains/telemetry.ts';
+export type { BridgeBinding, BridgeReadiness, BridgeSession } from './domains/bridge.ts';
+export type { Capture, WorkspaceObservation } from './domains/observation.ts';
+export type { RustCodeTool } from './domains/rust-code-tool.ts';
+export type { SurfaceMap, TargetDescriptor } from './domains/target.ts';

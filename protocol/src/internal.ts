@@ -45,3 +45,7 @@ export * from './domains/workflow-step.ts';
 export * from './domains/resume-decision.ts';
 export * from './domains/telemetry.ts';
 export * from './domains/harness-profile.ts';
+export * from './domains/target.ts';
+export * from './domains/bridge.ts';
+export * from './domains/observation.ts';
+export * from './domains/rust-code-tool.ts';

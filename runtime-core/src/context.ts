@@ -12,6 +12,8 @@ export interface Services {
   /** Built in, configured or the embedder's. Those of skills are in the database. */
   readonly capabilities: ReadonlyMap<string, Listed>;
   readonly workingDirectory: string;
+  /** Where Rust tools are built and kept. Its name keeps `fs/*` out of it. */
+  readonly toolsFolder: string;
   /** The database and the files that decide what may run, which no capability may touch. */
   readonly ownFiles: readonly string[];
 }

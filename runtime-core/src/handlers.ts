@@ -23,6 +23,10 @@ import { workflowStepHandlers } from './domains/workflow/step.ts';
 import { resumeDecisionHandlers } from './domains/resume-decision.ts';
 import { telemetryHandlers } from './domains/telemetry.ts';
 import { harnessProfileHandlers } from './domains/harness-profile.ts';
+import { targetHandlers } from './domains/target.ts';
+import { bridgeHandlers } from './domains/bridge.ts';
+import { observationHandlers } from './domains/observation.ts';
+import { rustCodeToolHandlers } from './domains/rust-code-tool.ts';
 
 export const handlers: DomainHandlers<DomainMethods> = {
   ...runtimeHandlers,
@@ -47,6 +51,10 @@ export const handlers: DomainHandlers<DomainMethods> = {
   ...resumeDecisionHandlers,
   ...telemetryHandlers,
   ...harnessProfileHandlers,
+  ...targetHandlers,
+  ...bridgeHandlers,
+  ...observationHandlers,
+  ...rustCodeToolHandlers,
 };
 
 /** A repeated execute does not run again. It answers with its run as that is now. */

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { dirname, join } from 'node:path';
 import {
   type Call,
   type Caller,
@@ -105,6 +106,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
       configuration,
       capabilities,
       workingDirectory: process.cwd(),
+      toolsFolder: join(store.path === ':memory:' ? process.cwd() : dirname(store.path), '.holon/tools'),
       ownFiles: [
         ...['', '-wal', '-shm', '-journal'].map((suffix) => store.path + suffix),
         ...configuration.files,

@@ -29,3 +29,12 @@ export function timestamps(clock: (() => Date) | undefined): () => string {
 export function later(time: string, ms: number): string {
   return new Date(Date.parse(time) + ms).toISOString();
 }
+
+const END_OF_9999 = 253_402_300_799_999;
+
+/** In the form of the clock's own times, so that the two compare as text. Rounded up, and never early. */
+export function toInstant(time: string, path: string): string {
+  const utc = toUtc(time, path);
+  const ms = Math.ceil(Math.round(Number(utc.slice(17, -1)) * 1e9) / 1e6);
+  return new Date(Math.min(Date.parse(`${utc.slice(0, 16)}Z`) + ms, END_OF_9999)).toISOString();
+}

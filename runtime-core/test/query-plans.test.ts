@@ -16,6 +16,8 @@ const filters = {
   workflowRunId: 'v1',
   definitionId: 'release',
   name: 'Release',
+  targetId: 'store',
+  bindingId: 'chrome',
   sourceId: 'builtin',
   provider: {},
   workspaceId: 'shop',

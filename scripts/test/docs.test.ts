@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'no
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { HOLON, run, scratchFolder } from '#testing';
+import { HOLON, run, scratchFolder, without } from '#testing';
 import { generatedFiles } from '../generated-files.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
@@ -49,12 +49,8 @@ for (const file of examples) {
   });
 }
 
-const hasPython = await run('python3', ['--version']).then(
-  () => true,
-  () => false,
-);
 test('examples/session.py records over stdio and follows over TCP', {
-  skip: !hasPython && !process.env.CI && 'python3 is not installed',
+  skip: without('python3'),
 }, async () => {
   const { code, stdout, stderr } = await run('python3', ['examples/session.py'], sandbox());
   assert.equal(code, 0, stderr);
@@ -65,7 +61,9 @@ for (const page of pages) {
   // Commands that must not run here, such as `npm test` itself, are in `console` blocks.
   const script = blocks(page, 'sh').join('\n');
   if (script !== '') {
-    const skip = script.includes('python3') && !hasPython && !process.env.CI && 'python3 is not installed';
+    const skip =
+      (script.includes('python3') && without('python3')) ||
+      (script.includes('rust-code-tool') && without('cargo'));
     test(`the commands of ${page} run`, { skip }, async () => {
       const { code, stderr } = await run('bash', ['-euo', 'pipefail', '-c', script], sandbox());
       assert.equal(code, 0, stderr);

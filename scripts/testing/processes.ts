@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { packageFile } from '#protocol';
 
@@ -64,4 +64,9 @@ export function evaluate(source: string, options?: RunOptions): Promise<Finished
 export function peakMegabytes(pid: number | undefined): number | undefined {
   if (process.platform !== 'linux') return undefined;
   return Math.round(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024);
+}
+
+/** For a test's `skip`: why it cannot run here. In CI nothing is skipped. */
+export function without(program: string): string | false {
+  return !process.env.CI && spawnSync(program, ['--version']).status !== 0 && `${program} is not installed`;
 }

@@ -43,10 +43,15 @@ function act(name: string): number {
     : Number(name.endsWith('/set-status') || name === 'workflow-run/cancel');
 }
 
+/** These need cargo and leave files behind, so they have tests of their own. */
+const LEFT_OUT = /^rust-code-tool\/(build|test)$/;
+
 /** `tell` makes each example's call and returns its result. `call` makes the calls in between. */
 export async function tellStory(call: Call, tell: (scene: Scene) => Promise<unknown>): Promise<void> {
   const told = new Map<string, JsonObject>();
-  const rows = [...holonProtocol.methods].filter(([, { effect }]) => effect !== 'connection');
+  const rows = [...holonProtocol.methods].filter(
+    ([name, { effect }]) => effect !== 'connection' && !LEFT_OUT.test(name),
+  );
   for (const [name, row] of rows.sort(([a], [b]) => act(a) - act(b))) {
     const params = { ...(row.example as JsonObject), ...(await cues[name]?.(call, told)) };
     told.set(name, (await tell({ name, row, params })) as JsonObject);

@@ -27,3 +27,5 @@ export * from './domains/workflow.ts';
 export * from './domains/workflow-step.ts';
 export * from './domains/checkpoint.ts';
 export * from './domains/harness-profile.ts';
+export * from './domains/rust-code-tool.ts';
+export * from './domains/target.ts';

@@ -107,6 +107,10 @@ export class RecordTable<Dto extends { id: string }> {
     return { items, nextCursor };
   }
 
+  async newest(access: Access, filter: Filter<Dto>): Promise<Dto | undefined> {
+    return (await this.list(access, filter, { order: 'desc', limit: 1 })).items[0];
+  }
+
   /** Every match, oldest first. Only for filters that match little, such as open work or one plan's steps. */
   async all({ tx }: Access, filter: Filter<Dto>): Promise<Dto[]> {
     const records: Dto[] = [];

@@ -19,8 +19,14 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
   for (const [name, row] of holonProtocol.methods) {
     const [noun, verb] = commandName(name);
     // A method that is listed under another noun also answers to its own.
-    for (const under of row.effect === 'connection' ? [] : new Set([noun, name.split('/')[0] ?? noun])) {
-      nouns.set(under, [...(nouns.get(under) ?? []), { verb, name, row }]);
+    const [ownNoun = '', ownVerb = ''] = name.split('/');
+    for (const [under, as] of row.effect === 'connection'
+      ? []
+      : new Map([
+          [noun, verb],
+          [ownNoun, ownVerb],
+        ])) {
+      nouns.set(under, [...(nouns.get(under) ?? []), { verb: as, name, row }]);
     }
   }
   for (const [noun, rows] of nouns) {

@@ -42,6 +42,12 @@ export const tailored: Readonly<
   'telemetry/analyze': () => ({
     params: async (params) => ({ ...params, ...wholeDay(params, 'since'), ...wholeDay(params, 'until') }),
   }),
+  'rust-code-tool/validate': fromCrate,
+  'rust-code-tool/create-frozen-tool-proposal': fromCrate,
+  'rust-code-tool/build': (_, invocation) => ({
+    perform: async (target, params) =>
+      (await import('./rust-code-tool.ts')).buildWithProgress(target, params, invocation),
+  }),
   'harness-profile/create': byScope,
   'harness-profile/list': byScope,
   'harness-profile-proposal/create': byScope,
@@ -51,6 +57,17 @@ export const tailored: Readonly<
 function wholeDay(params: JsonObject, field: string): JsonObject {
   const time = params[field];
   return typeof time === 'string' && /^\d{4}-\d\d-\d\d$/.test(time) ? { [field]: `${time}T00:00:00Z` } : {};
+}
+
+function fromCrate(command: Command): Tailoring {
+  command.option('--crate <folder>', 'Take the files from this folder: its Cargo.toml, Cargo.lock and src.');
+  async function params(given: JsonObject): Promise<JsonObject> {
+    const { crate } = command.opts<{ crate?: string }>();
+    return crate === undefined
+      ? given
+      : { ...given, files: await (await import('./rust-code-tool.ts')).crateFiles(crate) };
+  }
+  return { params };
 }
 
 function byScope(command: Command): Tailoring {

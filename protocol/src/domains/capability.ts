@@ -11,7 +11,10 @@ export const CatalogEntry = Type.Object(
     id: key,
     effect: CapabilityEffect,
     available: Flag('Whether it can run.'),
-    source: OneOf(['builtin', 'embedder', 'user-config', 'project-config', 'skill'], 'Where it is defined.'),
+    source: OneOf(
+      ['builtin', 'embedder', 'user-config', 'project-config', 'skill', 'rust-tool'],
+      'Where it is defined.',
+    ),
     description: Text('What it does.'),
     adapter: Text('What carries it out.'),
     idempotent: Flag('Whether running it twice is the same as running it once.'),

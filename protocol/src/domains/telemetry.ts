@@ -24,7 +24,7 @@ export const TelemetryRecord = Type.Object(
       'They come in this order.',
     ),
     goalId,
-    id: Type.Optional(Id('The record’s id. An event has a seq instead.')),
+    id: Type.Optional(Id('The record’s id. Of an event, that of the model call which it announces.')),
     seq: Type.Optional(Count('An event’s place in its goal’s log.')),
     at: Timestamp('When it began or happened.'),
     endedAt: Type.Optional(Timestamp('When a turn or lane ended.')),
@@ -45,7 +45,7 @@ export const TelemetryRecord = Type.Object(
     fallback: Type.Optional(Flag('Whether another model answered than was asked for.')),
     latencyMs: Type.Optional(Type.Number({ description: 'How long a model call took.' })),
     usage: Type.Optional(Usage),
-    replayed: Type.Optional(Flag('A fork copied this turn or model call from another goal.')),
+    replayed: Type.Optional(Flag('A fork copied this model call from another goal.')),
     possiblyInherited: Type.Optional(
       Flag('This model call may be a copy from a parent that was not imported.'),
     ),
@@ -94,7 +94,9 @@ export const Analysis = Type.Object(
     scorecard: Type.Object(
       {
         score: Nullable(
-          Count('The mean of the rated entries, from 0 to 100, each taken so that higher is better.'),
+          Count(
+            'The mean of the rated entries but measurementCoverage, from 0 to 100, each taken so that higher is better.',
+          ),
         ),
         entries: Type.Array(
           Type.Object({

@@ -13,6 +13,8 @@ import {
 } from '../fields.ts';
 import { method } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
+import { bindingId } from './bridge.ts';
+import { targetId } from './target.ts';
 
 export const MAX_WORKFLOW_STEPS = 1000;
 const TEN_YEARS_MS = 3660 * 24 * 60 * 60 * 1000;
@@ -60,6 +62,15 @@ export const StepDefinition = Type.Object(
       ),
     ),
     timeoutMs: Duration('capability: the limit for one attempt. wait-for-event: the limit for the wait.', 1),
+    target: Type.Optional(
+      Type.Object(
+        { targetId, bindingId: Type.Optional(bindingId) },
+        {
+          title: 'StepTarget',
+          description: 'capability: it waits for a surface map, and for the bridge if one is named.',
+        },
+      ),
+    ),
     prompt: Type.Optional(
       Type.String({ description: 'human-gate: what the person is asked.', minLength: 1 }),
     ),

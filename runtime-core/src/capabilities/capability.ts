@@ -39,8 +39,9 @@ export function blocked(reasons: readonly Reason[], fix: string): HolonError {
 }
 
 /** `output` is what there is to show of the attempt, and is kept as its evidence. */
-export function failed(message: string, output?: unknown): HolonError {
+export function failed(message: string, output?: unknown, fix?: string): HolonError {
   return new HolonError('capability_failed', message, {
+    fix,
     details: output === undefined ? undefined : { output },
   });
 }

@@ -1,42 +1,21 @@
 import {
   type CatalogEntry,
   capabilityEffects,
-  compileReport,
   HolonError,
-  type Issue,
   type JsonObject,
   pointerTo,
   quote,
-  type Report,
 } from '#protocol';
-import { type StoredCapability, storedCapabilities } from '#store';
+import { rustCodeTools, type StoredCapability, storedCapabilities } from '#store';
 import { badFile } from '../config/files.ts';
 import type { Configuration } from '../config/load-configuration.ts';
 import type { Context } from '../context.ts';
 import type { Capability } from '../ports.ts';
+import { toolCapability } from '../rust/frozen-tool.ts';
 import { builtins } from './builtins.ts';
 import type { Listed } from './capability.ts';
 import { commandCapability } from './command.ts';
-
-/** By a schema's text, since a stored capability is a new object each time it is read. */
-const reports = new Map<string, Report>();
-
-/** Throws if the schema itself is at fault. */
-export function issuesAgainst(schema: object, value: unknown): Issue[] {
-  const text = JSON.stringify(schema);
-  let report = reports.get(text);
-  if (report === undefined) reports.set(text, (report = compileReport(schema, 'first')));
-  return report(value);
-}
-
-export function schemaFault(schema: object | undefined): string | undefined {
-  try {
-    if (schema) issuesAgainst(schema, {});
-    return undefined;
-  } catch (error) {
-    return `is not a usable JSON Schema (${(error as Error).message})`;
-  }
-}
+import { schemaFault } from './schemas.ts';
 
 /** The capabilities that this process brings. No stored skill can take one's key. */
 export function fixedCapabilities(
@@ -89,14 +68,22 @@ function fromSkill({ id, skillDefinitionId, definition, binding }: StoredCapabil
 export async function findCapability(context: Context, key: string): Promise<Listed | undefined> {
   const fixed = context.services.capabilities.get(key);
   if (fixed) return fixed;
+  const tool =
+    key.startsWith('rust/') && (await rustCodeTools.newest(context, { capability: key, status: 'tested' }));
+  if (tool) return toolCapability(tool);
   const stored = await storedCapabilities.find(context, { id: key });
   return stored && fromSkill(stored);
 }
 
 export async function allCapabilities(context: Context): Promise<Listed[]> {
-  const fixed = context.services.capabilities;
-  const stored = (await storedCapabilities.all(context, {})).filter(({ id }) => !fixed.has(id));
-  return [...fixed.values(), ...stored.map(fromSkill)];
+  const skills = (await storedCapabilities.all(context, {})).map(fromSkill);
+  const tools = (await rustCodeTools.all(context, { status: 'tested' })).map(toolCapability);
+  // Of those with one key the last stays, as `findCapability` has it.
+  return [
+    ...new Map(
+      [...skills, ...tools, ...context.services.capabilities.values()].map((one) => [one.key, one]),
+    ).values(),
+  ];
 }
 
 export function noCapability(key: string): HolonError {

@@ -24,7 +24,12 @@ export interface Program {
   readonly stdin?: string;
   readonly env?: Readonly<Record<string, string>>;
   readonly timeoutMs?: number;
+  /** What errors call it, where its path would say little. */
+  readonly name?: string;
+  readonly onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
 }
+
+export type ProgramContext = Pick<AdapterContext, 'signal' | 'root' | 'execution'>;
 
 const killers = new Set<() => void>();
 
@@ -35,7 +40,7 @@ function killAll(): void {
 /** Runs a program with no shell, and fails unless it exits 0 in time. */
 export async function runProgram(
   program: Program,
-  { signal, root, execution }: AdapterContext,
+  { signal, root, execution }: ProgramContext,
 ): Promise<ProgramOutput> {
   const {
     argv: [command = '', ...args],
@@ -52,6 +57,11 @@ export async function runProgram(
   const [stdout, stderr] = [new CappedText(), new CappedText()];
   child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
   child.stderr.on('data', (chunk: Buffer) => stderr.add(chunk));
+  const { onLine } = program;
+  for (const stream of onLine ? (['stdout', 'stderr'] as const) : []) {
+    const lines = process.getBuiltinModule('node:readline').createInterface(child[stream]);
+    lines.on('line', (line) => onLine?.(line, stream));
+  }
   child.stdin.on('error', () => {}).end(program.stdin);
 
   function kill(): void {
@@ -92,7 +102,7 @@ export async function runProgram(
   };
   if (exitCode === 0 && fault === undefined) return { ...output, exitCode };
   throw failed(
-    `${quote(command)} ${fault ?? (signalCode ? `was ended by ${signalCode}` : `exited with code ${exitCode}`)}.`,
+    `${quote(program.name ?? command)} ${fault ?? (signalCode ? `was ended by ${signalCode}` : `exited with code ${exitCode}`)}.`,
     output,
   );
 }

@@ -86,7 +86,8 @@ export async function resolveProfile(
   const contributors: HarnessProfile[] = [];
   for (const scope of scopes) {
     const filter = inScope(await checked(scope, context));
-    contributors.push(...(await harnessProfiles.list(context, filter, { order: 'desc', limit: 1 })).items);
+    const latest = await harnessProfiles.newest(context, filter);
+    if (latest) contributors.push(latest);
   }
   const settings: JsonObject = Object.fromEntries(
     contributors.flatMap((layer) => Object.entries(layer.settings)),

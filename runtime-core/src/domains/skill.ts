@@ -10,7 +10,7 @@ import {
   wireBytes,
 } from '#protocol';
 import { capabilityBindings, skillDefinitions, skillSources, storedCapabilities } from '#store';
-import { schemaFault } from '../capabilities/catalog.ts';
+import { schemaFault } from '../capabilities/schemas.ts';
 import type { Context, DomainHandlers } from '../context.ts';
 import { sha256 } from '../sha256.ts';
 import { type Discovery, discover } from '../skills/discover.ts';

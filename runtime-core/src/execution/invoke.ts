@@ -10,7 +10,7 @@ import {
 } from '#protocol';
 import { goals, trustsOfGoal, workspaces } from '#store';
 import { failed, type Listed } from '../capabilities/capability.ts';
-import { issuesAgainst } from '../capabilities/catalog.ts';
+import { issuesAgainst } from '../capabilities/schemas.ts';
 import type { Context, Execution } from '../context.ts';
 import type { CapabilityContext } from '../ports.ts';
 import { lowestTrust } from './policy.ts';

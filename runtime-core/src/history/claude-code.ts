@@ -111,7 +111,7 @@ export class ClaudeCodeReader extends Reader<State> {
     if (message.model === '<synthetic>' || record.isApiErrorMessage === true) {
       if (record.isApiErrorMessage !== true) return 'ignored';
       this.event(key, 'error', { text: this.inline(key, textOf(message.content)) });
-      if (this.lane === undefined && state.opener === undefined) this.setTurnStatus('failed');
+      this.#end('failed');
       return 'read';
     }
 
@@ -164,8 +164,7 @@ export class ClaudeCodeReader extends Reader<State> {
     if (record.isCompactSummary === true) {
       this.message(key, 'summary', said);
     } else if (said.startsWith('[Request interrupted by user')) {
-      if (main) this.setTurnStatus('interrupted');
-      else this.setLaneStatus(this.lane as string, 'interrupted');
+      this.#end('interrupted');
     } else if (/^<command-(name|message)>/.test(said)) {
       const command = `${element(said, 'command-name')} ${element(said, 'command-args')}`.trim();
       const input = this.message(key, 'command', command);
@@ -191,6 +190,12 @@ export class ClaudeCodeReader extends Reader<State> {
       );
     }
     return 'read';
+  }
+
+  /** A command that the model never answered has no turn, and its end is not that of the turn before it. */
+  #end(status: WorkStatus): void {
+    if (this.lane !== undefined) this.setLaneStatus(this.lane, status);
+    else if (this.state.opener === undefined) this.setTurnStatus(status);
   }
 
   #begin(key: string, input: string, trigger: Turn['trigger']): void {

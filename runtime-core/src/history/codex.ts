@@ -1,5 +1,6 @@
 /** Codex's rollouts: one file for each thread, whether it is a session, a fork or a sub-agent. */
 import type { JsonObject, Usage, WorkStatus } from '#protocol';
+import { sha256 } from '../sha256.ts';
 import type { Identity } from './entries.ts';
 import { count, list, name, object, text, textOf, time } from './loose.ts';
 import { parseObject } from './parse-line.ts';
@@ -91,6 +92,7 @@ export class CodexReader extends Reader<CodexState> {
     if ((count(record.ordinal) ?? Infinity) < (state.firstOrdinal ?? 0)) return 'ignored';
     if (payload.type === 'task_started') return this.#taskStarted(name(payload.turn_id) ?? this.ownKey);
     if (payload.type === 'token_count') return this.#tokenCount(object(payload.info));
+    if (payload.type === 'user_message' && !state.marksTurns) this.#notePrompt(text(payload.message));
     if (record.type === 'turn_context') state.model = name(payload.model) ?? state.model;
     if (record.type === 'turn_context' || state.replaying) return 'ignored';
 
@@ -116,16 +118,28 @@ export class CodexReader extends Reader<CodexState> {
     return 'read';
   }
 
+  /** Whether the turn that begins here is a copy of the parent's. */
+  #replays(mark: string): boolean {
+    const { state } = this;
+    state.marks.push(mark);
+    state.replaying = !state.ownTurns && this.#inherited?.has(mark) === true;
+    state.ownTurns = !state.replaying;
+    return state.replaying;
+  }
+
+  /** Without turn ids, a copy is known by the same prompt after the same usage. */
+  #notePrompt(said: string): void {
+    this.#replays(`${this.state.lastTotal ?? ''}:${sha256(said).slice(0, 8)}`);
+  }
+
   #taskStarted(turn: string): Verdict {
     const { state } = this;
-    state.marks.push(turn);
-    state.replaying = !state.ownTurns && this.#inherited?.has(turn) === true;
-    if (state.replaying) return 'ignored';
-    state.ownTurns = true;
+    const hadMarks = state.marksTurns;
+    state.marksTurns = true;
+    if (this.#replays(turn)) return 'ignored';
     if (this.lane) return 'read';
     if (state.turn?.status === 'running')
-      this.setTurnStatus(state.marksTurns ? 'incomplete' : this.statusByCalls(), state.activeAt);
-    state.marksTurns = true;
+      this.setTurnStatus(hadMarks ? 'incomplete' : this.statusByCalls(), state.activeAt);
     state.prompted = false;
     state.activeAt = state.at;
     // Until a prompt shows that a person began it.
@@ -335,8 +349,11 @@ export class CodexReader extends Reader<CodexState> {
     state.lastTotal = total;
     const mark = `${total}/${digest(usage)}`;
     state.marks.push(mark);
-    if (state.replaying || (!state.ownUsage && this.#inherited?.has(mark))) return 'ignored';
+    if ((state.replaying && state.marksTurns) || (!state.ownUsage && this.#inherited?.has(mark)))
+      return 'ignored';
+    // A prompt that is only worded like the parent's next one shows itself here.
     state.ownUsage = true;
+    state.replaying = false;
     // Around a compaction there is one whose parts are all 0, and that is no call.
     if (state.hasUsageRecords || (!usage.input && !usage.output)) return 'ignored';
     state.lastCall = { key: this.ownKey, usage: digest(usage) };

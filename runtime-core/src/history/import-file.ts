@@ -117,10 +117,9 @@ function readLine(
   }
   if (parsed === undefined) {
     counts.oversized++;
-    reader.oversized(start, end - start);
+    reader.passOver({ type: 'oversized', offset: start, bytes: end - start });
     return true;
   }
-  if (parsed.damaged) counts.unreadable++;
   for (const record of parsed.records) {
     // The same for a record whether or not it shares its line, and worked out only when there is a doubt.
     const size =
@@ -129,6 +128,10 @@ function readLine(
         : trimmedLength(bytes as Buffer);
     const verdict = reader.read(record, size);
     if (verdict !== 'read') counts[verdict]++;
+  }
+  if (parsed.damaged) {
+    counts.unreadable++;
+    reader.passOver({ type: 'unreadable' });
   }
   return parsed.damaged || parsed.records.length > 0;
 }

@@ -29,7 +29,7 @@ export function count(value: unknown): number | null {
 
 export function time(value: unknown): string | undefined {
   if (typeof value !== 'string') return undefined;
-  if (/^\d{4}-(0[1-9]|1[0-2])-([0-2]\d|3[01])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/.test(value))
+  if (/^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{3}Z$/.test(value))
     return value;
   const parsed = /^\d{4}-\d\d-\d\d[T ]/.test(value) ? new Date(value).toJSON() : null;
   return parsed?.length === 24 ? parsed : undefined;

@@ -18,6 +18,17 @@ export function parseLine(bytes: Buffer): ParsedLine {
   const whole = parseObject(text);
   if (whole) return { records: [whole], damaged: false };
 
+  const { records, rest } = leadingRecords(text);
+  let tries = 0;
+  for (const { index } of rest.matchAll(RECORD_START)) {
+    const rescued = index === 0 ? [] : leadingRecords(rest.slice(index)).records;
+    records.push(...rescued);
+    if (rescued.length > 0 || ++tries === MAX_RESCUES) break;
+  }
+  return { records, damaged: rest !== '' };
+}
+
+function leadingRecords(text: string): { records: JsonObject[]; rest: string } {
   const records: JsonObject[] = [];
   let rest = text;
   for (let end = endOfObject(rest); end > 0; end = endOfObject(rest)) {
@@ -26,13 +37,7 @@ export function parseLine(bytes: Buffer): ParsedLine {
     records.push(record);
     rest = rest.slice(end).trimStart();
   }
-  let tries = 0;
-  for (const { index } of rest.matchAll(RECORD_START)) {
-    const rescued = parseObject(rest.slice(index));
-    if (rescued) records.push(rescued);
-    if (rescued || ++tries === MAX_RESCUES) break;
-  }
-  return { records, damaged: rest !== '' };
+  return { records, rest };
 }
 
 export function parseObject(text: string): JsonObject | undefined {

@@ -47,10 +47,11 @@ export abstract class Reader<State extends ReaderState = ReaderState> {
     return this.interpret(record);
   }
 
-  oversized(offset: number, bytes: number): void {
+  /** Stored, so that an analysis can say that something is missing. */
+  passOver(stub: JsonObject): void {
     this.state.records++;
     this.recordId = undefined;
-    this.event(this.ownKey, 'unknown', { type: 'oversized', offset, bytes });
+    this.event(this.ownKey, 'unknown', stub);
   }
 
   /** A record's id, or else its number. Not its line or offset, which change when a file is saved another way. */

@@ -1,10 +1,9 @@
 /** Stores a batch of entries in one transaction. Storing the same ones again changes nothing. */
 import { isDeepStrictEqual } from 'node:util';
-import type { ChildLane, JsonObject, ModelRouting, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
+import type { ChildLane, JsonObject, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
 import {
   childLanes,
   goals,
-  goalsWithModelCall,
   modelRoutings,
   sessionArtifacts,
   sessionEvents,
@@ -287,15 +286,12 @@ export class Writer {
     const context = this.#context;
     const { key: sourceKey, facts } = call;
     const id = this.#id('call', sourceKey);
-    const owners = await goalsWithModelCall.rows(context.tx, { sourceKey });
-    if (owners.some(({ goalId }) => goalId === this.#goalId)) {
-      const known = (await modelRoutings.find(context, { goalId: this.#goalId, sourceKey })) as ModelRouting;
+    const known = await modelRoutings.find(context, { sourceKey, goalId: this.#goalId });
+    if (known) {
       const usage = largest(known, facts);
       if (!isDeepStrictEqual(usage, known.usage)) await modelRoutings.update(context, known, { usage });
       return;
     }
-    // A fork copies its original's calls. They stay part of its story, and totals across goals leave them out.
-    const replayed = owners.length > 0 && !sourceKey.includes('#');
     const place = this.#placeOf(call);
     await modelRoutings.insert(context, {
       id,
@@ -308,12 +304,10 @@ export class Writer {
       fallbackReason: facts.fallbackReason ?? null,
       ...place,
       sourceKey,
-      metadata: replayed ? { replayed } : (facts.metadata ?? null),
+      metadata: facts.metadata ?? null,
       ...this.#times(call.at),
     });
     this.added.modelCalls++;
-    const turn = replayed && place.turnId !== null && (await turns.read(context, place.turnId));
-    if (turn && turn.metadata === null) await turns.update(context, turn, { metadata: { replayed } });
   }
 
   async #artifact(entry: Of<'artifact'>): Promise<void> {

@@ -8,7 +8,7 @@ import {
   type SkillCapability,
   type SkillDefinition,
 } from '#protocol';
-import { issuesAgainst } from '../capabilities/catalog.ts';
+import { issuesAgainst } from '../capabilities/schemas.ts';
 
 export type Skill = Pick<
   SkillDefinition,

@@ -1,5 +1,6 @@
 import {
   invalidParam,
+  type ModelRouting,
   type Page,
   type ParamsOf,
   type TelemetryMethods,
@@ -9,6 +10,7 @@ import {
   childLanes,
   evidence,
   goals,
+  goalsWithModelCall,
   modelRoutings,
   type RecordTable,
   sessionArtifacts,
@@ -52,7 +54,14 @@ function listed<Dto extends { id: string; goalId: string | null }>(
 const PARTS: readonly Part[] = [
   async (context, goalId) => ({ items: [redactGoal(await goals.read(context, goalId))], nextCursor: null }),
   listed(childLanes, redactLane),
-  listed(modelRoutings, redactRouting),
+  async (context, goalId, limit, cursor) => {
+    const { items: routings, nextCursor } = await modelRoutings.list(context, { goalId }, { limit, cursor });
+    const imported = (await goals.readField(context, goalId, 'source')) !== null;
+    const items: TelemetryRecord[] = [];
+    for (const routing of routings)
+      items.push(redactRouting(routing, imported && (await isReplayed(context, routing))));
+    return { items, nextCursor };
+  },
   listed(evidence, redactEvidence),
   listed(turns, redactTurn),
   async (context, goalId, limit, cursor) => {
@@ -96,6 +105,14 @@ export async function exportPage(params: Params, context: Context): Promise<Page
     if (page.nextCursor !== null) return { items, nextCursor: `${part}.${page.nextCursor}` };
   }
   return { items, nextCursor: null };
+}
+
+/** Worked out now and not at the import, so that a fork inherits the calls when its original is deleted. */
+async function isReplayed({ tx }: Context, { goalId, sourceKey }: ModelRouting): Promise<boolean> {
+  // A key with a number sign is a place in one file, and says nothing about any other.
+  if (sourceKey === null || sourceKey.includes('#')) return false;
+  const owners = await goalsWithModelCall.rows(tx, { sourceKey });
+  return owners.sort((a, b) => a.seq - b.seq)[0]?.goalId !== goalId;
 }
 
 /** An embedded caller gets what a caller on the wire does. */

@@ -17,8 +17,9 @@ export function scorecard(metrics: Analysis['metrics']): Analysis['scorecard'] {
       value === null ? 'unknown' : sampleSize < minimumSample ? 'too-few' : good ? 'good' : 'poor';
     return [{ key, ...metric, better, threshold, rating }];
   });
+  // How much was written down says nothing of how it went.
   const points = entries
-    .filter(({ rating }) => rating === 'good' || rating === 'poor')
+    .filter(({ key, rating }) => key !== 'measurementCoverage' && (rating === 'good' || rating === 'poor'))
     .map(({ value, better }) => (better === 'higher' ? Number(value) : 1 - Number(value)));
   return {
     score: points.length === 0 ? null : Math.round((100 * points.reduce((a, b) => a + b)) / points.length),
@@ -66,8 +67,15 @@ export function clusters(n: Counts, tools: ReadonlyMap<string, Counts>): Cluster
       'coverage-gap',
       'inherited-usage',
       n('callsMaybeInherited'),
-      'Model calls that may be copies from a parent that was not imported',
+      'Model calls that may be a parent’s (delete the goal, and import it with its parent)',
     ),
+    ...one(
+      'coverage-gap',
+      'lane-usage',
+      n('lanesUnmeasured'),
+      'Sub-agents whose model calls are not recorded',
+    ),
+    ...one('coverage-gap', 'lane-end', n('lanesOpen'), 'Sub-agents with no known end'),
     ...one('coverage-gap', 'turn-end', n('turnsIncomplete'), 'Turns with no known end'),
     ...one('coverage-gap', 'unknown-record', n('unknownRecords'), 'Records that could not be understood'),
   ];

@@ -36,6 +36,8 @@ export type Counter =
   | 'inputTokens'
   | 'outputTokens'
   | 'lanes'
+  | 'lanesOpen'
+  | 'lanesUnmeasured'
   | 'lanesCompleted'
   | 'lanesFailed';
 
@@ -68,7 +70,10 @@ export class GoalObserver {
   /** The model that last answered in each turn and lane. */
   readonly #models = new Map<string, string>();
   readonly #lanes: TelemetryRecord[] = [];
-  readonly #replayed = new Set<string>();
+  /** The model calls that a fork has copied, the turns that begin with one, and the tool calls that they made. */
+  readonly #replayed = new Set<string | undefined>();
+  /** The lanes, and '' for the main thread, whose latest model call is such a copy. */
+  readonly #replaying = new Set<string>();
   /** The turns in which nobody has had to step in so far. */
   readonly #smooth = new Map<string, Subject>();
   readonly #completed: { subject: Subject; until?: string }[] = [];
@@ -86,7 +91,7 @@ export class GoalObserver {
     else if (record.type === 'lane') this.#lanes.push(record);
     else if (record.type === 'routing') this.#routing(record);
     else if (record.type === 'turn') this.#turn(record);
-    else if (record.type === 'event' && !this.#replayed.has(record.turnId ?? '')) this.#event(record);
+    else if (record.type === 'event' && !this.#isReplay(record)) this.#event(record);
     else if (record.type === 'evidence') {
       this.#validations ??= [];
       if (record.kind === 'validation') this.#validations.push(record.at);
@@ -99,6 +104,8 @@ export class GoalObserver {
       if (this.#replayed.has(turnId)) continue;
       const subject = { at, model: this.#models.get(id) };
       this.#observe(subject, 'lanes');
+      if (subject.model === undefined) this.#observe(subject, 'lanesUnmeasured');
+      if (status === 'running' || status === 'incomplete') this.#observe(subject, 'lanesOpen');
       if (status === 'completed' || status === 'failed')
         this.#observe(subject, status === 'failed' ? 'lanesFailed' : 'lanesCompleted');
     }
@@ -118,8 +125,12 @@ export class GoalObserver {
     const { at, usage, fallback, redacted } = record;
     const withheld = 'servedModel' in redacted || 'requestedModel' in redacted;
     const model = record.servedModel ?? record.requestedModel ?? (withheld ? WITHHELD : undefined);
-    if (model !== undefined) this.#models.set(record.laneId ?? record.turnId ?? '', model);
-    if (record.replayed && this.#skipReplays) return;
+    const place = record.laneId ?? record.turnId ?? '';
+    const replayed = record.replayed && this.#skipReplays;
+    if (replayed) this.#replayed.add(record.id);
+    if (replayed && place !== '' && !this.#models.has(place)) this.#replayed.add(place);
+    if (model !== undefined) this.#models.set(place, model);
+    if (replayed) return;
     const observe = (counter: Counter, amount?: number): void =>
       this.#observe({ at, model }, counter, amount);
     observe('modelCalls');
@@ -137,10 +148,10 @@ export class GoalObserver {
     else if (this.#source === 'claude-code') observe('callsOfClaudeCode');
   }
 
-  #turn({ id = '', at, status = '', trigger, endedAt, replayed }: TelemetryRecord): void {
+  #turn({ id = '', at, status = '', trigger, endedAt }: TelemetryRecord): void {
     const previous = this.#completed.at(-1);
     if (previous) previous.until ??= at;
-    if (replayed && this.#skipReplays) return void this.#replayed.add(id);
+    if (this.#replayed.has(id)) return;
     const subject = { at, model: this.#models.get(id) };
     this.#observe(subject, 'turns');
     if (trigger === 'human') this.#observe(subject, 'prompts');
@@ -150,6 +161,13 @@ export class GoalObserver {
     if (status === 'completed') this.#completed.push({ subject });
     this.#smooth.set(id, subject);
     if (status === 'interrupted') this.#friction(id);
+  }
+
+  #isReplay({ kind, id, call, laneId = '' }: TelemetryRecord): boolean {
+    if (this.#replayed.size === 0) return false;
+    if (kind === 'routing-recorded') this.#replaying[this.#replayed.has(id) ? 'add' : 'delete'](laneId);
+    if (kind === 'tool-call' && this.#replaying.has(laneId)) this.#replayed.add(call);
+    return kind === 'tool-result' ? this.#replayed.delete(call) : this.#replaying.has(laneId);
   }
 
   #event(record: TelemetryRecord): void {

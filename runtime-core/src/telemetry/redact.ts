@@ -32,7 +32,8 @@ const KNOWN: ReadonlySet<unknown> = new Set(
     artifacts: ['patch', 'plan', 'link', 'image', 'input', 'output', 'note'],
   }).flat(),
 );
-const NAME = /^[A-Za-z0-9][\w.:/@+-]{0,127}$/;
+/** Such as `Bash`, `mcp__docs__search` or `vendor/model:7b`, and no path or URL. */
+const NAME = /^(?!.{129})([a-z\d][\w.-]*\/)?[a-z\d][\w.:@+-]*$/i;
 
 function known(word: unknown): string {
   return KNOWN.has(word) ? (word as string) : 'custom';
@@ -82,7 +83,6 @@ export function redactGoal({
 
 export function redactTurn(turn: Turn): TelemetryRecord {
   const { goalId, id, createdAt: at, status, trigger, input, output, metadata } = turn;
-  const replayed = metadata?.replayed === true || undefined;
   const times = { at, endedAt: turn.endedAt ?? undefined };
   return {
     type: 'turn',
@@ -93,7 +93,6 @@ export function redactTurn(turn: Turn): TelemetryRecord {
     source: turn.source ?? undefined,
     status,
     trigger,
-    replayed,
     redacted: lengths({ input, output, metadata }),
   };
 }
@@ -113,7 +112,7 @@ export function redactLane(lane: ChildLane): TelemetryRecord {
   };
 }
 
-export function redactRouting(routing: ModelRouting): TelemetryRecord {
+export function redactRouting(routing: ModelRouting, replayed: boolean): TelemetryRecord {
   const {
     goalId,
     id,
@@ -137,7 +136,7 @@ export function redactRouting(routing: ModelRouting): TelemetryRecord {
     fallback: fallbackReason ? true : differs,
     latencyMs: routing.latencyMs ?? undefined,
     usage: routing.usage ?? undefined,
-    replayed: metadata?.replayed === true || undefined,
+    replayed: replayed || undefined,
     possiblyInherited: metadata?.possiblyInherited === true || undefined,
     redacted: lengths({ fallbackReason, metadata }),
   };
@@ -166,6 +165,7 @@ export function redactEvent(event: SessionEvent): TelemetryRecord {
   }
   if (STATUS_KINDS.includes(kind)) record.status = payload.status as string;
   else record.redacted = lengths(typeof payload.text === 'string' ? { text: payload.text } : { payload });
+  if (kind === 'routing-recorded') record.id = payload.routingId as string;
   if (kind === 'message') record.role = known(payload.role);
   return record;
 }

@@ -2,10 +2,17 @@ import { sessions } from './001-sessions.ts';
 import { plansAndRuns } from './002-plans-and-runs.ts';
 import { workflows } from './003-workflows.ts';
 import { telemetry } from './004-telemetry.ts';
+import { targetsAndTools } from './005-targets-and-tools.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
-export const migrations: readonly Migration[] = [sessions, plansAndRuns, workflows, telemetry];
+export const migrations: readonly Migration[] = [
+  sessions,
+  plansAndRuns,
+  workflows,
+  telemetry,
+  targetsAndTools,
+];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */
 export const formatVersion: number = migrations.length;

@@ -1,6 +1,7 @@
 import { clip, type PlanStep, type PlanWithSteps, quote, type Reason, type Run } from '#protocol';
 import { assumptions, goals, questions } from '#store';
-import { findCapability, issuesAgainst } from '../../capabilities/catalog.ts';
+import { findCapability } from '../../capabilities/catalog.ts';
+import { issuesAgainst } from '../../capabilities/schemas.ts';
 import type { Context } from '../../context.ts';
 import { replaceSecrets } from '../../execution/secrets.ts';
 

@@ -22,18 +22,21 @@ const MAX_ISSUES = 100;
 const MAX_EXPLAINED_LENGTH = 1024 * 1024;
 
 type Step = Partial<StepDefinition>;
-type Fault = [index: number, field: string, message: string];
+export type Fault = [index: number, field: string, message: string];
 
 const FIELDS: Readonly<Record<StepKind, { required?: keyof Step; optional: readonly (keyof Step)[] }>> = {
-  capability: { required: 'capability', optional: ['input', 'requiresApproval', 'retry', 'timeoutMs'] },
+  capability: {
+    required: 'capability',
+    optional: ['input', 'requiresApproval', 'retry', 'timeoutMs', 'target'],
+  },
   external: { optional: ['queue', 'input', 'idempotent', 'requiresApproval', 'retry'] },
   'human-gate': { required: 'prompt', optional: [] },
   'wait-timer': { optional: ['durationMs', 'until'] },
   'wait-for-event': { optional: ['eventType', 'timeoutMs'] },
 };
 
-export function checkDefinition(steps: readonly StepDefinition[]): void {
-  const faults = faultsOf(steps);
+export function checkDefinition(steps: readonly StepDefinition[], ofTargets: readonly Fault[]): void {
+  const faults = [...faultsOf(steps), ...ofTargets];
   if (faults.length > 0) throw refusal(steps, faults, []);
 }
 

@@ -1,17 +1,16 @@
 import { HolonError, quote, type StepDefinition, type WorkflowDefinitionMethods } from '#protocol';
-import { workflowDefinitions } from '#store';
+import { bridgeBindings, targets, workflowDefinitions } from '#store';
 import type { Context, DomainHandlers, Services } from '../../context.ts';
 import { canonicalJson, sha256 } from '../../sha256.ts';
-import { toUtc } from '../../utc.ts';
-import { checkDefinition } from './check-definition.ts';
+import { toInstant } from '../../utc.ts';
+import { checkDefinition, type Fault } from './check-definition.ts';
 
 const DEFAULT_BACKOFF_MS = 1000;
-const END_OF_9999 = 253_402_300_799_999;
 const CACHED_GRAPHS = 128;
 
 export const workflowDefinitionHandlers: DomainHandlers<WorkflowDefinitionMethods> = {
-  'workflow-definition/create'(params, context) {
-    checkDefinition(params.steps);
+  async 'workflow-definition/create'(params, context) {
+    checkDefinition(params.steps, await checkTargets(params.steps, context));
     const { name } = params;
     const steps = params.steps.map(normalized);
     const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
@@ -42,7 +41,7 @@ function normalized(step: StepDefinition): StepDefinition {
   const limit = timeoutMs === undefined ? {} : { timeoutMs };
   switch (kind) {
     case 'capability':
-      return { ...base, capability, ...work, ...limit };
+      return { ...base, capability, ...work, ...limit, ...(step.target && { target: step.target }) };
     case 'external':
       return { ...base, queue, idempotent, ...work };
     case 'human-gate':
@@ -50,18 +49,24 @@ function normalized(step: StepDefinition): StepDefinition {
     case 'wait-timer':
       return {
         ...base,
-        ...(step.until ? { until: toMilliseconds(step.until) } : { durationMs: step.durationMs }),
+        ...(step.until ? { until: toInstant(step.until, '') } : { durationMs: step.durationMs }),
       };
     case 'wait-for-event':
       return { ...base, ...(eventType && { eventType }), ...limit };
   }
 }
 
-/** The form of the clock's own times, so that the two compare as text. Rounded up, and never early. */
-function toMilliseconds(time: string): string {
-  const utc = toUtc(time, '');
-  const ms = Math.ceil(Math.round(Number(utc.slice(17, -1)) * 1e9) / 1e6);
-  return new Date(Math.min(Date.parse(`${utc.slice(0, 16)}Z`) + ms, END_OF_9999)).toISOString();
+async function checkTargets(steps: readonly StepDefinition[], context: Context): Promise<Fault[]> {
+  const faults: Fault[] = [];
+  for (const [index, { target }] of steps.entries()) {
+    if (target === undefined) continue;
+    const { targetId, bindingId } = target;
+    if ((await targets.identity(context, targetId)) === undefined)
+      faults.push([index, '/target/targetId', 'names no target']);
+    else if (bindingId && !(await bridgeBindings.find(context, { id: bindingId, targetId })))
+      faults.push([index, '/target/bindingId', 'names no binding of that target']);
+  }
+  return faults;
 }
 
 /** A definition, arranged so that a transition touches only the steps that it concerns. */

@@ -21,7 +21,7 @@ import { isFinal } from './machine.ts';
 import { withSteps } from './present.ts';
 import { finish, inputOf, openSteps } from './progress.ts';
 import { requireOpen } from './run.ts';
-import { asExecuted, capabilityOf } from './step-approval.ts';
+import { asExecuted, capabilityOf, targetHolds } from './step-approval.ts';
 
 /** Each may be a program of its own, and a wide workflow should not start a thousand at once. */
 const MAX_PARALLEL = 16;
@@ -143,7 +143,8 @@ async function startReady(
 /** A step whose capability is missing here stays ready, since another process may have it. */
 async function clear(flow: Flow, step: StepState, safe: boolean): Promise<Task | undefined> {
   const capability = await capabilityOf(flow, step);
-  if (capability === undefined || capability.blocked) return undefined;
+  if (capability === undefined || capability.blocked || (await targetHolds(flow, step)).length > 0)
+    return undefined;
   const { requiresApproval = false, timeoutMs } = flow.graph.spec(step);
   const executed = { ...asExecuted(flow, step, capability, (await inputOf(flow, step)).input), timeoutMs };
   if (safe && verdictOn(flow.context, executed) === 'deny') return undefined;

@@ -11,7 +11,7 @@ import {
 import { type RunState, type StepState, workflowRuns, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
 import { isDone, isFinal } from './machine.ts';
-import { capabilityOf } from './step-approval.ts';
+import { capabilityOf, targetHolds } from './step-approval.ts';
 
 const NAMED_DEPENDENCIES = 5;
 
@@ -67,7 +67,11 @@ export async function decisionIdOf(
 export async function reasonsAgainst(flow: Flow, step: StepState): Promise<Reason[]> {
   const own = await ownReason(flow, step);
   const held = flow.run.status === 'paused' && step.status === 'ready';
-  return [...(held ? [{ kind: 'run-paused', message: 'The run is paused.' }] : []), ...(own ? [own] : [])];
+  return [
+    ...(held ? [{ kind: 'run-paused', message: 'The run is paused.' }] : []),
+    ...(own ? [own] : []),
+    ...(step.status === 'ready' ? await targetHolds(flow, step) : []),
+  ];
 }
 
 async function ownReason(flow: Flow, step: StepState): Promise<Reason | undefined> {

@@ -1,10 +1,11 @@
 /** A workflow step's approval covers all its attempts: they share one input, and the retries are declared. */
-import { clip, type ExecutionApproval } from '#protocol';
+import { clip, type ExecutionApproval, type Reason } from '#protocol';
 import type { StepState } from '#store';
 import type { Listed } from '../../capabilities/capability.ts';
 import { findCapability } from '../../capabilities/catalog.ts';
 import type { Context } from '../../context.ts';
 import { approvalFor, type Step } from '../../execution/step-executor.ts';
+import { targetReasons } from '../bridge.ts';
 import { Flow } from './flow.ts';
 
 /** A workflow step in the terms of the step executor. */
@@ -29,6 +30,11 @@ export function asExecuted<Capability extends Step['capability']>(
 export async function capabilityOf(flow: Flow, step: StepState): Promise<Listed | undefined> {
   const { capability } = flow.graph.spec(step);
   return capability === undefined ? undefined : findCapability(flow.context, capability);
+}
+
+export async function targetHolds({ context, graph, run }: Flow, step: StepState): Promise<Reason[]> {
+  const { target } = graph.spec(step);
+  return target ? targetReasons(context, target, run.goalId) : [];
 }
 
 export async function askApproval(flow: Flow, step: StepState, input: unknown): Promise<StepState> {

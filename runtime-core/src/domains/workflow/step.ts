@@ -10,7 +10,7 @@ import { isFinal, requireKind } from './machine.ts';
 import { changedStep, reasonsAgainst } from './present.ts';
 import { checkValue, finish, inputOf, openSteps } from './progress.ts';
 import { requireOpen } from './run.ts';
-import { asExecuted, askApproval, capabilityOf } from './step-approval.ts';
+import { asExecuted, askApproval, capabilityOf, targetHolds } from './step-approval.ts';
 
 /** A sender that repeats itself should not be able to fill the disk through one run. */
 const MAX_KEPT_EVENTS = 1000;
@@ -19,7 +19,10 @@ export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
   async 'workflow-run/ready-set'({ id }, context) {
     const flow = await Flow.load(context, id);
     const steps = flow.run.status === 'running' ? await flow.allSteps() : [];
-    return { stepKeys: steps.filter(({ status }) => status === 'ready').map(({ key }) => key) };
+    const stepKeys: string[] = [];
+    for (const step of steps)
+      if (step.status === 'ready' && (await targetHolds(flow, step)).length === 0) stepKeys.push(step.key);
+    return { stepKeys };
   },
 
   async 'workflow-run/step-readiness'({ id, stepKey }, context) {

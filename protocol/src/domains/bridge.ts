@@ -1,0 +1,162 @@
+import * as Type from 'typebox';
+import {
+  changingRecordFields,
+  creationFields,
+  Flag,
+  Id,
+  Key,
+  Nullable,
+  OneOf,
+  recordFields,
+  Timestamp,
+} from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { Reason } from './policy.ts';
+import { ofWorkspace, surfaceMapId, targetId } from './target.ts';
+
+export const bindingId = Id('The bridge binding’s id.');
+const sessionId = Id('The bridge session’s id.');
+const lane = OneOf(['live-api', 'desktop-semantic', 'browser'], 'A way to reach a target.');
+const evidenceRefs = Type.Array(Key('A reference.'), {
+  description: 'What shows that it works.',
+  maxItems: 100,
+});
+const status = OneOf(['active', 'suspended', 'expired', 'revoked'], 'The last two are final.');
+const expiresAt = Timestamp('When it expires by itself.');
+
+const bindingFields = {
+  workspaceId: ofWorkspace,
+  targetId,
+  bridgeKey: Key('The name of the bridge that does the reaching.'),
+  supportedLanes: Type.Array(lane, { description: 'The lanes that it offers.', minItems: 1, maxItems: 16 }),
+  preferredLane: { ...lane, description: 'The one of them to use when it can be.' },
+};
+export const BridgeBinding = Type.Object(
+  { id: bindingId, ...bindingFields, evidenceRefs, ...recordFields },
+  { title: 'BridgeBinding' },
+);
+export type BridgeBinding = Type.Static<typeof BridgeBinding>;
+
+const sessionFields = {
+  bindingId,
+  lane,
+  authorityRefKind: Key('Where the authority is kept, such as secret, keychain or browser-profile.'),
+  authorityRef: Key('Its name there, and never the secret itself.'),
+};
+export const BridgeSession = Type.Object(
+  { id: sessionId, status, ...sessionFields, expiresAt: Nullable(expiresAt), ...changingRecordFields },
+  { title: 'BridgeSession' },
+);
+export type BridgeSession = Type.Static<typeof BridgeSession>;
+
+export const BridgeReadiness = Type.Object(
+  {
+    bindingId,
+    status: OneOf(
+      ['ready', 'degraded', 'blocked'],
+      'The preferred lane can be used; only another can; none can.',
+    ),
+    lane: Nullable({ ...lane, description: 'The lane to use.' }),
+    surfaceMapId: Nullable(surfaceMapId),
+    lanes: Type.Array(
+      Type.Object({
+        lane,
+        ready: Flag('Whether no reason stands against it.'),
+        sessionId: Nullable(sessionId),
+        reasons: Type.Array(Reason),
+      }),
+    ),
+  },
+  { title: 'BridgeReadiness' },
+);
+export type BridgeReadiness = Type.Static<typeof BridgeReadiness>;
+
+export const bridgeMethods = {
+  'bridge-binding/create': method({
+    summary: 'Say by which bridge, and which of its lanes, a target is reached.',
+    effect: 'write',
+    params: Type.Object({ ...bindingFields, evidenceRefs: Type.Optional(evidenceRefs), ...creationFields }),
+    result: BridgeBinding,
+    errors: ['not_found', 'conflict', 'blocked'],
+    example: {
+      id: 'chrome',
+      workspaceId: 'shop',
+      targetId: 'store',
+      bridgeKey: 'chrome',
+      supportedLanes: ['browser'],
+      preferredLane: 'browser',
+    },
+  }),
+  'bridge-binding/read': method({
+    summary: 'Read a bridge binding.',
+    effect: 'read',
+    params: Type.Object({ id: bindingId }),
+    result: BridgeBinding,
+    errors: ['not_found'],
+    example: { id: 'chrome' },
+  }),
+  'bridge-binding/list': method({
+    summary: 'List bridge bindings.',
+    effect: 'read',
+    params: Type.Object({
+      workspaceId: Type.Optional(ofWorkspace),
+      targetId: Type.Optional(targetId),
+      ...listFields,
+    }),
+    result: PageOf(BridgeBinding),
+    errors: ['not_found'],
+    example: { targetId: 'store' },
+  }),
+  'bridge-session/create': method({
+    summary: 'Record that a lane has authority, by naming where that is kept.',
+    effect: 'write',
+    params: Type.Object({ ...sessionFields, expiresAt: Type.Optional(expiresAt), ...creationFields }),
+    result: BridgeSession,
+    errors: ['not_found', 'conflict'],
+    example: {
+      id: 'signed-in',
+      bindingId: 'chrome',
+      lane: 'browser',
+      authorityRefKind: 'browser-profile',
+      authorityRef: 'work',
+    },
+  }),
+  'bridge-session/read': method({
+    summary: 'Read a bridge session.',
+    effect: 'read',
+    params: Type.Object({ id: sessionId }),
+    result: BridgeSession,
+    errors: ['not_found'],
+    example: { id: 'signed-in' },
+  }),
+  'bridge-session/list': method({
+    summary: 'List bridge sessions.',
+    effect: 'read',
+    params: Type.Object({
+      bindingId: Type.Optional(bindingId),
+      status: Type.Optional(status),
+      ...listFields,
+    }),
+    result: PageOf(BridgeSession),
+    errors: ['not_found'],
+    example: { bindingId: 'chrome' },
+  }),
+  'bridge-session/set-status': method({
+    summary: 'Suspend, resume, expire or revoke a bridge session.',
+    effect: 'write',
+    params: Type.Object({ id: sessionId, status }),
+    result: BridgeSession,
+    errors: ['not_found', 'invalid_state'],
+    example: { id: 'signed-in', status: 'suspended' },
+  }),
+  'bridge/readiness': method({
+    summary: 'Work out whether a bridge can be used now, and what stands against each lane.',
+    effect: 'read',
+    params: Type.Object({ bindingId }),
+    result: BridgeReadiness,
+    errors: ['not_found'],
+    example: { bindingId: 'chrome' },
+  }),
+};
+export type BridgeMethods = typeof bridgeMethods;

@@ -1,0 +1,100 @@
+import * as Type from 'typebox';
+import { creationFields, FreeForm, Id, Key, OneOf, recordFields } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+
+export const ofWorkspace = Id('The workspace that it belongs to.');
+export const targetId = Id('The target’s id.');
+export const surfaceMapId = Id('The surface map’s id.');
+export const targetKinds = ['desktop', 'web', 'api'] as const;
+export const elements = Type.Array(Type.Unknown(), {
+  description: 'What can be seen or acted on, in any form.',
+});
+
+const targetFields = {
+  workspaceId: ofWorkspace,
+  key: Key('Its name, which is unique in its workspace.'),
+  kind: OneOf(targetKinds, 'What sort of program it is.'),
+  identity: FreeForm('How it is recognized, such as by a process name or an origin.'),
+};
+export const TargetDescriptor = Type.Object(
+  { id: targetId, ...targetFields, ...recordFields },
+  { title: 'TargetDescriptor' },
+);
+export type TargetDescriptor = Type.Static<typeof TargetDescriptor>;
+
+const mapFields = {
+  targetId,
+  key: Key('Which window, page or API it shows. A later map may have the same key.'),
+  kind: Key('What sort of surface that is: desktop, web, api, or a word of your own.'),
+  elements,
+};
+export const SurfaceMap = Type.Object(
+  { id: surfaceMapId, ...mapFields, ...recordFields },
+  { title: 'SurfaceMap' },
+);
+export type SurfaceMap = Type.Static<typeof SurfaceMap>;
+
+export const targetMethods = {
+  'target-descriptor/create': method({
+    summary: 'Describe a program that steps may act on.',
+    effect: 'write',
+    params: Type.Object({ ...targetFields, ...creationFields }),
+    result: TargetDescriptor,
+    errors: ['not_found', 'conflict'],
+    example: {
+      id: 'store',
+      workspaceId: 'shop',
+      key: 'store',
+      kind: 'web',
+      identity: { origin: 'https://shop.example' },
+    },
+  }),
+  'target-descriptor/read': method({
+    summary: 'Read a target.',
+    effect: 'read',
+    params: Type.Object({ id: targetId }),
+    result: TargetDescriptor,
+    errors: ['not_found'],
+    example: { id: 'store' },
+  }),
+  'target-descriptor/list': method({
+    summary: 'List targets.',
+    effect: 'read',
+    params: Type.Object({ workspaceId: Type.Optional(ofWorkspace), ...listFields }),
+    result: PageOf(TargetDescriptor),
+    errors: ['not_found'],
+    example: { workspaceId: 'shop' },
+  }),
+  'surface-map/create': method({
+    summary: 'Keep what a target looks like now. Its newest map is the one that counts.',
+    effect: 'write',
+    params: Type.Object({ ...mapFields, ...creationFields }),
+    result: SurfaceMap,
+    errors: ['not_found', 'conflict'],
+    example: {
+      id: 'login',
+      targetId: 'store',
+      key: 'login',
+      kind: 'web',
+      elements: [{ role: 'button', name: 'Sign in' }],
+    },
+  }),
+  'surface-map/read': method({
+    summary: 'Read a surface map.',
+    effect: 'read',
+    params: Type.Object({ id: surfaceMapId }),
+    result: SurfaceMap,
+    errors: ['not_found'],
+    example: { id: 'login' },
+  }),
+  'surface-map/list': method({
+    summary: 'List surface maps.',
+    effect: 'read',
+    params: Type.Object({ targetId: Type.Optional(targetId), ...listFields }),
+    result: PageOf(SurfaceMap),
+    errors: ['not_found'],
+    example: { targetId: 'store' },
+  }),
+};
+export type TargetMethods = typeof targetMethods;
