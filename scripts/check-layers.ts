@@ -8,13 +8,16 @@ const mayImport: Record<string, readonly string[]> = {
   'runtime-core': ['protocol', 'store'],
   transport: ['protocol'],
   conformance: ['protocol'],
-  cli: ['protocol', 'store', 'runtime-core', 'transport', 'conformance'],
+  host: ['protocol', 'store', 'runtime-core', 'transport'],
+  cli: ['protocol', 'store', 'runtime-core', 'transport', 'conformance', 'host'],
 };
 
 function faultOf(folder: string, file: string, specifier: string): string | undefined {
   if (specifier.startsWith('.')) {
     const inside = join(dirname(file), specifier).startsWith(folder + sep);
-    return inside ? undefined : 'reaches into another folder by a relative path';
+    return inside || (/\/test\//.test(file) && specifier.includes('/test/'))
+      ? undefined
+      : 'reaches into another folder by a relative path';
   }
   const other = /^(?:#|holon-runtime\/)([\w-]+)$/.exec(specifier)?.[1];
   if (other === undefined || !file.startsWith(join(folder, 'src'))) return undefined;

@@ -21,7 +21,12 @@ export function methodReference(protocol: Protocol): string {
     'The rules that all methods share are in [Protocol](protocol.md).',
     markdownTable(
       ['Method', 'Effect', 'Remote', 'Summary'],
-      rows.map(([name, row]) => [link(name), row.effect, row.remoteScope ? 'yes' : '', row.summary]),
+      rows.map(([name, row]) => [
+        link(name),
+        row.effect,
+        row.remoteScope === 'observe' ? 'with `observe`' : row.remoteScope ? 'yes' : '',
+        row.summary,
+      ]),
     ),
     '## Methods',
     ...rows.flatMap(([name, row]) => describeMethod(name, row)),

@@ -27,7 +27,7 @@ export function describeWorkflowRun(run: WorkflowRunWithSteps, invocation: Invoc
 }
 
 function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invocation): string[] {
-  if (invocation.options.connect !== undefined) return [];
+  if (invocation.isRemote) return [];
   function wordsFor({
     key,
     kind,
@@ -47,6 +47,7 @@ function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invo
     if (state === 'needs-approval')
       return ['execution-approval', 'decide', approvalId ?? '', '--decision', 'approve'];
     if (state === 'needs-decision') return ['resume', 'decide', decisionId ?? '', 'DECISION'];
+    if (state === 'ready' && /^The (target|bridge)/.test(waitsFor ?? '')) return onStep('step-readiness');
     if (state === 'ready' && kind === 'capability')
       return waitsFor?.includes('capability')
         ? ['capability-catalog', 'list']

@@ -1,3 +1,4 @@
+import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { type Autonomy, type HolonError, toHolonError } from '#protocol';
 import { Output } from './output.ts';
@@ -8,6 +9,7 @@ export interface GlobalOptions {
   connect?: string;
   remoteTokenEnv?: string;
   tokenFile?: string;
+  tlsCa?: string;
   autonomy?: Autonomy;
   policy?: string;
 }
@@ -39,6 +41,15 @@ export class Invocation {
     return this.options.db ?? (process.env.HOLON_DB || 'runtime/.data/holon.db');
   }
 
+  /** Whether calls go over the network, where they can only read. */
+  get isRemote(): boolean {
+    return !/^unix:/i.test(this.options.connect ?? 'unix:');
+  }
+
+  stateDir(given: string | undefined): string {
+    return given ?? dirname(resolve(this.database));
+  }
+
   /** Adds a subcommand that takes the global options too. Its own options are listed before them. */
   command(
     parent: Command,
@@ -59,7 +70,11 @@ export class Invocation {
       .optionsGroup('Global options:')
       .option('--db <path>', 'The database. Default: HOLON_DB, else runtime/.data/holon.db.')
       .option('--json', 'Print one JSON envelope per result.')
-      .option('--connect <url>', 'Read from a listener at tcp://HOST:PORT instead of a database.')
+      .option(
+        '--connect <url>',
+        'Use a listener instead of a database: tcp:// or tls://HOST:PORT, or unix://PATH.',
+      )
+      .option('--tls-ca <path>', 'With tls://, trust this PEM certificate.')
       .option('--remote-token-env <variable>', 'Take the bearer token from this environment variable.')
       .option('--token-file <path>', 'Take the bearer token from this file.')
       .option(
@@ -71,6 +86,7 @@ export class Invocation {
       .on('option:db', (path: string) => (this.options.db = path))
       .on('option:connect', (url: string) => (this.options.connect = url))
       .on('option:remote-token-env', (name: string) => (this.options.remoteTokenEnv = name))
+      .on('option:tls-ca', (path: string) => (this.options.tlsCa = path))
       .on('option:token-file', (path: string) => (this.options.tokenFile = path))
       .on('option:autonomy', (posture: Autonomy) => (this.options.autonomy = posture))
       .on('option:policy', (path: string) => (this.options.policy = path))
@@ -83,9 +99,14 @@ export class Invocation {
 
   /** A command line to suggest, aimed at the same database or listener as this one. */
   suggest(...words: string[]): string {
-    const { db, connect, remoteTokenEnv, tokenFile } = this.options;
+    const { db, connect, remoteTokenEnv, tokenFile, tlsCa } = this.options;
     const target = connect
-      ? { '--connect': connect, '--remote-token-env': remoteTokenEnv, '--token-file': tokenFile }
+      ? {
+          '--connect': connect,
+          '--remote-token-env': remoteTokenEnv,
+          '--token-file': tokenFile,
+          '--tls-ca': tlsCa,
+        }
       : { '--db': db };
     const flags = Object.entries(target).flatMap(([flag, value]) =>
       value === undefined ? [] : [flag, value],

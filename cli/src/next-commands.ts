@@ -1,4 +1,12 @@
-import { asJsonSchema, type Hold, holonProtocol, isJsonObject, type JsonObject, pagingOf } from '#protocol';
+import {
+  asJsonSchema,
+  type Hold,
+  holonProtocol,
+  isInScope,
+  isJsonObject,
+  type JsonObject,
+  pagingOf,
+} from '#protocol';
 import { commandWords } from './flags.ts';
 import type { Invocation } from './invocation.ts';
 
@@ -30,7 +38,7 @@ export function nextCommands(
     approvalId ? [invocation.suggest('execution-approval', 'read', approvalId)] : [],
   );
   for (const [other, candidate] of holonProtocol.methods) {
-    const open = invocation.options.connect === undefined || candidate.remoteScope;
+    const open = !invocation.isRemote || isInScope(candidate);
     if (other === name || candidate.effect !== 'read' || !open) continue;
     if (other === 'plan/compare' && !result.parentPlanId) continue;
     const { required = [], properties = {} } = asJsonSchema(candidate.params);

@@ -80,7 +80,11 @@ function withoutSource({
   ...tool
 }: RustCodeTool): JsonObject {
   const passed = results.filter((result) => result.passed).length;
-  return { ...tool, files: Object.keys(files), tests: `${passed} of ${tests.length} passed` };
+  return {
+    ...tool,
+    files: Object.keys(files),
+    tests: results.length > 0 ? `${passed} of ${tests.length} passed` : `${tests.length}, not run`,
+  };
 }
 
 type AnyPage = { items: JsonObject[] } & Partial<Page<JsonObject> & LogPage<JsonObject>>;

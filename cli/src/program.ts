@@ -4,6 +4,7 @@ import { addCall } from './commands/call.ts';
 import { addConfig } from './commands/config.ts';
 import { addConformance } from './commands/conformance.ts';
 import { addInitialize, addStatus } from './commands/database.ts';
+import { addHostCommands } from './commands/host.ts';
 import { addMethodCommands } from './commands/methods.ts';
 import { addSchema } from './commands/schema.ts';
 import { addImport } from './commands/tailored.ts';
@@ -39,6 +40,8 @@ export async function run(argv: readonly string[]): Promise<number> {
   addStatus(program, invocation);
   addConfig(program, invocation);
   addImport(program, invocation);
+  program.commandsGroup('Host:');
+  addHostCommands(program, invocation);
   program.commandsGroup('Records:');
   // A server's line can name none of these, and its start is the one that callers wait for.
   if (argv[0] !== 'transport') addMethodCommands(program, invocation);

@@ -1,7 +1,7 @@
 import { Runtime } from 'holon-runtime/runtime-core';
 import { type CallOptions, type Handshake, HolonError, holonProtocol, type JsonObject } from '#protocol';
 import type { Invocation } from './invocation.ts';
-import { usage } from './read-input.ts';
+import { readText, usage } from './read-input.ts';
 import { requireToken } from './token-source.ts';
 
 /** The runtime or a client, with the method's name known only at run time. */
@@ -39,9 +39,10 @@ export async function withTarget(
 async function open(invocation: Invocation, create: boolean): Promise<unknown> {
   const { options } = invocation;
   if (options.connect === undefined) return openRuntime(invocation, create);
-  const token = await requireToken(options);
+  const token = invocation.isRemote ? await requireToken(options) : undefined;
+  const ca = options.tlsCa && (await readText(options.tlsCa, '--tls-ca'));
   const { connectClient } = await import('holon-runtime/transport');
-  return connectClient({ url: options.connect, token, clientInfo }).catch((error: unknown) => {
+  return connectClient({ url: options.connect, token, ca, clientInfo }).catch((error: unknown) => {
     throw error instanceof HolonError && error.issues
       ? usage(`--connect ${error.issues[0]?.message}.`, error.fix ?? '')
       : error;

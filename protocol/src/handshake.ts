@@ -1,7 +1,7 @@
 import type { ConnectionMethods, Handshake } from './domains/connection.ts';
 import { HolonError } from './errors.ts';
 import type { Limits } from './limits.ts';
-import type { ParamsOf } from './method.ts';
+import { isInScope, type ParamsOf } from './method.ts';
 import type { Protocol } from './protocol.ts';
 
 export const protocolVersion = 1;
@@ -25,7 +25,7 @@ export function handshake(protocol: Protocol, limits: Limits, params: Initialize
     protocolVersion,
     serverInfo: { name: protocol.name, version: protocol.version },
     access: remote ? 'read-only' : 'full',
-    methods: [...protocol.methods].filter(([, row]) => !remote || row.remoteScope).map(([name]) => name),
+    methods: [...protocol.methods].filter(([, row]) => !remote || isInScope(row)).map(([name]) => name),
     limits: { ...limits },
   };
 }

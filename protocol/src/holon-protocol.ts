@@ -24,6 +24,7 @@ import { type TargetMethods, targetMethods } from './domains/target.ts';
 import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
 import { type ObservationMethods, observationMethods } from './domains/observation.ts';
 import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-code-tool.ts';
+import { type TriggerMethods, triggerMethods } from './domains/trigger.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -53,7 +54,8 @@ export interface DomainMethods
     TargetMethods,
     BridgeMethods,
     ObservationMethods,
-    RustCodeToolMethods {}
+    RustCodeToolMethods,
+    TriggerMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -82,6 +84,7 @@ const domainMethods: DomainMethods = {
   ...bridgeMethods,
   ...observationMethods,
   ...rustCodeToolMethods,
+  ...triggerMethods,
 };
 
 /** Holon's own methods, as callers see them. */

@@ -38,3 +38,4 @@ export type { BridgeBinding, BridgeReadiness, BridgeSession } from './domains/br
 export type { Capture, WorkspaceObservation } from './domains/observation.ts';
 export type { RustCodeTool } from './domains/rust-code-tool.ts';
 export type { SurfaceMap, TargetDescriptor } from './domains/target.ts';
+export type { Callback, Schedule } from './domains/trigger.ts';

@@ -49,3 +49,4 @@ export * from './domains/target.ts';
 export * from './domains/bridge.ts';
 export * from './domains/observation.ts';
 export * from './domains/rust-code-tool.ts';
+export * from './domains/trigger.ts';

@@ -10,7 +10,12 @@ import { fieldsOf } from './json-schema.ts';
  */
 export type Effect = 'read' | 'write' | 'execute' | 'connection';
 
-export type RemoteScope = 'remote-read-continuity';
+/** `observe` holds all that the other does. A listener has to be told to offer it. */
+export type RemoteScope = 'remote-read-continuity' | 'observe';
+
+export function isInScope(row: Method | undefined, scope: RemoteScope = 'remote-read-continuity'): boolean {
+  return row?.remoteScope === scope || row?.remoteScope === 'remote-read-continuity';
+}
 
 /** Left out, each is closed: the method needs a local, initialized connection. */
 interface Policy {

@@ -54,8 +54,8 @@ export class Context implements Access {
   readonly services: Services;
   /** The goal whose text the result may hold, so that deleting the goal can erase the receipt. */
   goalId: string | undefined;
-  /** Off for a result that an `operationId` must not replay. */
-  keepsReceipt = true;
+  /** What an `operationId` keeps in place of the result, or `false` for no receipt at all. */
+  receipt: JsonObject | false | undefined;
   waiting: Waiting | undefined;
   readonly #wait: Wait | undefined;
   #now: string | undefined;

@@ -16,6 +16,13 @@ export type Route = { readonly name: string; readonly row: Method } & (
   | { readonly execute: Handler<Execution> }
 );
 
+/** How the host reaches past a runtime's public face. */
+export const engines = new WeakMap<object, Engine>();
+
+export function engineOf(runtime: object): Engine {
+  return engines.get(runtime) as Engine;
+}
+
 /** The state that all the sessions of one runtime share. */
 export class Engine {
   readonly protocol: Protocol;
@@ -73,7 +80,7 @@ export class Engine {
     if (earlier) return earlier.result;
     const result = await handler(params, context);
     context.goalId ??= goalOf(name, params, result);
-    if (context.keepsReceipt) await operation?.record(context, result);
+    if (context.receipt !== false) await operation?.record(context, context.receipt ?? result);
     return result;
   }
 

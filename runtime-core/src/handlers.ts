@@ -27,6 +27,7 @@ import { targetHandlers } from './domains/target.ts';
 import { bridgeHandlers } from './domains/bridge.ts';
 import { observationHandlers } from './domains/observation.ts';
 import { rustCodeToolHandlers } from './domains/rust-code-tool.ts';
+import { triggerHandlers } from './domains/trigger.ts';
 
 export const handlers: DomainHandlers<DomainMethods> = {
   ...runtimeHandlers,
@@ -55,6 +56,7 @@ export const handlers: DomainHandlers<DomainMethods> = {
   ...bridgeHandlers,
   ...observationHandlers,
   ...rustCodeToolHandlers,
+  ...triggerHandlers,
 };
 
 /** A repeated execute does not run again. It answers with its run as that is now. */

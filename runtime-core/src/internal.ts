@@ -1,4 +1,7 @@
-/** What the CLI imports as `#runtime-core`. Users cannot reach it, so it is free to change. */
+/** What the CLI and the host import as `#runtime-core`. Users cannot reach it, so it is free to change. */
 export { loadConfiguration } from './config/load-configuration.ts';
 export { otlpDocuments } from './telemetry/otlp.ts';
 export { runScenario, scenarioIds } from './telemetry/scenarios.ts';
+export { engineOf } from './engine.ts';
+export { Secrets } from './execution/secrets.ts';
+export { publishHostUrl, runScheduler } from './scheduler.ts';

@@ -31,7 +31,7 @@ import { Store } from '#store';
 import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
 import { type Context, type Execution, runsInSlices } from './context.ts';
-import { Engine, type Route } from './engine.ts';
+import { Engine, engines, type Route } from './engine.ts';
 import { extensionRoute } from './extension.ts';
 import { handlers } from './handlers.ts';
 import type { ImportOptions, ImportReport } from './history/report.ts';
@@ -64,7 +64,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
   readonly #neverAborts = new AbortController().signal;
 
   private constructor(engine: Engine) {
-    this.#engine = engine;
+    engines.set(this, (this.#engine = engine));
     this.#session = this.connect(defaultLimits);
     setMaxListeners(0, this.#neverAborts);
   }

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { markdownTable } from '../markdown-table.ts';
 import { followers } from './followers.ts';
 import { history } from './history.ts';
+import { host, soak } from './host.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';
@@ -19,6 +20,8 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   followers,
   workflows,
   history,
+  host,
+  soak,
 };
 
 const { values, positionals } = parseArgs({
@@ -57,7 +60,8 @@ console.log(
 );
 try {
   for (const [name, run] of Object.entries(parts)) {
-    if (positionals.length > 0 && !positionals.includes(name)) continue;
+    // The soak takes ten minutes, so it has to be asked for.
+    if (positionals.length > 0 ? !positionals.includes(name) : name === 'soak') continue;
     console.error(`Measuring ${name}…`);
     const findings = await run({ folder, rounds, ms });
     console.log(`${findings.table}\n`);

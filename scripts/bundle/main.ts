@@ -21,14 +21,17 @@ rmSync(scratch, { recursive: true, force: true });
 for (const file of readdirSync('cli/dist')) if (file.endsWith('.cache')) rmSync(join('cli/dist', file));
 
 // Each in a file of its own, so that only the commands which use one have to read it.
+const apart = {
+  'vscode-jsonrpc': 'vscode-jsonrpc/node',
+  yaml: 'yaml',
+  toml: 'smol-toml',
+  croner: 'croner',
+  ws: 'ws',
+};
+const alias = Object.fromEntries(Object.entries(apart).map(([file, name]) => [name, `./${file}.cjs`]));
 const libraries = await build({
   ...options,
-  entryPoints: {
-    'compile-schema': 'protocol/src/compile-schema.ts',
-    'vscode-jsonrpc': 'vscode-jsonrpc/node',
-    yaml: 'yaml',
-    toml: 'smol-toml',
-  },
+  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', ...apart },
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },
   minify: true,
@@ -42,7 +45,7 @@ const chunks = await build({
   outdir: scratch,
   format: 'esm',
   splitting: true,
-  external: ['vscode-jsonrpc/node', 'yaml', 'smol-toml'],
+  external: Object.values(apart),
   metafile: true,
   plugins: [usePrecompiled],
 });
@@ -54,14 +57,24 @@ await build({
   // Every start reads this file. Methods keep their names, so stack traces can still be followed.
   minify: true,
   lineLimit: 200,
-  alias: { 'vscode-jsonrpc/node': './vscode-jsonrpc.cjs', yaml: './yaml.cjs', 'smol-toml': './toml.cjs' },
+  alias,
   // The bundle runs as a script, where there is no import().
   supported: { 'dynamic-import': false },
-  external: ['./vscode-jsonrpc.cjs', './yaml.cjs', './toml.cjs'],
+  external: Object.values(alias),
   ignoreAnnotations: true,
 });
+const dashboard = await build({
+  entryPoints: ['app.tsx', 'app.css', 'index.html', 'icon.svg'].map((file) => `host/dashboard/${file}`),
+  outdir: 'host/dist/dashboard',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  metafile: true,
+  logLevel: 'warning',
+});
 writeNotices(
-  Object.keys({ ...chunks.metafile.inputs, ...libraries.metafile.inputs }),
+  Object.keys({ ...chunks.metafile.inputs, ...libraries.metafile.inputs, ...dashboard.metafile.inputs }),
   'cli/dist/licenses.txt',
 );
 await build({ ...options, entryPoints: ['cli/src/launcher.ts'], outfile: 'cli/dist/holon.cjs' });

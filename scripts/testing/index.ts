@@ -6,3 +6,4 @@ export * from './scratch.ts';
 export * from './wire-properties.ts';
 export * from './story.ts';
 export * from './transcripts.ts';
+export * from './host.ts';

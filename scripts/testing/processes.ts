@@ -68,5 +68,7 @@ export function peakMegabytes(pid: number | undefined): number | undefined {
 
 /** For a test's `skip`: why it cannot run here. In CI nothing is skipped. */
 export function without(program: string): string | false {
-  return !process.env.CI && spawnSync(program, ['--version']).status !== 0 && `${program} is not installed`;
+  return (
+    !process.env.CI && spawnSync(program, ['--version']).error !== undefined && `${program} is not installed`
+  );
 }

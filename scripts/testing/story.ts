@@ -24,6 +24,7 @@ const cues: Readonly<Record<string, Cue | undefined>> = {
     });
     return undefined;
   },
+  'callback/deliver': async (_, told) => ({ token: told.get('callback/create')?.token }),
   'harness-profile/read': async (_, told) => ({ id: told.get('harness-profile/create')?.id }),
   'harness-profile-proposal/read': async (_, told) => ({
     id: told.get('harness-profile-proposal/create')?.id,

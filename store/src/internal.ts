@@ -29,3 +29,5 @@ export * from './domains/checkpoint.ts';
 export * from './domains/harness-profile.ts';
 export * from './domains/rust-code-tool.ts';
 export * from './domains/target.ts';
+export * from './domains/trigger.ts';
+export * from './sqlite/maintenance.ts';

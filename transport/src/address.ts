@@ -21,10 +21,20 @@ export function parseAddress(text: string, path: string): Address {
   return { host: host.toLowerCase() === 'localhost' ? '127.0.0.1' : host, port: Number(port) };
 }
 
-export function parseUrl(url: string): Address {
-  const [, address] = /^tcp:\/\/([^/]*)\/?$/i.exec(url) ?? [];
-  if (address !== undefined) return parseAddress(address, '/url');
-  throw invalidParam('/url', 'must start with tcp://', 'Write it like tcp://127.0.0.1:7070.');
+export type Endpoint =
+  ({ readonly scheme: 'tcp' | 'tls' } & Address) | { readonly scheme: 'unix'; readonly path: string };
+
+export function parseUrl(url: string): Endpoint {
+  const [, path] = /^unix:\/\/(.+)$/is.exec(url) ?? [];
+  if (path !== undefined) return { scheme: 'unix', path };
+  const [, scheme = '', address] = /^(tcp|tls):\/\/([^/]*)\/?$/i.exec(url) ?? [];
+  if (address !== undefined)
+    return { scheme: scheme.toLowerCase() as 'tcp' | 'tls', ...parseAddress(address, '/url') };
+  throw invalidParam(
+    '/url',
+    'must start with tcp://, tls:// or unix://',
+    'Write it like tcp://127.0.0.1:7070.',
+  );
 }
 
 export function formatAddress({ host, port }: Address): string {

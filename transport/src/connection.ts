@@ -5,10 +5,12 @@ import {
   type Detached,
   type Dispatcher,
   HolonError,
+  isInScope,
   isJsonObject,
   type JsonObject,
   type Limits,
   type Method,
+  type RemoteScope,
   type Session,
   type TransportStatus,
   toHolonError,
@@ -45,6 +47,7 @@ export interface ConnectionOptions {
   readonly framing: Framing;
   readonly limits: Limits;
   readonly token?: BearerToken;
+  readonly remoteScope?: RemoteScope;
   /** For a peer that anybody could be: what it is allowed until it has authenticated. */
   readonly stranger?: { readonly maxFrameBytes: number; readonly maxAuthFailures: number };
   readonly onError: (cause: unknown) => void;
@@ -89,7 +92,7 @@ export class Connection {
     this.#options = options;
     this.#methods = dispatcher.protocol.methods;
     this.#session = dispatcher.connect(limits);
-    this.#gate = new Gate(options.token, options.stranger?.maxAuthFailures);
+    this.#gate = new Gate(options.token, options.stranger?.maxAuthFailures, options.remoteScope);
     setMaxListeners(0, this.#ending.signal);
     this.#outbox = new Outbox(output, framing, limits.maxFrameBytes, {
       congested: (congested) => {
@@ -219,7 +222,12 @@ export class Connection {
       const result = await this.#session.dispatch(method, params, exchange);
       if (method === 'runtime/initialize') this.#gate.open(params as JsonObject);
       if (this.#gate.status.clientKind === 'remote') this.counters.remoteSessionsAccepted = 1;
-      return result;
+      const { remoteScope } = this.#options;
+      if (method !== 'runtime/initialize' || remoteScope === undefined) return result;
+      const methods = [...this.#methods]
+        .filter(([, other]) => isInScope(other, remoteScope))
+        .map(([name]) => name);
+      return { ...(result as JsonObject), methods };
     }
     validateParams(method, row, params);
     if (method === 'transport/status') {

@@ -1,11 +1,13 @@
 import {
   type ClientKind,
   HolonError,
+  isInScope,
   isJsonObject,
   type JsonObject,
   type Method,
   methodNotFound,
   quote,
+  type RemoteScope,
   type TransportStatus,
 } from '#protocol';
 import type { BearerToken } from './token.ts';
@@ -15,10 +17,16 @@ export class Gate {
   /** With a token, every client is remote. */
   readonly #token: BearerToken | undefined;
   readonly #maxAuthFailures: number;
+  readonly #scope: RemoteScope | undefined;
   #authFailures = 0;
   #clientKind: ClientKind | undefined;
 
-  constructor(token: BearerToken | undefined, maxAuthFailures = Number.POSITIVE_INFINITY) {
+  constructor(
+    token: BearerToken | undefined,
+    maxAuthFailures = Number.POSITIVE_INFINITY,
+    scope?: RemoteScope,
+  ) {
+    this.#scope = scope;
     this.#token = token;
     this.#maxAuthFailures = maxAuthFailures;
   }
@@ -47,7 +55,7 @@ export class Gate {
         details: { scope: 'connection' },
       });
     }
-    if (this.#clientKind === 'remote' && row?.remoteScope === undefined) {
+    if (this.#clientKind === 'remote' && !isInScope(row, this.#scope)) {
       return new HolonError('remote_forbidden', `${quote(name)} is not open to remote connections.`);
     }
     return row ? undefined : methodNotFound(name);

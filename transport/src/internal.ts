@@ -1,5 +1,10 @@
-/** What the CLI imports as `#transport`: the server's side, without the client library's start-up cost. */
+/** What the CLI and the host import as `#transport`: the server's side, without the client library's start-up cost. */
+export { isLoopback, parseAddress } from './address.ts';
+export { Connection, type ConnectionOptions } from './connection.ts';
+export { addCounters, zeroCounters } from './counters.ts';
 export { headers } from './framing/headers.ts';
+export { jsonl } from './framing/jsonl.ts';
 export { onShutdown } from './shutdown.ts';
 export { serveStdio } from './stdio.ts';
-export { listenTcp } from './tcp.ts';
+export { AUTH_TIMEOUT_MS, KEEP_ALIVE_MS, LINGER_MS, listen, listenTcp, stranger } from './tcp.ts';
+export { BearerToken } from './token.ts';

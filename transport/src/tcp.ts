@@ -9,10 +9,10 @@ import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
 import { BearerToken } from './token.ts';
 
 /** A handshake needs a few hundred bytes, one attempt and a moment. A stranger gets little more. */
-const stranger = { maxFrameBytes: 64 * 1024, maxAuthFailures: 5 };
-const AUTH_TIMEOUT_MS = 10_000;
+export const stranger = { maxFrameBytes: 64 * 1024, maxAuthFailures: 5 };
+export const AUTH_TIMEOUT_MS = 10_000;
 /** How long a peer has to read the last replies and close its own side. */
-const LINGER_MS = 2000;
+export const LINGER_MS = 2000;
 export const KEEP_ALIVE_MS = 15_000;
 
 export interface TcpOptions extends ServeOptions {
@@ -96,9 +96,13 @@ export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Pr
   };
 }
 
-async function listen(server: Server, wanted: Address): Promise<string> {
+export async function listen(
+  server: Server,
+  wanted: Address,
+  fix = 'Bind an address of this machine and a free port. Port 0 picks one.',
+): Promise<string> {
   try {
-    await once(server.listen(wanted), 'listening');
+    await once(server.listen({ ...wanted, backlog: 2048 }), 'listening');
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
     const taken = code === 'EADDRINUSE';
@@ -107,7 +111,7 @@ async function listen(server: Server, wanted: Address): Promise<string> {
       taken ? 'conflict' : 'blocked',
       `Cannot listen on ${formatAddress(wanted)}: ${why}.`,
       {
-        fix: 'Bind an address of this machine and a free port. Port 0 picks one.',
+        fix,
         details: { reasons: [{ kind: 'bind-failed', message: code }] },
         cause,
       },

@@ -3,6 +3,7 @@ import type { Handshake, RuntimeStatus } from '#protocol';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { clientInfo, withTarget } from '../target.ts';
+import { withStateDir } from './host.ts';
 
 export function addInitialize(program: Command, invocation: Invocation): void {
   invocation.command(
@@ -20,7 +21,7 @@ export function addInitialize(program: Command, invocation: Invocation): void {
           await invocation.output.result({ ...handshake, database }, next, () =>
             database
               ? `Ready: ${harmless(database)}\nNext: ${harmless(next.join())}`
-              : 'Connected, read-only.',
+              : `Connected, with ${handshake.access} access.`,
           );
         }),
       );
@@ -34,11 +35,14 @@ export function addStatus(program: Command, invocation: Invocation): void {
     'status',
     'Show the database’s path, health and open work. Creates nothing.',
     (command) => {
-      command.action(() =>
+      withStateDir(command).action(({ stateDir }: { stateDir?: string }) =>
         withTarget(invocation, { create: false }, async (target) => {
           const { output } = invocation;
           const status = (await target.call('runtime/status')) as RuntimeStatus;
-          const data = { database: target.path ?? null, ...status };
+          const host = target.path
+            ? new (await import('#host')).StateFolder(invocation.stateDir(stateDir)).host
+            : null;
+          const data = { database: target.path ?? null, ...status, host };
           const local = status.initialized
             ? invocation.suggest('goal', 'list')
             : invocation.suggest('initialize');

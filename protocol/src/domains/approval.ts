@@ -122,6 +122,7 @@ export const approvalMethods = {
   'inbox/list': method({
     summary: 'List everything that waits for a person, across goals.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ goalId: Type.Optional(Id('Only what this goal waits for.')), ...listFields }),
     result: PageOf(InboxItem),
     errors: ['not_found'],

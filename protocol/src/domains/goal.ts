@@ -57,6 +57,7 @@ export const goalMethods = {
   'goal/list': method({
     summary: 'List goals.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({
       workspaceId: Type.Optional(Id('Only goals of this workspace.')),
       status: Type.Optional(status),

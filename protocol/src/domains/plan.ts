@@ -137,6 +137,7 @@ export const planMethods = {
   'plan/read': method({
     summary: 'Read a plan with its steps.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ id: planId }),
     result: PlanWithSteps,
     errors: ['not_found'],
@@ -145,6 +146,7 @@ export const planMethods = {
   'plan/list': method({
     summary: 'List plans.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
     result: PageOf(Plan),
     errors: ['not_found'],
@@ -185,6 +187,7 @@ export const planMethods = {
   'plan-step/read': method({
     summary: 'Read one step.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ id: stepId }),
     result: PlanStep,
     errors: ['not_found'],
@@ -193,6 +196,7 @@ export const planMethods = {
   'plan-step/list': method({
     summary: 'List a plan’s steps.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ planId, status: Type.Optional(stepStatus), ...listFields }),
     result: PageOf(PlanStep),
     errors: ['not_found'],

@@ -148,6 +148,7 @@ export const runMethods = {
   'run/read': method({
     summary: 'Read a run with its steps.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ id: runId }),
     result: RunWithSteps,
     errors: ['not_found'],
@@ -156,6 +157,7 @@ export const runMethods = {
   'run/list': method({
     summary: 'List runs.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({
       goalId: Type.Optional(goalId),
       planId: Type.Optional(planId),
@@ -185,6 +187,7 @@ export const runMethods = {
   'run-event/list': method({
     summary: 'Read a run’s log, or wait for its next event.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ runId, tier: Type.Optional(tier), ...logFields }),
     result: LogPageOf(RunEvent),
     errors: ['not_found'],

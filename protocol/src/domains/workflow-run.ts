@@ -140,6 +140,7 @@ export const workflowRunMethods = {
   'workflow-run/read': method({
     summary: 'Read a workflow run, with its steps and what each waits for.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({
       id,
       stepKey: Type.Optional(Id('Also return this step’s output.')),
@@ -152,6 +153,7 @@ export const workflowRunMethods = {
   'workflow-run/list': method({
     summary: 'List workflow runs.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({
       definitionId: Type.Optional(definitionId),
       goalId: Type.Optional(goalId),
@@ -192,6 +194,7 @@ export const workflowRunMethods = {
   'workflow-run/events': method({
     summary: 'Read a workflow run’s log, or wait for its next event.',
     effect: 'read',
+    remoteScope: 'observe',
     params: Type.Object({ id, ...logFields }),
     result: LogPageOf(WorkflowEvent),
     errors: ['not_found'],

@@ -38,6 +38,16 @@ const ChangedStep = Type.Object(
 );
 export type ChangedStep = Type.Static<typeof ChangedStep>;
 
+export const Delivery = Type.Object(
+  {
+    workflowRunId: id,
+    consumedBy: Nullable(Id('The step that it finished. Null if it was kept.')),
+    expected: Flag('Whether any step of the definition waits for its type. If not, check the spelling.'),
+    runStatus,
+  },
+  { title: 'Delivery' },
+);
+
 const onStep = { effect: 'write', result: ChangedStep, errors: ['not_found', 'invalid_state'] } as const;
 
 export const workflowStepMethods = {
@@ -128,12 +138,7 @@ export const workflowStepMethods = {
       stepKey: Type.Optional(Id('Only this step may consume it.')),
       trust: Type.Optional(Trust),
     }),
-    result: Type.Object({
-      workflowRunId: id,
-      consumedBy: Nullable(Id('The step that it finished. Null if it was kept.')),
-      expected: Flag('Whether any step of the definition waits for its type. If not, check the spelling.'),
-      runStatus,
-    }),
+    result: Delivery,
     errors: ['not_found', 'invalid_state', 'blocked'],
     example: { id: 'v1', event: { type: 'deployed', payload: { region: 'eu' } } },
   }),

@@ -28,7 +28,7 @@ const transitions: Transitions<BridgeSession['status']> = {
 
 /** The commonest credentials by their own prefixes: HTTP's, PEM, a JWT, a URL's password, and some services' keys. */
 const CREDENTIAL =
-  /^(bearer|basic) \S|-----BEGIN |\beyJ[\w-]{8,}\.[\w-]+\.|:\/\/[^/\s:@]*:[^/\s@]+@|\b(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza)[\w-]{16,}/i;
+  /(^|")([Bb]earer|[Bb]asic) \S|-----BEGIN |\beyJ[\w-]{8,}\.[\w-]+\.|:\/\/[^/\s:@]*:[^/\s@]+@|\b(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AKIA|AIza)[\w-]{16,}/;
 
 export const bridgeHandlers: DomainHandlers<BridgeMethods> = {
   async 'bridge-binding/create'(params, context) {

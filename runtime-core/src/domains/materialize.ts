@@ -89,7 +89,9 @@ async function mapFor(
       `The map ${quote(key)} is of kind ${quote(known.kind)}, not desktop.`,
       'Give another surfaceMapKey.',
     );
-  if (known && isDeepStrictEqual(known.elements, elements)) return known;
+  // Only the target's newest map counts, so a window that comes back to the front needs one again.
+  const counts = known?.id === (await newestMap(context, targetId))?.id;
+  if (known && counts && isDeepStrictEqual(known.elements, elements)) return known;
   created.push('surfaceMap');
   const { id, ...stamp } = context.stamp({});
   return surfaceMaps.insert(context, { id, targetId, key, kind: 'desktop', elements, ...stamp });

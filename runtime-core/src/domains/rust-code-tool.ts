@@ -84,7 +84,12 @@ export const rustCodeToolHandlers: DomainHandlers<RustCodeToolMethods> = {
   async 'rust-code-tool/test'({ id, timeoutMs = DEFAULT_CASE_TIMEOUT_MS }, execution) {
     const tool = await permitted('test', id, execution);
     if (tool.binaryHash === null)
-      requireState(rustCodeTools.noun, tool, ['built'], 'Build it first, with rust-code-tool/build.');
+      requireState(
+        rustCodeTools.noun,
+        tool,
+        ['built'],
+        'Build it first. If that has failed, rust-code-tool/read has the diagnostics.',
+      );
     const root = await mkdtemp(join(tmpdir(), 'holon-tool-'));
     const results: RustCodeTool['results'] = [];
     try {
@@ -99,7 +104,8 @@ export const rustCodeToolHandlers: DomainHandlers<RustCodeToolMethods> = {
       await rm(root, { recursive: true, force: true });
     }
     const wrong = results.findIndex(({ passed }) => !passed);
-    const status = wrong === -1 ? 'tested' : 'failed';
+    // One that has passed stays so, or a slow machine could hand its key back to an older tool in silence.
+    const status = wrong === -1 || tool.status === 'tested' ? 'tested' : 'failed';
     // What was tested is one program. If a build has replaced it meanwhile, the new one is untested.
     const stored = await change(execution, id, ({ binaryHash }) =>
       binaryHash === tool.binaryHash ? { status, results } : {},
@@ -108,7 +114,7 @@ export const rustCodeToolHandlers: DomainHandlers<RustCodeToolMethods> = {
     throw failed(
       `The tool ${tool.name} fails /tests/${wrong}. ${results[wrong]?.message}`,
       { results },
-      'Corrected source, or a corrected case, is a new proposal.',
+      'If it was only slow, raise timeoutMs. Corrected source, or a corrected case, is a new proposal.',
     );
   },
 

@@ -35,6 +35,8 @@ function base64Spellings(value: string): string[] {
 
 /** The listed secrets as they are at this moment. Make one for each use, and never store it. */
 export class Secrets {
+  /** The names of those that are empty or unreadable. */
+  readonly missing: readonly string[];
   readonly #values = new Map<string, string>();
   /** Longest first, so that a secret which holds another is masked whole. */
   readonly #spellings: readonly string[];
@@ -48,6 +50,7 @@ export class Secrets {
         // Only a step that uses it is affected, and `resolve` tells that one.
       }
     }
+    this.missing = Object.keys(sources).filter((name) => !this.#values.has(name));
     // All of them, used or not: a program can print a secret that it was never given.
     const spellings = [...this.#values.values()].flatMap((value) => [
       value,

@@ -23,7 +23,7 @@ export interface Built {
   readonly fault?: string;
 }
 
-/** Each build has a fresh folder, so that nothing but the frozen source goes into it and none disturbs another. */
+/** Each build has a fresh folder, so that none meets what another has left. */
 export async function compile(
   { files, sourceHash }: RustCodeTool,
   timeoutMs: number,
@@ -57,7 +57,12 @@ export async function compile(
       await writeFile(join(root, path), path === 'Cargo.toml' ? text + workspace : text);
     }
     const programs: string[] = [];
+    // Apart from the rest, which warnings may fill before the first error comes.
+    let errors = '';
+    let inError = false;
     const onLine = (line: string, stream: 'stdout' | 'stderr'): void => {
+      if (stream === 'stderr' && /^(error|warning)/.test(line)) inError = line.startsWith('error');
+      if (stream === 'stderr' && inError && errors.length < MAX_DIAGNOSTICS_LENGTH) errors += `${line}\n`;
       if (stream === 'stderr' && /^ *(Compiling|Blocking) /.test(line))
         onProgress(line.trim().replace(` (${root})`, '').slice(0, 200));
       const { executable } =
@@ -76,7 +81,10 @@ export async function compile(
       }),
     );
     context.signal.throwIfAborted();
-    const diagnostics = stderr.replaceAll(` (${root})`, '').slice(0, MAX_DIAGNOSTICS_LENGTH).toWellFormed();
+    const diagnostics = (stderr.length > MAX_DIAGNOSTICS_LENGTH && errors ? errors : stderr)
+      .replaceAll(` (${root})`, '')
+      .slice(0, MAX_DIAGNOSTICS_LENGTH)
+      .toWellFormed();
     return fault
       ? { diagnostics, fault }
       : { diagnostics, binary: await keep(programs[0] as string, root, home) };
@@ -97,9 +105,10 @@ async function keep(program: string, root: string, home: string): Promise<Built[
 
 export function buildFailure({ name }: RustCodeTool, { diagnostics, fault }: Built): HolonError {
   const first = /^error.*(\n +-->.*)?/m.exec(diagnostics)?.[0].slice(0, 500).toWellFormed();
-  return failed(
-    `The tool ${name} does not build. ${first ?? fault}`,
-    { diagnostics },
-    'See its diagnostics with rust-code-tool/read. Corrected source is a new proposal.',
-  );
+  const fix = /offline mode|--offline/.test(diagnostics)
+    ? 'Put its dependencies in cargo’s cache with "cargo fetch", and build again.'
+    : first
+      ? 'See its diagnostics with rust-code-tool/read. Corrected source is a new proposal.'
+      : 'If it was only slow, raise timeoutMs.';
+  return failed(`The tool ${name} does not build. ${first ?? fault}`, { diagnostics }, fix);
 }

@@ -1,5 +1,5 @@
 /** Runs a tool's program: JSON on stdin, JSON on stdout, and only if it is the very program that was built. */
-import { readFile } from 'node:fs/promises';
+import { access, constants, readFile } from 'node:fs/promises';
 import { parseJson, type RustCodeTool, settleJson } from '#protocol';
 import { blocked, failed, type Listed } from '../capabilities/capability.ts';
 import { type ProgramContext, runProgram } from '../capabilities/run-program.ts';
@@ -7,7 +7,12 @@ import { issuesAgainst } from '../capabilities/schemas.ts';
 import { sha256 } from '../sha256.ts';
 
 export async function isIntact({ binaryPath, binaryHash }: RustCodeTool): Promise<boolean> {
-  const bytes = binaryPath === null ? undefined : await readFile(binaryPath).catch(() => undefined);
+  const bytes =
+    binaryPath === null
+      ? undefined
+      : await access(binaryPath, constants.X_OK)
+          .then(() => readFile(binaryPath))
+          .catch(() => undefined);
   return bytes !== undefined && sha256(bytes) === binaryHash;
 }
 

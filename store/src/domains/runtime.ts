@@ -2,13 +2,30 @@ import type { Kysely } from 'kysely';
 import { query } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
+type Fact = 'initializedAt' | 'hostUrl';
+
 interface Tables {
-  facts: { name: 'initializedAt'; value: string };
+  facts: { name: Fact; value: string };
 }
 
-const selectInitialized = query((db: Kysely<Tables>) =>
-  db.selectFrom('facts').select('value').where('name', '=', 'initializedAt'),
+const selectFact = query((db: Kysely<Tables>, { name }: { name: Fact }) =>
+  db.selectFrom('facts').select('value').where('name', '=', name),
 );
+
+const upsertFact = query((db: Kysely<Tables>, { name, value }: Tables['facts']) =>
+  db
+    .insertInto('facts')
+    .values({ name, value })
+    .onConflict((conflict) => conflict.column('name').doUpdateSet({ value })),
+);
+
+export const facts = {
+  get: async (tx: Transaction, name: Fact): Promise<string | undefined> =>
+    (await selectFact.rows(tx, { name }))[0]?.value,
+  async set(tx: Transaction, name: Fact, value: string): Promise<void> {
+    await upsertFact.run(tx, { name, value });
+  },
+};
 
 const insertInitialized = query((db: Kysely<Tables>, { at }: { at: string }) =>
   db
@@ -18,7 +35,7 @@ const insertInitialized = query((db: Kysely<Tables>, { at }: { at: string }) =>
 );
 
 export async function isInitialized(tx: Transaction): Promise<boolean> {
-  return (await selectInitialized.rows(tx, {})).length > 0;
+  return (await facts.get(tx, 'initializedAt')) !== undefined;
 }
 
 /** Returns whether this call was the first. */

@@ -114,6 +114,15 @@ const tally = query((db: Db, args: At) => {
   ]);
 });
 
+const claimableCapabilities = query((db: Db, { now }: At) =>
+  db
+    .selectFrom('workflowSteps')
+    .select('workflowRunId')
+    .where('kind', '=', 'capability')
+    .where('claimableAt', '<=', now)
+    .orderBy('claimableAt'),
+);
+
 export interface OpenSteps {
   readonly ready: number;
   readonly running: number;
@@ -152,10 +161,20 @@ export const workflowSteps = {
   nextInQueue: finder<{ queue: string }>((select, args) =>
     firstBy(select.where('channel', '=', args.queue), 'claimableAt'),
   ),
+  nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) =>
+    firstBy(select.where('kind', '=', args.kind), 'dueAt'),
+  ),
   open: finder<Open & At>((select, args, db) => ofLiveRuns(open(select, args), db, args)),
   overdue: finder<Pick<Open, 'kind'> & At & { limit: number }>((select, args) =>
     overdue(select, args).orderBy('dueAt').limit(atMost(args.limit)),
   ),
+
+  /** The runs with a capability step that can start, the longest waiting first. */
+  async runsWithWork(tx: Transaction, now: string): Promise<string[]> {
+    return [
+      ...new Set((await claimableCapabilities.rows(tx, { now })).map(({ workflowRunId }) => workflowRunId)),
+    ];
+  },
 
   async tally(tx: Transaction, now: string): Promise<OpenSteps> {
     const [row] = await tally.rows(tx, { now });

@@ -3,6 +3,7 @@ import { plansAndRuns } from './002-plans-and-runs.ts';
 import { workflows } from './003-workflows.ts';
 import { telemetry } from './004-telemetry.ts';
 import { targetsAndTools } from './005-targets-and-tools.ts';
+import { triggers } from './006-triggers.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -12,6 +13,7 @@ export const migrations: readonly Migration[] = [
   workflows,
   telemetry,
   targetsAndTools,
+  triggers,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

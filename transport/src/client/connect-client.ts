@@ -1,6 +1,6 @@
-import { connect } from 'node:net';
+import { connect, isIP, type Socket } from 'node:net';
 import { HolonError, type HolonMethods } from '#protocol';
-import { type Address, formatAddress, parseUrl } from '../address.ts';
+import { type Endpoint, formatAddress, parseUrl } from '../address.ts';
 import { KEEP_ALIVE_MS } from '../tcp.ts';
 import { type Client, type ClientOptions, openClient, remoteGreeting } from './client.ts';
 import { type Channel, lost } from './link.ts';
@@ -8,36 +8,51 @@ import { type Channel, lost } from './link.ts';
 const CLOSE_WAIT_MS = 5000;
 
 export interface ConnectOptions extends ClientOptions {
-  /** `tcp://host:port` */
+  /** `tcp://host:port`, `tls://host:port`, or `unix://path` for a host's local socket. */
   readonly url: string;
-  readonly token: string;
+  /** For all but the local socket. */
+  readonly token?: string;
+  /** For TLS: the PEM certificate to trust, in place of the system's. */
+  readonly ca?: string;
   /** How long `follow` keeps trying to reconnect after a drop. Default 30,000. */
   readonly reconnectMs?: number;
 }
 
-/** Connects to a listener as a remote, read-only client. After a drop, the next call connects again. */
+/** Connects to a listener: read-only over the network, and with full access over a local socket. After a drop, the next call connects again. */
 export async function connectClient<Table = HolonMethods>(options: ConnectOptions): Promise<Client<Table>> {
   const { url, token, reconnectMs = 30_000, clientInfo, connectTimeoutMs } = options;
-  const address = parseUrl(url);
-  const dial = (): Channel => socketChannel(address);
-  return openClient({ dial, greeting: remoteGreeting(token), reconnectMs, clientInfo, connectTimeoutMs });
+  const endpoint = parseUrl(url);
+  const greeting = endpoint.scheme === 'unix' ? {} : remoteGreeting(token ?? '');
+  const dial = (): Channel => socketChannel(endpoint, url, options.ca);
+  return openClient({ dial, greeting, reconnectMs, clientInfo, connectTimeoutMs });
 }
 
-function socketChannel(address: Address): Channel {
-  const socket = connect({
-    ...address,
-    noDelay: true,
-    keepAlive: true,
-    keepAliveInitialDelay: KEEP_ALIVE_MS,
-  });
-  const peer = formatAddress(address);
+function socketTo(endpoint: Endpoint, url: string, ca: string | undefined): Socket {
+  if (endpoint.scheme === 'unix') return connect(endpoint.path);
+  const { host, port } = endpoint;
+  // The certificate has to be for the name that was asked for, and `localhost` has become an address by now.
+  const name = /^tls:\/\/localhost:/i.test(url) ? 'localhost' : host;
+  const socket =
+    endpoint.scheme === 'tcp'
+      ? connect({ host, port })
+      : process
+          .getBuiltinModule('node:tls')
+          .connect({ host, port, ca, servername: isIP(name) ? undefined : name });
+  return socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
+}
+
+function socketChannel(endpoint: Endpoint, url: string, ca: string | undefined): Channel {
+  const socket = socketTo(endpoint, url, ca);
+  const peer = endpoint.scheme === 'unix' ? endpoint.path : formatAddress(endpoint);
   let why = lost(`The connection to ${peer} ended.`);
   let connected = false;
   let timer: NodeJS.Timeout | undefined;
-  socket.once('connect', () => (connected = true));
+  socket.once(endpoint.scheme === 'tls' ? 'secureConnect' : 'connect', () => (connected = true));
   socket.on('error', (cause: NodeJS.ErrnoException) => {
     const what = connected ? `The connection to ${peer} failed` : `Cannot connect to ${peer}`;
-    const fix = 'Check the address, and that the listener runs: it exits after --max-sessions connections.';
+    const fix = /CERT|SIGNATURE|SSL/.test(cause.code ?? '')
+      ? 'Check that the listener has TLS, with a certificate for this name. To trust your own, give it as ca (--tls-ca).'
+      : 'Check the address, and that the listener runs: tcp-readonly exits after --max-sessions connections.';
     why = new HolonError('connection_lost', `${what} (${cause.code ?? cause.message}).`, { fix, cause });
   });
   const closed = new Promise<HolonError>((resolve) => socket.once('close', () => resolve(why)));

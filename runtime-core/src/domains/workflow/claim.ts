@@ -28,7 +28,7 @@ export async function claimStep(wanted: Wanted, context: Context): Promise<{ cla
     ? fromAnyRun(context, wanted)
     : Flow.change(context, wanted.id, (flow) => fromRun(flow, wanted)));
   // Otherwise a repeat could never find the work that has come since.
-  if (claim === null) context.keepsReceipt = false;
+  if (claim === null) context.receipt = false;
   return { claim };
 }
 

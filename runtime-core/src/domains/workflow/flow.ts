@@ -8,6 +8,9 @@ import { claimableAt, isFinal, runAfter, type Signal, stepAfter, untouched } fro
 
 const CHANGING = ['status', 'trust', 'error', 'endedAt', 'updatedAt', 'unfinished', 'active'] as const;
 
+/** Announced when the host's scheduler has something sooner to do. */
+export const DUE_TOPIC = 'due';
+
 /** Announced when a step of this kind, or in this queue, can be started sooner than was known. */
 export function claimTopic(scope: { readonly kind: string } | { readonly queue: string }): string {
   return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
@@ -178,6 +181,11 @@ export class Flow {
       this.#wakes.add(claimTopic({ kind: step.kind }));
       if (step.channel !== null) this.#wakes.add(claimTopic({ queue: step.channel }));
     }
+    if (
+      (step.dueAt !== null && step.status !== 'running') ||
+      (step.kind === 'capability' && step.status === 'ready')
+    )
+      this.#wakes.add(DUE_TOPIC);
     const indexed = at === step.claimableAt ? step : { ...step, claimableAt: at };
     this.#steps.set(step.position, indexed);
     this.#changed.add(step.position);

@@ -1,4 +1,10 @@
-import { type ListParams, type Page, type WorkflowRun, type WorkflowRunMethods } from '#protocol';
+import {
+  type ListParams,
+  type Page,
+  type ParamsOf,
+  type WorkflowRun,
+  type WorkflowRunMethods,
+} from '#protocol';
 import {
   evidence,
   type Filter,
@@ -28,36 +34,7 @@ export function requireOpen({ run }: Flow): void {
 }
 
 export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
-  async 'workflow-run/create'(params, context) {
-    const { definitionId, input } = params;
-    checkValue(input, '/input');
-    const graph = await graphOf(context, definitionId);
-    const { goalId, root, trust } = await settingOf(context, params.goalId);
-    const { id, ...stamp } = context.stamp(params);
-    const works = graph.steps.some(
-      ({ kind, dependsOn, requiresApproval }) =>
-        (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
-    );
-    const flow = await Flow.insert(context, graph, {
-      id,
-      status: works ? 'running' : 'waiting',
-      name: graph.name,
-      definitionId,
-      goalId,
-      trust: lowestTrust([params.trust, trust]),
-      error: null,
-      policy: policyToKeep(context.services.configuration.policy),
-      endedAt: null,
-      ...stamp,
-      updatedAt: context.now,
-      unfinished: graph.steps.length,
-      active: 0,
-      root,
-    });
-    await workflowValues.put(context.tx, id, '', input);
-    await start(flow);
-    return saved(flow);
-  },
+  'workflow-run/create': async (params, context) => withSteps(await createRun(params, context)),
 
   async 'workflow-run/read'({ id, stepKey, waitMs }, context) {
     await context.pin(workflowRuns, id);
@@ -117,6 +94,43 @@ export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
     return evidence.list(context, { workflowRunId: id }, paging);
   },
 };
+
+/** `origin` is of a schedule, whose runs are as if its own creator had started them. */
+export async function createRun(
+  params: ParamsOf<WorkflowRunMethods['workflow-run/create']>,
+  context: Context,
+  origin?: Pick<RunState, 'root' | 'policy'>,
+): Promise<Flow> {
+  const { definitionId, input } = params;
+  checkValue(input, '/input');
+  const graph = await graphOf(context, definitionId);
+  const { goalId, root, trust } = await settingOf(context, params.goalId);
+  const { id, ...stamp } = context.stamp(params);
+  const works = graph.steps.some(
+    ({ kind, dependsOn, requiresApproval }) =>
+      (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
+  );
+  const flow = await Flow.insert(context, graph, {
+    id,
+    status: works ? 'running' : 'waiting',
+    name: graph.name,
+    definitionId,
+    goalId,
+    trust: lowestTrust([params.trust, trust]),
+    error: null,
+    policy: origin?.policy ?? policyToKeep(context.services.configuration.policy),
+    endedAt: null,
+    ...stamp,
+    updatedAt: context.now,
+    unfinished: graph.steps.length,
+    active: 0,
+    root: origin?.root ?? root,
+  });
+  await workflowValues.put(context.tx, id, '', input);
+  await start(flow);
+  await flow.save();
+  return flow;
+}
 
 async function saved(flow: Flow): ReturnType<typeof withSteps> {
   await flow.save();

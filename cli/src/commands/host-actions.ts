@@ -1,0 +1,229 @@
+import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import {
+  backUp,
+  diagnose,
+  type Host,
+  type HostInfo,
+  type HostOptions,
+  Operator,
+  type Platform,
+  Service,
+  StateFolder,
+  startHost,
+} from '#host';
+import { HolonError, packageFile, toHolonError } from '#protocol';
+import { onShutdown } from '#transport';
+import { describeRecord } from '../describe.ts';
+import { kebab } from '../flags.ts';
+import { harmless } from '../harmless.ts';
+import type { Invocation } from '../invocation.ts';
+import { usage } from '../read-input.ts';
+import { openRuntime } from '../target.ts';
+import { requireToken } from '../token-source.ts';
+import type { ServeFlags } from './host.ts';
+
+function requireLocal({ options }: Invocation): void {
+  if (options.connect !== undefined)
+    throw usage('This command cannot take --connect.', 'Run it where the database is.');
+}
+
+function checkRemoteFlags(
+  { tcp, remoteScope, tlsCert, tlsKey, allowNonLoopback }: ServeFlags,
+  { options }: Invocation,
+): void {
+  if ((tlsCert === undefined) !== (tlsKey === undefined))
+    throw usage('TLS needs both --tls-cert and --tls-key.', 'Give both, or neither.');
+  if (
+    tcp === undefined &&
+    (remoteScope ?? tlsCert ?? allowNonLoopback ?? options.tokenFile ?? options.remoteTokenEnv)
+  )
+    throw usage('The flags for remote readers need --tcp.', 'Add --tcp 127.0.0.1:7070.');
+}
+
+export async function serve(command: Command, invocation: Invocation): Promise<void> {
+  const { output, options } = invocation;
+  const flags = command.opts<ServeFlags>();
+  requireLocal(invocation);
+  checkRemoteFlags(flags, invocation);
+  const { tcp: bind, remoteScope: scope, tlsCert: cert, tlsKey: key, allowNonLoopback, publicUrl } = flags;
+  const tls = cert && key ? { cert, key } : undefined;
+  const remote: HostOptions['remote'] =
+    bind === undefined
+      ? undefined
+      : { bind, token: await requireToken(options), scope, tls, allowNonLoopback };
+  const port = flags.web ? Number(/^\d+$/.exec(flags.port)?.[0]) : undefined;
+  const stateDir = invocation.stateDir(flags.stateDir);
+  const onError = (cause: unknown): void =>
+    cause instanceof HolonError && cause.kind !== 'internal_error'
+      ? output.explain(cause)
+      : console.error(cause);
+
+  const runtime = await openRuntime(invocation, true);
+  let host: Host | undefined;
+  async function reload(): Promise<void> {
+    if (remote === undefined) return;
+    // A variable cannot change under a running process.
+    const dropped = host?.remote?.reload(options.tokenFile ? await requireToken(options) : remote.token);
+    output.note(`Reloaded. ${dropped} remote connections went with an old token.`);
+  }
+  const onHangUp = (): void => void reload().catch((error: unknown) => output.explain(toHolonError(error)));
+  let shutdown: ReturnType<typeof onShutdown> | undefined;
+  try {
+    const stopped = new Promise<void>((stop) => (shutdown = onShutdown(stop)));
+    host = await startHost(runtime, { stateDir, port, publicUrl, remote, onError });
+    // Without remote readers there is nothing to reload, and a terminal that closes should end the host.
+    if (remote) process.on('SIGHUP', onHangUp);
+    const { pid, socket, tcp } = host.info;
+    // A service's log is no place for a way in.
+    const web =
+      output.json || process.stdout.isTTY
+        ? host.signInUrl
+        : host.info.web && `${host.info.web} (sign in with "holon open")`;
+    await output.result(
+      { event: 'listening', pid, database: runtime.path, socket, tcp, tls: tls !== undefined, web },
+      [],
+      () =>
+        describeRecord(
+          {
+            dashboard: web,
+            database: runtime.path,
+            socket: `unix://${socket}`,
+            readers: tcp && `${tls ? 'tls' : 'tcp'}://${tcp}`,
+          },
+          output,
+        ),
+    );
+    if (allowNonLoopback && !tls)
+      output.note('WARNING: without TLS, the token and the records are readable on the network.');
+    await stopped;
+    await output.result(
+      { event: 'shutdown', shutdownReason: 'signal', counters: await host.close() },
+      [],
+      () => 'Stopped.',
+    );
+  } finally {
+    process.off('SIGHUP', onHangUp);
+    await runtime.close();
+    shutdown?.dispose();
+  }
+}
+
+export async function open(command: Command, invocation: Invocation): Promise<void> {
+  requireLocal(invocation);
+  const folder = new StateFolder(invocation.stateDir(command.opts<ServeFlags>().stateDir));
+  const { web, startedAt } = (folder.host ?? {}) as HostInfo;
+  if (!web)
+    throw new HolonError('not_found', `No host serves a dashboard for ${folder.path}.`, {
+      fix: `Start one: ${invocation.suggest('serve')}`,
+    });
+  const url = new Operator(folder).signInUrl({ web, startedAt });
+  await invocation.output.result({ url }, [], () => url);
+  if (invocation.output.json || !process.stdout.isTTY) return;
+  const opener = { darwin: 'open', win32: 'explorer' }[process.platform as string] ?? 'xdg-open';
+  spawn(opener, [url], { stdio: 'ignore', detached: true })
+    .on('error', () => {})
+    .unref();
+}
+
+export async function service(command: Command, invocation: Invocation): Promise<void> {
+  const { output, options } = invocation;
+  const {
+    platform = process.platform === 'darwin' ? 'macos' : 'linux',
+    envFile,
+    printArtifact,
+    ...flags
+  } = command.opts<ServeFlags & { platform?: Platform; envFile?: string; printArtifact?: boolean }>();
+  const own = new Service(platform);
+  const { path } = own;
+  if (command.name() === 'status') {
+    const status = { platform, path, ...own.status };
+    return output.result(status, [], () => describeRecord(status, output));
+  }
+  if (command.name() === 'uninstall') {
+    const removed = own.uninstall();
+    const next = removed ? [own.commands.stop] : [];
+    return output.result({ platform, path, removed }, next, () =>
+      removed ? `Removed ${harmless(path)}. If it still runs: ${next.join()}` : 'None is installed.',
+    );
+  }
+
+  checkRemoteFlags(flags, invocation);
+  if (flags.tcp && !options.tokenFile && !(options.remoteTokenEnv && envFile))
+    throw usage(
+      'The service would have no token for --tcp.',
+      'Give --token-file, or --remote-token-env with --env-file.',
+    );
+  if (envFile !== undefined && !printArtifact && !existsSync(envFile))
+    throw usage(`There is no --env-file ${envFile}.`, 'Create it, readable only by you.');
+  const { stateDir, port, publicUrl, tcp, remoteScope, tlsCert, tlsKey } = flags;
+  const paths = Object.entries({
+    db: invocation.database,
+    stateDir,
+    tlsCert,
+    tlsKey,
+    tokenFile: options.tokenFile,
+    policy: options.policy,
+  });
+  const values = {
+    ...Object.fromEntries(paths.map(([name, value]) => [name, value && resolve(value)])),
+    port,
+    publicUrl,
+    tcp,
+    remoteScope,
+    remoteTokenEnv: options.remoteTokenEnv,
+    autonomy: options.autonomy,
+  };
+  const words = Object.entries(values).flatMap(([name, value]) => (value ? [`--${kebab(name)}`, value] : []));
+  const switches = [
+    ...(flags.web ? [] : ['--no-web']),
+    ...(flags.allowNonLoopback ? ['--allow-non-loopback'] : []),
+  ];
+  const argv = [process.execPath, packageFile('cli/dist/holon.cjs'), 'serve', ...words, ...switches];
+  const artifact = own.artifact({ argv, cwd: process.cwd(), envFile: envFile && resolve(envFile) });
+  if (printArtifact) return output.result({ platform, path, artifact }, [], () => artifact.trimEnd());
+  own.install(artifact);
+  await output.result(
+    { platform, path, installed: true },
+    [own.commands.start],
+    () => `Wrote ${harmless(path)}\nStart it: ${own.commands.start}`,
+  );
+}
+
+export async function doctor(command: Command, invocation: Invocation): Promise<void> {
+  requireLocal(invocation);
+  const { output, options } = invocation;
+  const checks = await diagnose(
+    invocation.database,
+    invocation.stateDir(command.opts<ServeFlags>().stateDir),
+    { autonomy: options.autonomy, policy: options.policy },
+  );
+  const ok = checks.every(({ status }) => status !== 'failed');
+  const paint = output.painter();
+  const marks = {
+    ok: paint('green', 'ok  '),
+    warning: paint('yellow', 'note'),
+    failed: paint('red', 'FAIL'),
+  };
+  const lines = checks.map(
+    ({ name, status, detail, fix }) =>
+      `${marks[status]}  ${name.padEnd(15)}${harmless(detail)}${fix ? `\n${' '.repeat(21)}${paint('cyan', 'fix:')} ${harmless(fix)}` : ''}`,
+  );
+  await output.result({ ok, checks }, [], () => lines.join('\n'));
+  invocation.exitCode = Number(!ok);
+}
+
+export async function backup(command: Command, invocation: Invocation): Promise<void> {
+  requireLocal(invocation);
+  // Opened first, so that what is missing or not Holon's gets its usual error.
+  const runtime = await openRuntime(invocation, false);
+  await runtime.call('goal/list', { limit: 1 }).finally(() => runtime.close());
+  const made = backUp(runtime.path, command.args[0] as string);
+  await invocation.output.result(
+    made,
+    [],
+    () => `Wrote and verified ${harmless(made.path)} (${(made.bytes / 1e6).toFixed(1)} MB).`,
+  );
+}

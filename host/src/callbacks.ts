@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { Runtime } from 'holon-runtime/runtime-core';
+import { decodeText, type ErrorKind, HolonError, parseJson, settleJson } from '#protocol';
+import { json, type Reply, refusal } from './http-reply.ts';
+
+const MAX_BODY_BYTES = 1024 * 1024;
+const STATUSES: Partial<Record<ErrorKind, number>> = {
+  not_found: 404,
+  invalid_state: 410,
+  conflict: 409,
+  blocked: 429,
+  invalid_params: 400,
+  invalid_request: 400,
+  busy: 503,
+  storage_failed: 503,
+};
+
+export async function answerCallback(
+  request: IncomingMessage,
+  token: string,
+  runtime: Runtime,
+): Promise<Reply> {
+  if (request.method !== 'POST')
+    return refusal(405, 'invalid_request', 'A callback takes only POST.', 'Send a POST.', { allow: 'POST' });
+  const body = await bodyOf(request);
+  if (body === undefined)
+    return refusal(
+      413,
+      'frame_too_large',
+      `The body is over ${MAX_BODY_BYTES} bytes.`,
+      'Send a reference to the content instead.',
+    );
+  const payload = payloadOf(body, request.headers['content-type'] ?? '');
+  if (payload === NOT_JSON)
+    return refusal(
+      400,
+      'parse_error',
+      'The body is not UTF-8, or not the JSON that it says it is.',
+      'Send JSON, or text under another Content-Type.',
+    );
+  const key = request.headers['idempotency-key'];
+  const operationId = key && `callback-${hash('sha256', `${token} ${String(key)}`)}`;
+  try {
+    const { consumedBy } = await runtime.call('callback/deliver', {
+      token,
+      payload,
+      operationId: operationId || undefined,
+    });
+    return json(200, { delivered: true, consumed: consumedBy !== null });
+  } catch (error) {
+    const status = error instanceof HolonError && STATUSES[error.kind];
+    if (!status) throw error;
+    // A stranger learns nothing of the run, nor where the database is.
+    const message =
+      status === 410 && !error.message.includes('callback')
+        ? 'Its run has ended.'
+        : status === 503
+          ? 'The event cannot be stored now.'
+          : error.message;
+    return refusal(status, error.kind, message, status === 503 ? 'Send it again later.' : error.fix);
+  }
+}
+
+function bodyOf(request: IncomingMessage): Promise<Buffer | undefined> {
+  return new Promise((resolve) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) resolve(undefined);
+    request.on('data', (chunk: Buffer) =>
+      (size += chunk.length) > MAX_BODY_BYTES ? resolve(undefined) : chunks.push(chunk),
+    );
+    request.once('end', () => resolve(Buffer.concat(chunks))).once('error', () => resolve(undefined));
+  });
+}
+
+const NOT_JSON = Symbol('not JSON');
+
+/** JSON whatever its type says, since `curl -d` calls everything a form. Other text stays text. */
+function payloadOf(body: Buffer, type: string): unknown {
+  const text = decodeText(body);
+  if (text === undefined) return NOT_JSON;
+  if (text.trim() === '') return undefined;
+  try {
+    const { value, tooDeep } = parseJson(text);
+    return tooDeep ? NOT_JSON : settleJson(value);
+  } catch {
+    return /json/i.test(type) ? NOT_JSON : text;
+  }
+}

@@ -1,0 +1,7 @@
+/** What the CLI imports as `#host`. Users reach the host through `holon serve`. */
+export { backUp } from './backup.ts';
+export { type Check, diagnose } from './doctor.ts';
+export { type Host, type HostOptions, startHost } from './host.ts';
+export { Operator } from './operator.ts';
+export { type Platform, Service } from './service.ts';
+export { type HostInfo, StateFolder } from './state-folder.ts';

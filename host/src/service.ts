@@ -1,0 +1,121 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { invalidParam } from '#protocol';
+
+export type Platform = 'linux' | 'macos';
+
+export interface Launch {
+  readonly argv: readonly string[];
+  readonly cwd: string;
+  /** Read at each start, so that its secrets are never copied into the service's own file. */
+  readonly envFile: string | undefined;
+}
+
+const LABEL = 'dev.holon.host';
+
+/** The host as a service of the user's own, under systemd or launchd. It writes the file, and the user starts it. */
+export class Service {
+  readonly platform: Platform;
+  readonly path: string;
+
+  constructor(platform: Platform) {
+    this.platform = platform;
+    const config = process.env.XDG_CONFIG_HOME || join(homedir(), '.config');
+    this.path =
+      platform === 'linux'
+        ? join(config, 'systemd/user/holon.service')
+        : join(homedir(), `Library/LaunchAgents/${LABEL}.plist`);
+  }
+
+  get commands(): Record<'start' | 'stop', string> {
+    return this.platform === 'linux'
+      ? {
+          start: 'systemctl --user daemon-reload && systemctl --user enable --now holon',
+          stop: 'systemctl --user disable --now holon',
+        }
+      : {
+          start: `launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/${LABEL}.plist`,
+          stop: `launchctl bootout gui/$(id -u)/${LABEL}`,
+        };
+  }
+
+  /** `running` is null where the service manager cannot be asked. */
+  get status(): { installed: boolean; running: boolean | null } {
+    const [program = '', ...args] =
+      this.platform === 'linux'
+        ? ['systemctl', '--user', 'is-active', 'holon']
+        : ['launchctl', 'list', LABEL];
+    if (!existsSync(this.path)) return { installed: false, running: null };
+    const { error, stdout, stderr } = spawnSync(program, args, { encoding: 'utf8', timeout: 5000 });
+    return { installed: true, running: error || /bus/i.test(stderr) ? null : /^active|"PID"/m.test(stdout) };
+  }
+
+  artifact(launch: Launch): string {
+    if (/\p{Cc}/u.test([...launch.argv, launch.cwd, launch.envFile].join()) || launch.cwd.endsWith('\\'))
+      throw invalidParam(
+        '',
+        'hold a control character, which a service file cannot',
+        'Use paths without one.',
+      );
+    return this.platform === 'linux' ? unit(launch) : plist(launch);
+  }
+
+  install(artifact: string): void {
+    mkdirSync(dirname(this.path), { recursive: true });
+    writeFileSync(this.path, artifact, { mode: 0o600 });
+  }
+
+  /** Returns whether there was one. */
+  uninstall(): boolean {
+    const installed = existsSync(this.path);
+    rmSync(this.path, { force: true });
+    return installed;
+  }
+}
+
+function unit({ argv, cwd, envFile }: Launch): string {
+  const literal = (text: string): string => text.replaceAll('%', '%%');
+  const word = (text: string): string =>
+    `"${literal(text).replace(/["\\]/g, '\\$&').replaceAll('$', '$$$$')}"`;
+  return `[Unit]
+Description=Holon host
+
+[Service]
+ExecStart=${argv.map(word).join(' ')}
+ExecReload=kill -HUP $MAINPID
+WorkingDirectory=${literal(cwd)}
+${envFile ? `EnvironmentFile=${literal(envFile)}\n` : ''}Restart=on-failure
+RestartSec=2
+KillMode=mixed
+LimitNOFILE=8192
+
+[Install]
+WantedBy=default.target
+`;
+}
+
+function plist({ argv, cwd, envFile }: Launch): string {
+  const string = (text: string): string =>
+    `<string>${text.replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`)}</string>`;
+  // launchd has no such setting, and Node does.
+  const words = envFile ? argv.toSpliced(1, 0, `--env-file=${envFile}`) : argv;
+  return `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+  <key>Label</key>${string(LABEL)}
+  <key>ProgramArguments</key>
+  <array>
+    ${words.map(string).join('\n    ')}
+  </array>
+  <key>WorkingDirectory</key>${string(cwd)}
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>SoftResourceLimits</key><dict><key>NumberOfFiles</key><integer>8192</integer></dict>
+  <key>StandardErrorPath</key>${string(join(homedir(), 'Library/Logs/holon.log'))}
+</dict>
+</plist>
+`;
+}

@@ -1,0 +1,73 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { HolonError } from '#protocol';
+import { isFileLocked, takeFileLock } from '#store';
+
+export interface HostInfo {
+  readonly pid: number;
+  readonly startedAt: string;
+  readonly version: string;
+  readonly socket: string;
+  readonly tcp: string | null;
+  /** Without a sign-in code. */
+  readonly web: string | null;
+}
+
+/** A host's own files. They are in a `.holon` folder, which no `fs/*` capability will enter. */
+export class StateFolder {
+  readonly path: string;
+
+  constructor(stateDir: string) {
+    this.path = resolve(stateDir, '.holon');
+  }
+
+  file(name: string): string {
+    return join(this.path, name);
+  }
+
+  /** The lock says whether a host runs. The note beside it only says which, and may be a dead one's. */
+  get host(): Partial<HostInfo> | null {
+    if (!isFileLocked(this.file('host.lock'))) return null;
+    try {
+      return JSON.parse(readFileSync(this.file('host.json'), 'utf8')) as HostInfo;
+    } catch {
+      return {};
+    }
+  }
+
+  /** Returns what gives it up again. */
+  async lock(): Promise<() => void> {
+    try {
+      mkdirSync(this.path, { recursive: true, mode: 0o700 });
+    } catch (cause) {
+      const message = `Cannot make the state folder ${this.path} (${(cause as NodeJS.ErrnoException).code}).`;
+      throw new HolonError('storage_failed', message, {
+        fix: 'Give a --state-dir that you may write to.',
+        cause,
+      });
+    }
+    const unlock = await takeFileLock(this.file('host.lock'));
+    if (unlock === undefined) {
+      const host = this.host ?? {};
+      const which = host.pid
+        ? `process ${host.pid}, since ${host.startedAt}, on ${host.web ?? host.socket}`
+        : 'it is just starting';
+      throw new HolonError('conflict', `A host already serves ${this.path}: ${which}.`, {
+        fix: 'Use that one, with "holon open" or --connect, or stop it first.',
+        details: { host },
+      });
+    }
+    rmSync(this.file('host.json'), { force: true });
+    return () => {
+      rmSync(this.file('host.json'), { force: true });
+      unlock();
+    };
+  }
+
+  /** Whole or not at all, and private from the first moment. */
+  write(name: string, text: string): void {
+    rmSync(this.file(`${name}.new`), { force: true });
+    writeFileSync(this.file(`${name}.new`), text, { mode: 0o600 });
+    renameSync(this.file(`${name}.new`), this.file(name));
+  }
+}

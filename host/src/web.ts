@@ -1,0 +1,181 @@
+import { readFile } from 'node:fs/promises';
+import { createServer, type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { Runtime } from 'holon-runtime/runtime-core';
+import { WebSocketServer } from 'ws';
+import { defaultLimits, packageFile } from '#protocol';
+import { listen } from '#transport';
+import { answerCallback } from './callbacks.ts';
+import type { Connections } from './connections.ts';
+import { json, type Reply, refusal, reply } from './http-reply.ts';
+import { metricsText } from './metrics.ts';
+import { type Operator, SESSION_MS } from './operator.ts';
+import { asLines } from './websocket.ts';
+
+const FILES = new Map([
+  ['/', ['index.html', 'text/html']],
+  ['/app.js', ['app.js', 'text/javascript']],
+  ['/app.css', ['app.css', 'text/css']],
+  ['/icon.svg', ['icon.svg', 'image/svg+xml']],
+]);
+const SIGN_IN = 'Run "holon open" for a new sign-in link, or send the operator’s token as a bearer token.';
+
+export interface WebOptions {
+  readonly runtime: Runtime;
+  readonly operator: Operator;
+  readonly connections: Connections;
+  readonly startedAt: string;
+  /** Where a proxy forwards callbacks from. */
+  readonly publicUrl: URL | undefined;
+  readonly onError: (cause: unknown) => void;
+}
+
+/** The dashboard, the protocol over WebSocket, health, metrics and callbacks, on loopback. */
+export class Web {
+  readonly #options: WebOptions;
+  readonly #server: Server;
+  // Above the frame limit, so that a frame which is merely too large gets its typed error.
+  readonly #sockets = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    maxPayload: 2 * defaultLimits.maxFrameBytes,
+  });
+
+  constructor(options: WebOptions) {
+    this.#options = options;
+    this.#server = createServer({ headersTimeout: 10_000, requestTimeout: 30_000 }, (request, response) => {
+      void this.#answer(request)
+        .catch(
+          (error: unknown) => (options.onError(error), refusal(500, 'internal_error', 'Internal error.')),
+        )
+        .then(({ status, headers, body }) => {
+          // Ended only once the peer has stopped sending, or the reset could overtake the refusal.
+          response.writeHead(status, headers).write(body);
+          const end = setTimeout(() => response.end(), 2000).unref();
+          if (request.complete) return void (clearTimeout(end), response.end());
+          request.once('end', () => (clearTimeout(end), response.end())).resume();
+        });
+    });
+    this.#server.maxConnections = 1024;
+    this.#server.on('upgrade', (request, socket, head) => this.#upgrade(request, socket, head));
+  }
+
+  /** Returns the origin. */
+  async listen(port: number): Promise<string> {
+    const address = await listen(
+      this.#server,
+      { host: '127.0.0.1', port },
+      'Choose another with --port (0 picks one), or pass --no-web.',
+    );
+    this.#server.on('error', this.#options.onError);
+    return `http://${address}`;
+  }
+
+  close(): void {
+    this.#server.close();
+    this.#server.closeIdleConnections();
+    setTimeout(() => this.#server.closeAllConnections(), 1000).unref();
+  }
+
+  async #answer(request: IncomingMessage): Promise<Reply> {
+    const { runtime, connections } = this.#options;
+    const [path = '', query] = (request.url ?? '').split('?');
+    const callback = /^\/callbacks\/([\w-]{1,128})$/.exec(path)?.[1];
+    const foreign = this.#ifForeign(request, callback !== undefined);
+    if (foreign) return foreign;
+    if (callback) return answerCallback(request, callback, runtime);
+    if (path === '/healthz') {
+      const healthy = await runtime.call('runtime/status').then(
+        ({ degraded }) => !degraded,
+        () => false,
+      );
+      return json(healthy ? 200 : 503, { status: healthy ? 'ok' : 'degraded' });
+    }
+    const code = path === '/' && request.method === 'GET' ? new URLSearchParams(query).get('code') : null;
+    const turnedAway = this.#ifStranger(request);
+    if (code !== null) return this.#signIn(request, code, turnedAway === undefined);
+    if (turnedAway) return turnedAway;
+    if (request.method !== 'GET' && request.method !== 'HEAD')
+      return refusal(
+        405,
+        'invalid_request',
+        'Only GET is answered here.',
+        'Make calls over the WebSocket at /rpc.',
+        { allow: 'GET, HEAD' },
+      );
+    if (path === '/metrics')
+      return reply(
+        200,
+        'text/plain; version=0.0.4',
+        metricsText(await runtime.call('runtime/status'), connections),
+      );
+    const [file, type = ''] = FILES.get(path) ?? [];
+    if (file === undefined)
+      return refusal(404, 'not_found', 'There is nothing at this path.', 'The dashboard is at /.');
+    return reply(200, type, await readFile(packageFile(`host/dist/dashboard/${file}`)));
+  }
+
+  #signIn(request: IncomingMessage, code: string, signedIn: boolean): Reply {
+    const session = this.#options.operator.redeem(code, this.#options.startedAt);
+    if (session === undefined && !signedIn)
+      return refusal(401, 'remote_auth_invalid', 'This sign-in link has been used, or has expired.', SIGN_IN);
+    const cookie = `${cookieName(request)}=${session}; Max-Age=${SESSION_MS / 1000}; Path=/; HttpOnly; SameSite=Strict`;
+    return reply(303, 'text/plain', '', { location: '/', ...(session && { 'set-cookie': cookie }) });
+  }
+
+  #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    const { runtime, connections } = this.#options;
+    socket.on('error', () => {});
+    const refused = this.#ifForeign(request, false) ?? this.#ifStranger(request);
+    if (refused === undefined)
+      return this.#sockets.handleUpgrade(request, socket, head, (peer) =>
+        connections.serve(runtime, asLines(peer), { kind: 'websocket' }),
+      );
+    const headers = Object.entries(refused.headers).map(([name, value]) => `${name}: ${String(value)}\r\n`);
+    socket.end(
+      `HTTP/1.1 ${refused.status} ${STATUS_CODES[refused.status]}\r\n${headers.join('')}\r\n${String(refused.body)}`,
+      () => socket.destroy(),
+    );
+  }
+
+  /** A page of another site can make a browser ask here: by its own name, after a DNS change, or from its own origin. */
+  #ifForeign({ headers: { host = '', origin } }: IncomingMessage, isCallback: boolean): Reply | undefined {
+    // Any port, since a tunnel may give it another.
+    const known =
+      /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(host) ||
+      (isCallback && host === this.#options.publicUrl?.host);
+    if (!known)
+      return refusal(
+        403,
+        'remote_forbidden',
+        'The Host header is not this machine’s.',
+        'Ask for 127.0.0.1 or localhost. For callbacks through a proxy, set --public-url.',
+      );
+    if (origin === undefined || origin === `http://${host}`) return undefined;
+    return refusal(
+      403,
+      'remote_forbidden',
+      'Requests from pages of another origin are refused.',
+      'Use the dashboard, or a client that is no browser.',
+    );
+  }
+
+  #ifStranger(request: IncomingMessage): Reply | undefined {
+    const { operator } = this.#options;
+    const { authorization, cookie = '' } = request.headers;
+    const token = /^Bearer (.+)$/i.exec(authorization ?? '')?.[1];
+    const session = new RegExp(`(?:^|; *)${cookieName(request)}=([^;]+)`).exec(cookie)?.[1];
+    if (token === undefined ? session && operator.isSession(session) : operator.isToken(token))
+      return undefined;
+    const [kind, message] =
+      (token ?? session)
+        ? (['remote_auth_invalid', 'The token was not accepted.'] as const)
+        : (['remote_auth_required', 'You are not signed in.'] as const);
+    return refusal(401, kind, message, SIGN_IN, { 'www-authenticate': 'Bearer' });
+  }
+}
+
+/** A browser shares its cookies among all the ports of a machine, and each may have a host of its own. */
+function cookieName({ socket }: IncomingMessage): string {
+  return `holon-${socket.localPort}`;
+}

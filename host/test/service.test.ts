@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { holon, run, scratchDb, scratchFolder } from '#testing';
+
+test('a service file holds odd paths as they are, and no secret', async () => {
+  const home = scratchFolder();
+  const cwd = join(home, '100% "odd" $HOME & <more>');
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, 'env'), 'TOKEN=hunter2\n');
+  const service = (...words) =>
+    holon(['service', ...words], { cwd, env: { HOME: home, XDG_CONFIG_HOME: '', PATH: '' } });
+  const flags = ['--env-file', 'env', '--tcp', '127.0.0.1:7070', '--remote-token-env', 'TOKEN'];
+  const plist = (await service('install', '--platform', 'macos', '--print-artifact', ...flags)).stdout;
+  assert.match(plist, /--env-file=.*"odd" \$HOME &#38; &#60;more&#62;\/env</);
+  assert.equal(readdirSync(home).length, 1);
+
+  const { path } = JSON.parse(
+    (await service('install', '--platform', 'linux', '--json', ...flags)).stdout,
+  ).data;
+  const unit = readFileSync(path, 'utf8');
+  assert(unit.includes('100%% \\"odd\\" $$HOME') && !(unit + plist).includes('hunter2'));
+  const verified = await run('systemd-analyze', ['verify', path]).catch(() => ({ code: 0, stderr: '' }));
+  assert.deepEqual([verified.code, verified.stderr.includes('holon.service')], [0, false], verified.stderr);
+  assert.match((await service('status')).stdout, /installed +true/);
+  await service('uninstall');
+  assert.match((await service('status')).stdout, /installed +false/);
+});
+
+test('the doctor names each fault with a fix', async () => {
+  const [db, home] = [scratchDb(), scratchFolder()];
+  await holon(['initialize', '--db', db]);
+  truncateSync(db, 20_000);
+  mkdirSync(join(home, '.holon'));
+  writeFileSync(join(home, '.holon/config.toml'), '[capabilities.lint]\ncommand = ["no-such-program"]\n');
+  const { code, stdout } = await holon(['doctor', '--db', db, '--json'], { env: { HOME: home } });
+  const wrong = JSON.parse(stdout).data.checks.filter(({ status, fix }) => status !== 'ok' && fix);
+  assert.deepEqual(
+    [code, ...wrong.map(({ name, status }) => `${name} ${status}`)],
+    [1, 'database failed', 'adapters warning', 'host warning'],
+  );
+});
