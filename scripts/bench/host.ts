@@ -101,9 +101,11 @@ async function followed({ call, reader }: Hosted, count: number): Promise<() => 
     await sleep(250);
     const delays: number[] = [];
     const sent = performance.now();
-    const all = new Promise<void>(
-      (resolve) => (arrived = () => void (delays.push(performance.now() - sent) === count && resolve())),
-    );
+    const all = new Promise<void>((resolve) => {
+      arrived = () => {
+        if (delays.push(performance.now() - sent) === count) resolve();
+      };
+    });
     await Promise.all([
       all,
       call('session-event/append', {

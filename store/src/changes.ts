@@ -6,15 +6,19 @@ export interface Watch {
 
 /**
  * SQLite cannot push a commit to another process, so waiters poll for it. The poll reads one counter
- * in shared memory, and at this rate costs well under 1% of a core.
+ * in shared memory, so its cost is that of waking up.
  */
 const POLL_MS = 20;
+/** For a topic that is watched for as long as its process runs, and so decides what idling costs. */
+export const PATIENT = 'patient/';
+const PATIENT_POLL_MS = 80;
 
 /** Tells waiting reads when to look again. */
 export class Changes {
   readonly #watchers = new Map<string, Set<() => void>>();
   readonly #changedElsewhere: () => boolean;
   #poll: NodeJS.Timeout | undefined;
+  #pollMs = 0;
 
   constructor(changedElsewhere: () => boolean) {
     this.#changedElsewhere = changedElsewhere;
@@ -27,8 +31,7 @@ export class Changes {
   watch(topic: string): Watch {
     const watchers = this.#watchers.get(topic) ?? new Set();
     this.#watchers.set(topic, watchers);
-    // Unreferenced: it is the wait's own deadline that keeps a process alive.
-    this.#poll ??= setInterval(() => this.#lookElsewhere(), POLL_MS).unref();
+    this.#keepPolling();
     let wake = (): void => {};
     const changed = new Promise<void>((resolve) => watchers.add((wake = resolve)));
     const stop = (): void => {
@@ -50,12 +53,23 @@ export class Changes {
   }
 
   close(): void {
-    clearInterval(this.#poll);
+    clearTimeout(this.#poll);
     this.#poll = undefined;
   }
 
+  #keepPolling(): void {
+    const [first = ''] = this.#watchers.keys();
+    const pollMs = this.#watchers.size === 1 && first.startsWith(PATIENT) ? PATIENT_POLL_MS : POLL_MS;
+    if (this.#poll && pollMs >= this.#pollMs) return;
+    clearTimeout(this.#poll);
+    // Unreferenced: it is the wait's own deadline that keeps a process alive.
+    this.#poll = setTimeout(() => this.#lookElsewhere(), (this.#pollMs = pollMs)).unref();
+  }
+
   #lookElsewhere(): void {
-    if (this.#watchers.size === 0) this.close();
-    else if (this.#changedElsewhere()) this.wakeAll();
+    this.#poll = undefined;
+    if (this.#watchers.size === 0) return;
+    this.#keepPolling();
+    if (this.#changedElsewhere()) this.wakeAll();
   }
 }

@@ -1,5 +1,5 @@
 /** What the other folders import as `#store`. Users cannot reach it, so it is free to change. */
-export type { Watch } from './changes.ts';
+export { PATIENT, type Watch } from './changes.ts';
 export * from './domains/child-lane.ts';
 export * from './domains/goal.ts';
 export * from './domains/model-routing.ts';

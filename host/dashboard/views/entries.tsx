@@ -87,7 +87,11 @@ function Entry({ event, result }: { event: SessionEvent; result: SessionEvent | 
       summary={
         <>
           <span class={`name ${kind === 'error' ? 'bad' : 'quiet'}`}>{label}</span>
-          <span class="gist prose">{textOf(payload.text ?? '').slice(0, 200)}</span>
+          <span class="gist prose">
+            {textOf(payload.text ?? '')
+              .slice(0, 200)
+              .replaceAll('**', '')}
+          </span>
         </>
       }
     >
@@ -107,9 +111,7 @@ function Message({ role, text }: { role: string; text: string }): View {
   return (
     <div class={role === 'assistant' ? 'message' : 'message prompt'}>
       {role !== 'assistant' && role !== 'user' && <p class="who">{role}</p>}
-      {(cut ? `${text.slice(0, LONG_TEXT)}… ` : text)
-        .split(/(`[^`\n]+`)/)
-        .map((part, index) => (index % 2 ? <code key={index}>{part.slice(1, -1)}</code> : part))}
+      <Prose text={cut ? `${text.slice(0, LONG_TEXT)}… ` : text} />
       {cut && (
         <button type="button" onClick={() => setWhole(true)}>
           Show all
@@ -117,6 +119,29 @@ function Message({ role, text }: { role: string; text: string }): View {
       )}
     </div>
   );
+}
+
+/** Only code and emphasis are picked out of Markdown. Nothing becomes a link or an image. */
+function Prose({ text }: { text: string }): View {
+  const parts = text.split(/(```.*\n[^]*?```\n?|`[^`\n]+`|\*\*[^*\n]+\*\*)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    if (part.startsWith('```'))
+      return (
+        <Code
+          key={index}
+          value={part
+            .trim()
+            .slice(part.indexOf('\n') + 1, -3)
+            .trimEnd()}
+        />
+      );
+    return part.startsWith('`') ? (
+      <code key={index}>{part.slice(1, -1)}</code>
+    ) : (
+      <strong key={index}>{part.slice(2, -2)}</strong>
+    );
+  });
+  return <>{parts}</>;
 }
 
 function Tool({

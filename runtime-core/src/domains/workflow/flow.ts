@@ -1,5 +1,5 @@
 import { type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
-import { type RunState, type StepState, workflowEvents, workflowRuns, workflowSteps } from '#store';
+import { PATIENT, type RunState, type StepState, workflowEvents, workflowRuns, workflowSteps } from '#store';
 import type { Context } from '../../context.ts';
 import { cancelApprovals } from '../../execution/approvals.ts';
 import { lowestTrust } from '../../execution/policy.ts';
@@ -9,7 +9,7 @@ import { claimableAt, isFinal, runAfter, type Signal, stepAfter, untouched } fro
 const CHANGING = ['status', 'trust', 'error', 'endedAt', 'updatedAt', 'unfinished', 'active'] as const;
 
 /** Announced when the host's scheduler has something sooner to do. */
-export const DUE_TOPIC = 'due';
+export const DUE_TOPIC = `${PATIENT}due`;
 
 /** Announced when a step of this kind, or in this queue, can be started sooner than was known. */
 export function claimTopic(scope: { readonly kind: string } | { readonly queue: string }): string {
