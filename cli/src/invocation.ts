@@ -41,6 +41,11 @@ export class Invocation {
     return this.options.db ?? (process.env.HOLON_DB || 'runtime/.data/holon.db');
   }
 
+  /** For a command line that will run from another folder. */
+  get absoluteDatabase(): string {
+    return resolve(this.database);
+  }
+
   /** Whether calls go over the network, where they can only read. */
   get isRemote(): boolean {
     return !/^unix:/i.test(this.options.connect ?? 'unix:');

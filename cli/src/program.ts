@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { HolonError, holonProtocol } from '#protocol';
+import { addAgentCommands } from './commands/agents.ts';
 import { addCall } from './commands/call.ts';
 import { addConfig } from './commands/config.ts';
 import { addConformance } from './commands/conformance.ts';
@@ -42,6 +43,8 @@ export async function run(argv: readonly string[]): Promise<number> {
   addImport(program, invocation);
   program.commandsGroup('Host:');
   addHostCommands(program, invocation);
+  program.commandsGroup('Agents:');
+  addAgentCommands(program, invocation);
   program.commandsGroup('Records:');
   // A server's line can name none of these, and its start is the one that callers wait for.
   if (argv[0] !== 'transport') addMethodCommands(program, invocation);

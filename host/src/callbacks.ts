@@ -51,6 +51,13 @@ export async function answerCallback(
   } catch (error) {
     const status = error instanceof HolonError && STATUSES[error.kind];
     if (!status) throw error;
+    if (status === 409)
+      return refusal(
+        409,
+        'conflict',
+        'This Idempotency-Key came with another body before.',
+        'Give each event its own.',
+      );
     // A stranger learns nothing of the run, nor where the database is.
     const message =
       status === 410 && !error.message.includes('callback')

@@ -1,5 +1,5 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import { Runtime, type RuntimeOptions } from 'holon-runtime/runtime-core';
 import { HolonError } from '#protocol';
 import { engineOf, loadConfiguration, Secrets } from '#runtime-core';
@@ -63,7 +63,7 @@ export async function diagnose(
       );
     },
     async host() {
-      const host = stateDir === undefined ? null : new StateFolder(stateDir).host;
+      const host = stateDir === undefined ? null : new StateFolder(stateDir).hostOf(resolve(database));
       if (host === null)
         return warning(
           'None is running, so no timer or schedule fires.',
@@ -99,10 +99,10 @@ async function checkDatabase(database: string): Promise<Finding> {
   const faults = integrityFaults(path);
   if (faults.length > 0)
     return failed(`${path} is damaged: ${faults.join(' ')}`, 'Restore it from a backup.');
-  const { mode, size } = statSync(path);
+  const { mode } = statSync(path);
   if (process.platform !== 'win32' && mode & 0o077)
     return warning(`Other users can read ${path}.`, 'Make it private, with chmod 600.');
-  return ok(`${path} is sound (${(size / 1e6).toFixed(1)} MB).`);
+  return ok(`${path} is sound.`);
 }
 
 function canRun(program: string): boolean {

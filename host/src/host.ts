@@ -66,6 +66,7 @@ export async function startHost(runtime: Runtime, options: HostOptions): Promise
     }
     const info = {
       pid: process.pid,
+      database: runtime.path,
       startedAt,
       version: holonProtocol.version,
       socket: local.path,

@@ -72,15 +72,17 @@ export class RemoteListener {
     return address;
   }
 
-  /** Reads the certificate again too. Returns how many connections went with the old token. */
+  /** Returns how many connections went with the old token. */
   reload(token: string): number {
     const changed = !this.#token.accepts({ kind: 'bearer', token });
     const dropped = changed ? [...this.#readers, ...this.#strangers.keys()] : [];
     if (changed) this.#token = new BearerToken(token);
     for (const socket of dropped) socket.destroy();
-    // Last, so that a bad certificate cannot keep a leaked token alive.
-    this.#tls = this.#options.tls && secureContext(this.#options.tls);
     return dropped.length;
+  }
+
+  reloadCertificate(): void {
+    this.#tls = this.#options.tls && secureContext(this.#options.tls);
   }
 
   close(): void {

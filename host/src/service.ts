@@ -84,10 +84,10 @@ Description=Holon host
 
 [Service]
 ExecStart=${argv.map(word).join(' ')}
-ExecReload=kill -HUP $MAINPID
-WorkingDirectory=${literal(cwd)}
+${argv.includes('--tcp') ? 'ExecReload=kill -HUP $MAINPID\n' : ''}WorkingDirectory=${literal(cwd)}
 ${envFile ? `EnvironmentFile=${literal(envFile)}\n` : ''}Restart=on-failure
 RestartSec=2
+RestartPreventExitStatus=2
 KillMode=mixed
 LimitNOFILE=8192
 

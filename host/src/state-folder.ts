@@ -5,6 +5,7 @@ import { isFileLocked, takeFileLock } from '#store';
 
 export interface HostInfo {
   readonly pid: number;
+  readonly database: string;
   readonly startedAt: string;
   readonly version: string;
   readonly socket: string;
@@ -35,6 +36,12 @@ export class StateFolder {
     }
   }
 
+  /** Several databases can share a folder, and its host serves one of them. */
+  hostOf(database: string): Partial<HostInfo> | null {
+    const { host } = this;
+    return (host?.database ?? database) === database ? host : null;
+  }
+
   /** Returns what gives it up again. */
   async lock(): Promise<() => void> {
     try {
@@ -50,7 +57,7 @@ export class StateFolder {
     if (unlock === undefined) {
       const host = this.host ?? {};
       const which = host.pid
-        ? `process ${host.pid}, since ${host.startedAt}, on ${host.web ?? host.socket}`
+        ? `process ${host.pid}, for ${host.database}, on ${host.web ?? host.socket}`
         : 'it is just starting';
       throw new HolonError('conflict', `A host already serves ${this.path}: ${which}.`, {
         fix: 'Use that one, with "holon open" or --connect, or stop it first.',

@@ -20,6 +20,9 @@ const FILES = new Map([
 ]);
 const SIGN_IN = 'Run "holon open" for a new sign-in link, or send the operator’s token as a bearer token.';
 
+const SIGNED_OUT_PAGE = `<!doctype html><meta name="color-scheme" content="light dark"><title>Holon</title>
+<h1>You are not signed in</h1><p>A sign-in link works once. Run <code>holon open</code> for a new one.</p>`;
+
 export interface WebOptions {
   readonly runtime: Runtime;
   readonly operator: Operator;
@@ -48,7 +51,9 @@ export class Web {
         .catch(
           (error: unknown) => (options.onError(error), refusal(500, 'internal_error', 'Internal error.')),
         )
-        .then(({ status, headers, body }) => {
+        .then((answer) => {
+          const forPerson = answer.status === 401 && request.headers.accept?.includes('text/html');
+          const { status, headers, body } = forPerson ? reply(401, 'text/html', SIGNED_OUT_PAGE) : answer;
           // Ended only once the peer has stopped sending, or the reset could overtake the refusal.
           response.writeHead(status, headers).write(body);
           const end = setTimeout(() => response.end(), 2000).unref();
@@ -80,10 +85,10 @@ export class Web {
   async #answer(request: IncomingMessage): Promise<Reply> {
     const { runtime, connections } = this.#options;
     const [path = '', query] = (request.url ?? '').split('?');
-    const callback = /^\/callbacks\/([\w-]{1,128})$/.exec(path)?.[1];
+    const callback = /\/callbacks\/([^/]*)\/?$/.exec(path)?.[1]?.slice(0, 128);
     const foreign = this.#ifForeign(request, callback !== undefined);
     if (foreign) return foreign;
-    if (callback) return answerCallback(request, callback, runtime);
+    if (callback !== undefined) return answerCallback(request, callback || '-', runtime);
     if (path === '/healthz') {
       const healthy = await runtime.call('runtime/status').then(
         ({ degraded }) => !degraded,
@@ -119,7 +124,7 @@ export class Web {
     const session = this.#options.operator.redeem(code, this.#options.startedAt);
     if (session === undefined && !signedIn)
       return refusal(401, 'remote_auth_invalid', 'This sign-in link has been used, or has expired.', SIGN_IN);
-    const cookie = `${cookieName(request)}=${session}; Max-Age=${SESSION_MS / 1000}; Path=/; HttpOnly; SameSite=Strict`;
+    const cookie = `${cookieName(request)}=${session}; Max-Age=${SESSION_MS / 1000}; Path=/; HttpOnly; SameSite=Lax`;
     return reply(303, 'text/plain', '', { location: '/', ...(session && { 'set-cookie': cookie }) });
   }
 
@@ -143,7 +148,7 @@ export class Web {
     // Any port, since a tunnel may give it another.
     const known =
       /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(host) ||
-      (isCallback && host === this.#options.publicUrl?.host);
+      (isCallback && host.toLowerCase().replace(/:\d+$/, '') === this.#options.publicUrl?.hostname);
     if (!known)
       return refusal(
         403,

@@ -25,6 +25,7 @@ import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
 import { type ObservationMethods, observationMethods } from './domains/observation.ts';
 import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-code-tool.ts';
 import { type TriggerMethods, triggerMethods } from './domains/trigger.ts';
+import { type SteeringMethods, steeringMethods } from './domains/steering.ts';
 import { type Durable, durable } from './durable.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -55,7 +56,8 @@ export interface DomainMethods
     BridgeMethods,
     ObservationMethods,
     RustCodeToolMethods,
-    TriggerMethods {}
+    TriggerMethods,
+    SteeringMethods {}
 
 const domainMethods: DomainMethods = {
   ...runtimeMethods,
@@ -85,6 +87,7 @@ const domainMethods: DomainMethods = {
   ...observationMethods,
   ...rustCodeToolMethods,
   ...triggerMethods,
+  ...steeringMethods,
 };
 
 /** Holon's own methods, as callers see them. */

@@ -39,3 +39,4 @@ export type { Capture, WorkspaceObservation } from './domains/observation.ts';
 export type { RustCodeTool } from './domains/rust-code-tool.ts';
 export type { SurfaceMap, TargetDescriptor } from './domains/target.ts';
 export type { Callback, Schedule } from './domains/trigger.ts';
+export type { Steering } from './domains/steering.ts';

@@ -50,3 +50,4 @@ export * from './domains/bridge.ts';
 export * from './domains/observation.ts';
 export * from './domains/rust-code-tool.ts';
 export * from './domains/trigger.ts';
+export * from './domains/steering.ts';

@@ -28,6 +28,7 @@ import { bridgeHandlers } from './domains/bridge.ts';
 import { observationHandlers } from './domains/observation.ts';
 import { rustCodeToolHandlers } from './domains/rust-code-tool.ts';
 import { triggerHandlers } from './domains/trigger.ts';
+import { steeringHandlers } from './domains/steering.ts';
 
 export const handlers: DomainHandlers<DomainMethods> = {
   ...runtimeHandlers,
@@ -57,6 +58,7 @@ export const handlers: DomainHandlers<DomainMethods> = {
   ...observationHandlers,
   ...rustCodeToolHandlers,
   ...triggerHandlers,
+  ...steeringHandlers,
 };
 
 /** A repeated execute does not run again. It answers with its run as that is now. */

@@ -5,3 +5,5 @@ export { runScenario, scenarioIds } from './telemetry/scenarios.ts';
 export { engineOf } from './engine.ts';
 export { Secrets } from './execution/secrets.ts';
 export { publishHostUrl, runScheduler } from './scheduler.ts';
+export { Conversation, type TurnResult } from './agent/conversation.ts';
+export type { Shown, ToolCall } from './agent/recorder.ts';

@@ -17,6 +17,7 @@ const MAX_SLEEP_MS = 1000;
 const MIN_SLEEP_MS = 5;
 /** For a run that could not go on, such as for want of an approval or a capability. */
 const RETRY_MS = 2000;
+const MAX_RETRY_MS = 16_000;
 const BATCH = 200;
 const MAX_EXECUTIONS = 64;
 /** At a shutdown, a step gets this long to finish before it is cut off. */
@@ -52,17 +53,28 @@ export async function runScheduler(runtime: Runtime, { signal, onError }: Schedu
   const session = runtime.connect(defaultLimits);
   const call = { detach: () => ({ cancelled: cutOff.signal, ending: signal, stopping: signal }) };
   const executing = new Map<string, Promise<void>>();
-  const restingUntil = new Map<string, number>();
+  const resting = new Map<string, { readonly until: number; readonly ms: number }>();
   let oneEnded = (): void => {};
 
   function execute(method: string, id: string, isStuck: (result: never) => boolean): void {
     const key = `${method} ${id}`;
-    if (executing.has(key) || restingUntil.has(key) || executing.size >= MAX_EXECUTIONS) return;
+    if (
+      executing.has(key) ||
+      (resting.get(key)?.until ?? 0) > performance.now() ||
+      executing.size >= MAX_EXECUTIONS
+    )
+      return;
     const execution = session
       .dispatch(method, { id }, call)
       .then(isStuck as (result: unknown) => boolean, (error: unknown) => (report(error), true))
       .then((stuck) => {
-        if (stuck) restingUntil.set(key, performance.now() + RETRY_MS);
+        // A plan's run may be waiting for a person, who should not have to wait for it in turn.
+        const ms =
+          method === 'run/execute'
+            ? RETRY_MS
+            : Math.min(MAX_RETRY_MS, 2 * (resting.get(key)?.ms ?? RETRY_MS / 4));
+        if (stuck) resting.set(key, { until: performance.now() + ms, ms });
+        else resting.delete(key);
         executing.delete(key);
         oneEnded();
       });
@@ -85,9 +97,9 @@ export async function runScheduler(runtime: Runtime, { signal, onError }: Schedu
     const agenda = await read(look);
     const lookedAt = performance.now();
     try {
-      for (const [key, until] of restingUntil) if (until <= lookedAt) restingUntil.delete(key);
-      for (const id of agenda.workflowRuns) execute('workflow-run/execute-ready', id, hasReadyCapability);
+      for (const [key, { until }] of resting) if (until + MAX_RETRY_MS <= lookedAt) resting.delete(key);
       for (const id of agenda.runs) execute('run/execute', id, () => true);
+      for (const id of agenda.workflowRuns) execute('workflow-run/execute-ready', id, hasReadyCapability);
       const failures = (await Promise.allSettled(catchUp(agenda, write))).filter(
         (outcome) => outcome.status === 'rejected',
       );

@@ -4,6 +4,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '../markdown-table.ts';
+import { agent } from './agent.ts';
 import { followers } from './followers.ts';
 import { history } from './history.ts';
 import { host, soak } from './host.ts';
@@ -21,6 +22,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   workflows,
   history,
   host,
+  agent,
   soak,
 };
 

@@ -27,11 +27,18 @@ const apart = {
   toml: 'smol-toml',
   croner: 'croner',
   ws: 'ws',
+  acp: '@agentclientprotocol/sdk',
+  jsonc: 'jsonc-parser',
+  mcp: '@modelcontextprotocol/server',
 };
-const alias = Object.fromEntries(Object.entries(apart).map(([file, name]) => [name, `./${file}.cjs`]));
+const alias = {
+  ...Object.fromEntries(Object.entries(apart).map(([file, name]) => [name, `./${file}.cjs`])),
+  '@modelcontextprotocol/server/stdio': './mcp.cjs',
+};
 const libraries = await build({
   ...options,
-  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', ...apart },
+  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', ...apart, mcp: 'cli/src/mcp/sdk.ts' },
+  mainFields: ['module', 'main'],
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },
   minify: true,
@@ -45,7 +52,7 @@ const chunks = await build({
   outdir: scratch,
   format: 'esm',
   splitting: true,
-  external: Object.values(apart),
+  external: Object.keys(alias),
   metafile: true,
   plugins: [usePrecompiled],
 });

@@ -31,3 +31,4 @@ export * from './domains/rust-code-tool.ts';
 export * from './domains/target.ts';
 export * from './domains/trigger.ts';
 export * from './sqlite/maintenance.ts';
+export * from './domains/steering.ts';

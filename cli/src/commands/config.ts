@@ -17,7 +17,7 @@ export function addConfig(program: Command, invocation: Invocation): void {
 }
 
 async function show({ options, database, output }: Invocation): Promise<void> {
-  const { autonomy, policyFile, projectPolicyFile, secrets, notify, commands, ignored } =
+  const { autonomy, policyFile, projectPolicyFile, secrets, notify, agent, commands, ignored } =
     await loadConfiguration(options);
   const { url, ...notifier } = notify.value;
   // A webhook's path is its password.
@@ -31,6 +31,7 @@ async function show({ options, database, output }: Invocation): Promise<void> {
     { key: 'autonomy', ...autonomy, value: autonomy.value ?? 'ask' },
     { key: 'policy', ...policyFile },
     ...(projectPolicyFile ? [{ key: 'policy (restrictions)', ...projectPolicyFile }] : []),
+    ...(agent.value ? [{ key: 'agent', ...agent }] : []),
     { key: 'notify', ...notify, value: { ...notifier, ...origin } },
     ...Object.entries(secrets.value).map(([name, value]) => ({
       key: `secrets.${name}`,

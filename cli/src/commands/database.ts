@@ -40,7 +40,7 @@ export function addStatus(program: Command, invocation: Invocation): void {
           const { output } = invocation;
           const status = (await target.call('runtime/status')) as RuntimeStatus;
           const host = target.path
-            ? new (await import('#host')).StateFolder(invocation.stateDir(stateDir)).host
+            ? new (await import('#host')).StateFolder(invocation.stateDir(stateDir)).hostOf(target.path)
             : null;
           const data = { database: target.path ?? null, ...status, host };
           const local = status.initialized

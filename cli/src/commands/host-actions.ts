@@ -15,12 +15,13 @@ import {
   startHost,
 } from '#host';
 import { HolonError, packageFile, toHolonError } from '#protocol';
-import { onShutdown } from '#transport';
+import { isLoopback, onShutdown, parseAddress } from '#transport';
 import { describeRecord } from '../describe.ts';
 import { kebab } from '../flags.ts';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
+import { inTermsOfFlags } from '../reword.ts';
 import { openRuntime } from '../target.ts';
 import { requireToken } from '../token-source.ts';
 import type { ServeFlags } from './host.ts';
@@ -64,18 +65,22 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
   const runtime = await openRuntime(invocation, true);
   let host: Host | undefined;
   async function reload(): Promise<void> {
-    if (remote === undefined) return;
+    if (remote === undefined) return shutdown?.begin();
     // A variable cannot change under a running process.
     const dropped = host?.remote?.reload(options.tokenFile ? await requireToken(options) : remote.token);
-    output.note(`Reloaded. ${dropped} remote connections went with an old token.`);
+    output.note(`Reloaded the token. ${dropped} remote connections went with an old one.`);
+    host?.remote?.reloadCertificate();
   }
-  const onHangUp = (): void => void reload().catch((error: unknown) => output.explain(toHolonError(error)));
+  const onHangUp = (): void =>
+    void reload().catch((error: unknown) =>
+      output.explain(toHolonError(inTermsOfFlags(error, 'What was loaded before is still in use.'))),
+    );
   let shutdown: ReturnType<typeof onShutdown> | undefined;
   try {
     const stopped = new Promise<void>((stop) => (shutdown = onShutdown(stop)));
     host = await startHost(runtime, { stateDir, port, publicUrl, remote, onError });
     // Without remote readers there is nothing to reload, and a terminal that closes should end the host.
-    if (remote) process.on('SIGHUP', onHangUp);
+    process.on('SIGHUP', onHangUp);
     const { pid, socket, tcp } = host.info;
     // A service's log is no place for a way in.
     const web =
@@ -114,10 +119,10 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
 export async function open(command: Command, invocation: Invocation): Promise<void> {
   requireLocal(invocation);
   const folder = new StateFolder(invocation.stateDir(command.opts<ServeFlags>().stateDir));
-  const { web, startedAt } = (folder.host ?? {}) as HostInfo;
+  const { web, startedAt } = (folder.hostOf(invocation.absoluteDatabase) ?? {}) as HostInfo;
   if (!web)
     throw new HolonError('not_found', `No host serves a dashboard for ${folder.path}.`, {
-      fix: `Start one: ${invocation.suggest('serve')}`,
+      fix: `Start one without --no-web: ${invocation.suggest('serve')}`,
     });
   const url = new Operator(folder).signInUrl({ web, startedAt });
   await invocation.output.result({ url }, [], () => url);
@@ -151,6 +156,9 @@ export async function service(command: Command, invocation: Invocation): Promise
   }
 
   checkRemoteFlags(flags, invocation);
+  if (!/^\d{1,5}$/.test(flags.port)) throw usage('--port must be a whole number.', 'Leave it out for 8765.');
+  if (flags.tcp && !isLoopback(parseAddress(flags.tcp, '/tcp').host) && !flags.allowNonLoopback)
+    throw usage('--tcp is not a loopback address.', 'Add --allow-non-loopback.');
   if (flags.tcp && !options.tokenFile && !(options.remoteTokenEnv && envFile))
     throw usage(
       'The service would have no token for --tcp.',

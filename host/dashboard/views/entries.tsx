@@ -7,6 +7,7 @@ import { useQuery } from '../hooks.ts';
 import { Badge, Code, type View } from '../parts.tsx';
 
 const QUIET = new Set([
+  'acp.session',
   'routing-recorded',
   'artifact-created',
   'evidence-recorded',
@@ -102,7 +103,7 @@ function Entry({ event, result }: { event: SessionEvent; result: SessionEvent | 
 
 function Prompt({ turnId }: { turnId: string }): View {
   const turn = useQuery(() => call('turn/read', { id: turnId }), [turnId]).data;
-  return turn ? <Message role="user" text={turn.input} /> : null;
+  return turn?.input ? <Message role="user" text={turn.input} /> : null;
 }
 
 function Message({ role, text }: { role: string; text: string }): View {

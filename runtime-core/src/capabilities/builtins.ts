@@ -1,12 +1,14 @@
 import * as Type from 'typebox';
 import { argv, Flag, Name, OneOf, Text, timeoutMs } from '#protocol';
 import type { Notify } from '../config/files.ts';
-import { Secrets } from '../execution/secrets.ts';
+import { secretsOf } from '../execution/secrets.ts';
 import { type AdapterContext, builtin, type Listed } from './capability.ts';
 import { confine } from './confine.ts';
 import { fileCapabilities } from './files.ts';
 import { httpRequest, request, TextByName } from './http.ts';
 import { recallSearch } from './recall.ts';
+import type { Configuration } from '../config/load-configuration.ts';
+import { agentPrompt } from './agent-prompt.ts';
 import { ProgramOutput, runProgram } from './run-program.ts';
 
 const processExec = builtin({
@@ -27,7 +29,7 @@ const processExec = builtin({
 
 /** As one line of JSON, so that no text can pose as another line or drive the terminal. */
 function log(entry: object, { execution }: AdapterContext): void {
-  const masked = new Secrets(execution.services.configuration.secrets.value).mask(entry);
+  const masked = secretsOf(execution.services).mask(entry);
   const escape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
   process.stderr.write(
     `${JSON.stringify(masked).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escape)}\n`,
@@ -73,6 +75,14 @@ function notifySend({ adapter, url = '', command = [] }: Notify): Listed {
   });
 }
 
-export function builtins(notify: Notify): Listed[] {
-  return [...fileCapabilities, processExec, httpRequest, logWrite, notifySend(notify), recallSearch];
+export function builtins({ notify, agent }: Configuration): Listed[] {
+  return [
+    ...fileCapabilities,
+    processExec,
+    httpRequest,
+    logWrite,
+    notifySend(notify.value),
+    recallSearch,
+    agentPrompt(agent.value ?? undefined),
+  ];
 }

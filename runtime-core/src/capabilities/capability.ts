@@ -1,11 +1,20 @@
 import type { Static, TObject } from 'typebox';
-import { type Awaitable, type CatalogEntry, HolonError, type Reason } from '#protocol';
+import {
+  type Awaitable,
+  type CatalogEntry,
+  HolonError,
+  type Policy,
+  type Reason,
+  type Trust,
+} from '#protocol';
 import type { Execution } from '../context.ts';
 import type { Capability, CapabilityContext } from '../ports.ts';
 
 /** Holon's own adapters also reach the store and the configuration. */
 export interface AdapterContext extends CapabilityContext {
   readonly execution: Execution;
+  /** Of the run that it is a step of. */
+  readonly owner?: { readonly trust: Trust; readonly policy: Policy | null };
 }
 
 /** A capability as the catalog holds it. */

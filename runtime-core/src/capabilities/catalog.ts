@@ -22,9 +22,7 @@ export function fixedCapabilities(
   configuration: Configuration,
   embedded: readonly Capability[],
 ): Map<string, Listed> {
-  const fixed = new Map(
-    builtins(configuration.notify.value).map((capability) => [capability.key, capability]),
-  );
+  const fixed = new Map(builtins(configuration).map((capability) => [capability.key, capability]));
   for (const own of embedded) {
     const { key, effect, inputSchema, outputSchema, run } = own;
     const whole = key && inputSchema && typeof run === 'function' && capabilityEffects.includes(effect);

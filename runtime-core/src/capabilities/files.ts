@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import * as Type from 'typebox';
 import { v7 } from 'uuid';
 import { Count, Flag, Name, Nullable, OneOf, quote, Text } from '#protocol';
-import { Secrets } from '../execution/secrets.ts';
+import { secretsOf } from '../execution/secrets.ts';
 import { CappedText, MAX_OUTPUT_BYTES } from './capped-text.ts';
 import { type AdapterContext, builtin, failed, type Listed } from './capability.ts';
 import { confine } from './confine.ts';
@@ -43,7 +43,7 @@ const read = builtin({
     const text = new CappedText();
     for await (const chunk of fs.createReadStream(file, { start: offset, end: offset + MAX_OUTPUT_BYTES }))
       text.add(chunk);
-    const secrets = new Secrets(context.execution.services.configuration.secrets.value);
+    const secrets = secretsOf(context.execution.services);
     return {
       text: offset > 0 ? secrets.maskStart(text.toString()) : text.toString(),
       bytes: stats.size,
@@ -102,7 +102,7 @@ async function keepEarlier(
   const summary = `${shown} before it was overwritten`;
   if (bytes.length <= MAX_OUTPUT_BYTES && isUtf8(bytes))
     return keep(summary, { path: shown, previousText: bytes.toString() });
-  const secrets = new Secrets(execution.services.configuration.secrets.value);
+  const secrets = secretsOf(execution.services);
   const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
   const base64 = Buffer.from(secrets.mask(bytes.toString(encoding)), encoding).toString('base64');
   const artifact = await execution.call('session-artifact/create', {

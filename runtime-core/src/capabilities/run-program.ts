@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import * as Type from 'typebox';
 import { Count, Flag, quote, Text } from '#protocol';
+import type { Services } from '../context.ts';
 import { CappedText } from './capped-text.ts';
 import { type AdapterContext, failed } from './capability.ts';
 
@@ -37,6 +38,21 @@ function killAll(): void {
   for (const kill of killers) kill();
 }
 
+export function killGroup(pid: number | undefined): void {
+  try {
+    if (pid !== undefined) process.kill(HAS_GROUPS ? -pid : pid, 'SIGKILL');
+  } catch {
+    // It has gone already.
+  }
+}
+
+/** A secret reaches a program only where its input spells it. */
+export function withoutSecrets({ configuration }: Services): NodeJS.ProcessEnv {
+  const inherited = { ...process.env };
+  for (const { env } of Object.values(configuration.secrets.value)) if (env) delete inherited[env];
+  return inherited;
+}
+
 /** Runs a program with no shell, and fails unless it exits 0 in time. */
 export async function runProgram(
   program: Program,
@@ -48,11 +64,11 @@ export async function runProgram(
     timeoutMs = DEFAULT_PROGRAM_TIMEOUT_MS,
   } = program;
   signal.throwIfAborted();
-  // A secret reaches a program only where its input spells it.
-  const inherited = { ...process.env };
-  for (const { env } of Object.values(execution.services.configuration.secrets.value))
-    if (env) delete inherited[env];
-  const child = spawn(command, args, { cwd, env: { ...inherited, ...program.env }, detached: HAS_GROUPS });
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...withoutSecrets(execution.services), ...program.env },
+    detached: HAS_GROUPS,
+  });
 
   const [stdout, stderr] = [new CappedText(), new CappedText()];
   child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
@@ -64,13 +80,7 @@ export async function runProgram(
   }
   child.stdin.on('error', () => {}).end(program.stdin);
 
-  function kill(): void {
-    try {
-      if (child.pid !== undefined) process.kill(HAS_GROUPS ? -child.pid : child.pid, 'SIGKILL');
-    } catch {
-      // It has gone already.
-    }
-  }
+  const kill = (): void => killGroup(child.pid);
   let fault: string | undefined;
   let timer = setTimeout(() => {
     fault = `was killed after ${timeoutMs} ms`;

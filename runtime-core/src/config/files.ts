@@ -53,6 +53,7 @@ const ConfigFile = Type.Object({
   policy: text,
   secrets: Table(SecretSource),
   notify: Type.Optional(Notify),
+  agent: Type.Optional(Type.Object({ command: argv })),
   capabilities: Table(Command),
 });
 export type ConfigFile = Type.Static<typeof ConfigFile>;

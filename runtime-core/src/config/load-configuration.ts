@@ -33,6 +33,7 @@ export interface Configuration {
   readonly policy: Policy;
   readonly secrets: Sourced<Readonly<Record<string, SecretSource>>>;
   readonly notify: Sourced<Notify>;
+  readonly agent: Sourced<readonly string[] | null>;
   readonly commands: ReadonlyMap<string, Sourced<Command> & { readonly vouched: boolean }>;
   /** What the project's file asked for and may not have. */
   readonly ignored: readonly Sourced<string>[];
@@ -104,7 +105,7 @@ export async function loadConfiguration(options: ConfigurationOptions): Promise<
   const projectRules = projectPolicyFile ? await readPolicyFile(projectPolicyFile.value) : [];
   const restrictions = projectRules.filter(({ decision }) => decision !== 'allow');
   if (restrictions.length < projectRules.length) ignored.push('policy (its allow rules)');
-  ignored.push(...(['secrets', 'notify'] as const).filter((key) => project[key]));
+  ignored.push(...(['secrets', 'notify', 'agent'] as const).filter((key) => project[key]));
 
   const commands = new Map<string, Sourced<Command> & { vouched: boolean }>();
   for (const layer of [user, project]) {
@@ -135,6 +136,7 @@ export async function loadConfiguration(options: ConfigurationOptions): Promise<
     policy: { autonomy: autonomy.value, rules, restrictions },
     secrets: { value: secrets, source: user.source },
     notify: from(user, user.notify) ?? { value: { adapter: 'log' }, source: 'default' },
+    agent: from(user, user.agent?.command) ?? unset,
     commands,
     ignored: ignored.map((value) => ({ value, source: project.source })),
     files: files.filter((file) => typeof file === 'string'),

@@ -1,11 +1,17 @@
-import { type ApprovalMethods, capabilityEffects, type ExecutionApproval } from '#protocol';
+import {
+  type ApprovalMethods,
+  capabilityEffects,
+  type ExecutionApproval,
+  type ParamsOf,
+  type Policy,
+} from '#protocol';
 import { approvals, Deadline, type Filter, goals, markExpiredApprovals, runs, workflowRuns } from '#store';
 import { findCapability } from '../capabilities/catalog.ts';
-import type { DomainHandlers } from '../context.ts';
+import type { Context, DomainHandlers } from '../context.ts';
 import { approvalTopic, asOf, openApproval, settleApproval } from '../execution/approvals.ts';
 import { settingOf } from '../execution/invoke.ts';
 import { judge, lowestTrust } from '../execution/policy.ts';
-import { Secrets } from '../execution/secrets.ts';
+import { secretsOf } from '../execution/secrets.ts';
 import { pageByKey } from '../page-by-key.ts';
 import { requireState } from '../states.ts';
 import { later } from '../utc.ts';
@@ -15,32 +21,7 @@ import { applyApproval } from './workflow/step-approval.ts';
 const statusByVerdict = { allow: 'approved', ask: 'pending', deny: 'rejected' } as const;
 
 export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
-  async 'execution-approval/request'(params, context) {
-    const { now, services } = context;
-    const { tool, expiresInMs } = params;
-    const { goalId, trust: ofGoal } = await settingOf(context, params.goalId);
-    const trust = lowestTrust([params.trust, ofGoal]);
-    // Of a tool that Holon knows, a claim can only make the effect graver.
-    const known = (await findCapability(context, tool))?.effect;
-    const effect =
-      capabilityEffects.findLast((one) => one === known || one === params.effect) ?? params.effect;
-    const status =
-      statusByVerdict[judge({ name: tool, effect, trust, claimed: true }, services.configuration.policy)];
-    const expiresAt = status === 'pending' && expiresInMs ? later(now, expiresInMs) : null;
-    const input = new Secrets(services.configuration.secrets.value).mask(params.input ?? null);
-    await markExpiredApprovals.run(context.tx, { now });
-    return openApproval(context, {
-      id: params.id,
-      metadata: params.metadata,
-      status,
-      tool,
-      effect,
-      input,
-      trust,
-      goalId,
-      expiresAt,
-    });
-  },
+  'execution-approval/request': (params, context) => requestApproval(params, context),
 
   async 'execution-approval/read'({ id }, context) {
     const approval = asOf(context.now, await approvals.read(context, id));
@@ -86,3 +67,36 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     );
   },
 };
+
+/** `stored` is the policy of the run on whose behalf it is asked. */
+export async function requestApproval(
+  params: ParamsOf<ApprovalMethods['execution-approval/request']>,
+  context: Context,
+  stored?: Policy | null,
+): Promise<ExecutionApproval> {
+  const { now, services } = context;
+  const { tool, expiresInMs } = params;
+  const { goalId, trust: ofGoal } = await settingOf(context, params.goalId);
+  const trust = lowestTrust([params.trust, ofGoal]);
+  // Of a tool that Holon knows, a claim can only make the effect graver.
+  const known = (await findCapability(context, tool))?.effect;
+  const effect = capabilityEffects.findLast((one) => one === known || one === params.effect) ?? params.effect;
+  const status =
+    statusByVerdict[
+      judge({ name: tool, effect, trust, claimed: true }, services.configuration.policy, stored)
+    ];
+  const expiresAt = status === 'pending' && expiresInMs ? later(now, expiresInMs) : null;
+  const input = secretsOf(services).mask(params.input ?? null);
+  await markExpiredApprovals.run(context.tx, { now });
+  return openApproval(context, {
+    id: params.id,
+    metadata: params.metadata,
+    status,
+    tool,
+    effect,
+    input,
+    trust,
+    goalId,
+    expiresAt,
+  });
+}

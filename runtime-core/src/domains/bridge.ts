@@ -14,7 +14,7 @@ import {
 import { bridgeBindings, bridgeSessions, Deadline, type Filter, goals, targets, workspaces } from '#store';
 import { blocked } from '../capabilities/capability.ts';
 import type { Context, DomainHandlers } from '../context.ts';
-import { Secrets } from '../execution/secrets.ts';
+import { secretsOf } from '../execution/secrets.ts';
 import { checkTransition, type Transitions } from '../states.ts';
 import { toInstant } from '../utc.ts';
 import { newestMap } from './target.ts';
@@ -66,7 +66,7 @@ export const bridgeHandlers: DomainHandlers<BridgeMethods> = {
 
   async 'bridge-session/create'(params, context) {
     const { bindingId, lane, authorityRefKind, authorityRef } = params;
-    const secrets = new Secrets(context.services.configuration.secrets.value);
+    const secrets = secretsOf(context.services);
     for (const field of ['authorityRef', 'authorityRefKind', 'metadata'] as const) {
       const text = typeof params[field] === 'string' ? params[field] : JSON.stringify(params[field] ?? {});
       if (CREDENTIAL.test(text) || secrets.mask(text) !== text)

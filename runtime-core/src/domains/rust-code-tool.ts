@@ -16,7 +16,7 @@ import { blocked, failed } from '../capabilities/capability.ts';
 import type { ProgramContext, ProgramOutput } from '../capabilities/run-program.ts';
 import type { DomainHandlers, Execution } from '../context.ts';
 import { judge } from '../execution/policy.ts';
-import { Secrets } from '../execution/secrets.ts';
+import { secretsOf } from '../execution/secrets.ts';
 import { buildFailure, compile } from '../rust/cargo.ts';
 import { checkProposal } from '../rust/check-proposal.ts';
 import { isIntact, runTool } from '../rust/frozen-tool.ts';
@@ -153,7 +153,7 @@ async function permitted(verb: string, id: string, { read, services }: Execution
 }
 
 function masked<Value>({ services }: Execution, value: Value): Value {
-  return new Secrets(services.configuration.secrets.value).mask(value);
+  return secretsOf(services).mask(value);
 }
 
 function change(

@@ -1,6 +1,6 @@
 /** What starts or moves a workflow from outside, through the host: schedules and callbacks. */
 import { HolonError, invalidParam, type Schedule, type TriggerMethods } from '#protocol';
-import { callbacks, facts, schedules, workflowDefinitions } from '#store';
+import { callbacks, facts, goals, schedules, workflowDefinitions } from '#store';
 import type { Context, DomainHandlers } from '../context.ts';
 import { settingOf } from '../execution/invoke.ts';
 import { policyToKeep } from '../execution/policy.ts';
@@ -131,9 +131,12 @@ export async function tick(context: Context, id: string): Promise<void> {
     trust: 'trusted-system',
     metadata: { scheduleId: id, scheduledAt },
   } as const;
-  const { run } = await createRun(params, context, { root, policy });
+  const wanted = goalId === null || (await goals.readField(context, goalId, 'status')) === 'active';
+  const lastWorkflowRunId = wanted
+    ? (await createRun(params, context, { root, policy })).run.id
+    : schedule.lastWorkflowRunId;
   await schedules.update(context, schedule, {
     nextRunAt: await nextTick(schedule, context.now),
-    lastWorkflowRunId: run.id,
+    lastWorkflowRunId,
   });
 }

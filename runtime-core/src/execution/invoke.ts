@@ -9,12 +9,11 @@ import {
   untilCancelled,
 } from '#protocol';
 import { goals, trustsOfGoal, workspaces } from '#store';
-import { failed, type Listed } from '../capabilities/capability.ts';
+import { type AdapterContext, failed, type Listed } from '../capabilities/capability.ts';
 import { issuesAgainst } from '../capabilities/schemas.ts';
 import type { Context, Execution } from '../context.ts';
-import type { CapabilityContext } from '../ports.ts';
 import { lowestTrust } from './policy.ts';
-import { Secrets } from './secrets.ts';
+import { secretsOf } from './secrets.ts';
 
 /** What a goal gives the capabilities that run for it. */
 export interface Setting {
@@ -37,7 +36,7 @@ export async function settingOf(context: Context, goalId: string | undefined): P
   };
 }
 
-export interface Invocation extends Pick<CapabilityContext, 'signal' | 'keep'> {
+export interface Invocation extends Pick<AdapterContext, 'signal' | 'keep' | 'owner'> {
   readonly capability: Listed;
   readonly input: unknown;
   readonly setting: Setting;
@@ -49,7 +48,7 @@ export interface Invocation extends Pick<CapabilityContext, 'signal' | 'keep'> {
 /** Runs a capability outside any transaction. Its output and its errors come back with secrets masked. */
 export async function invoke(invocation: Invocation, execution: Execution): Promise<unknown> {
   const { capability, setting, signal } = invocation;
-  const secrets = new Secrets(execution.services.configuration.secrets.value);
+  const secrets = secretsOf(execution.services);
   const storable = (value: unknown): unknown =>
     secrets.mask((settleJson(copyParams({ value })) as JsonObject).value ?? null);
   try {
@@ -69,7 +68,7 @@ export async function invoke(invocation: Invocation, execution: Execution): Prom
     // Holon's own adapters stop when told to, and report how far they got. Another's may never return.
     const output = await (capability.source === 'embedder'
       ? untilCancelled(signal, () => adapter?.(input as never, context as never))
-      : adapter?.(input as never, { ...context, execution }));
+      : adapter?.(input as never, { ...context, execution, owner: invocation.owner }));
     const [unfit] =
       capability.source === 'embedder' && !invocation.dryRun
         ? issuesAgainst(capability.outputSchema ?? {}, output)

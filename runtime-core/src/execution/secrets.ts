@@ -1,5 +1,6 @@
 import { HolonError, isJsonObject, quote } from '#protocol';
 import type { SecretSource } from '../config/files.ts';
+import type { Services } from '../context.ts';
 import { readTextFile } from '../read-text-file.ts';
 
 const MASK = '[secret]';
@@ -31,6 +32,10 @@ function base64Spellings(value: string): string[] {
   );
   // A shorter piece would turn up in ordinary words.
   return [bytes.toString('base64').replace(/=+$/, ''), ...inside.filter((piece) => piece.length >= 6)];
+}
+
+export function secretsOf({ configuration }: Services): Secrets {
+  return new Secrets(configuration.secrets.value);
 }
 
 /** The listed secrets as they are at this moment. Make one for each use, and never store it. */

@@ -4,6 +4,7 @@ import { workflows } from './003-workflows.ts';
 import { telemetry } from './004-telemetry.ts';
 import { targetsAndTools } from './005-targets-and-tools.ts';
 import { triggers } from './006-triggers.ts';
+import { steering } from './007-steering.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -14,6 +15,7 @@ export const migrations: readonly Migration[] = [
   telemetry,
   targetsAndTools,
   triggers,
+  steering,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

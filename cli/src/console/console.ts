@@ -1,0 +1,281 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Runtime } from 'holon-runtime/runtime-core';
+import { parse } from 'shell-quote';
+import { type ExecutionApproval, HolonError, type JsonObject, toHolonError, type Turn } from '#protocol';
+import { Conversation, engineOf, type ToolCall, type TurnResult } from '#runtime-core';
+import { harmless } from '../harmless.ts';
+import type { Invocation } from '../invocation.ts';
+import { usage } from '../read-input.ts';
+import { openRuntime } from '../target.ts';
+import { Screen } from './screen.ts';
+import { type Desk, runSlashCommand } from './slash-commands.ts';
+
+const STEERING_POLL_MS = 500;
+const NO_AGENT =
+  'No agent is set, so the turn was only recorded. Pass --agent COMMAND, or set [agent] command in ~/.holon/config.toml.';
+
+export interface ConsoleFlags {
+  readonly once?: string;
+  readonly agent?: string;
+  readonly goalId?: string;
+  readonly dryRun?: boolean;
+  readonly maxDurationMs?: number;
+  readonly maxToolCalls?: number;
+}
+
+export async function runConsole(flags: ConsoleFlags, invocation: Invocation): Promise<void> {
+  if (invocation.options.connect !== undefined)
+    throw usage('The console cannot take --connect.', 'Give it the --db that the host uses.');
+  if (flags.once?.trim() === '') throw usage('--once is empty.', 'Give the prompt.');
+  const argv = flags.agent === undefined ? undefined : wordsOf(flags.agent);
+  const runtime = await openRuntime(invocation, true);
+  try {
+    await runtime.call('runtime/initialize', { clientKind: 'cli' });
+    await new Console(
+      runtime,
+      argv ?? engineOf(runtime).services.configuration.agent.value ?? undefined,
+      flags,
+      invocation,
+    ).run();
+  } finally {
+    await runtime.close();
+  }
+}
+
+/** Quotes count as in a shell. Nothing is expanded, and no shell runs it. */
+function wordsOf(line: string): string[] {
+  const words = parse(line, (name) => `$${name}`).map((word) =>
+    typeof word === 'object' && 'pattern' in word ? word.pattern : word,
+  );
+  if (words.length > 0 && words.every((word) => typeof word === 'string')) return words;
+  throw usage(
+    '--agent must be one command, with no pipe or redirection.',
+    'For those, wrap it: --agent "sh -c \'…\'"',
+  );
+}
+
+class Console implements Desk {
+  readonly call: Runtime['call'];
+  readonly output: Invocation['output'];
+  readonly asked: string[] = [];
+  readonly #runtime: Runtime;
+  readonly #argv: readonly string[] | undefined;
+  readonly #flags: ConsoleFlags;
+  readonly #invocation: Invocation;
+  readonly #screen: Screen;
+  #goalId: string | undefined;
+  #conversation: Conversation | undefined;
+  #turn: { readonly cancel: AbortController; readonly done: Promise<void> } | undefined;
+  /** Off after a turn that did not complete, so that a stop stays a stop and a broken agent is not retried for ever. */
+  #followsSteering = true;
+  #leave = (): void => {};
+
+  constructor(
+    runtime: Runtime,
+    argv: readonly string[] | undefined,
+    flags: ConsoleFlags,
+    invocation: Invocation,
+  ) {
+    this.call = runtime.call;
+    this.output = invocation.output;
+    this.#runtime = runtime;
+    this.#argv = argv;
+    this.#flags = flags;
+    this.#invocation = invocation;
+    this.#screen = new Screen(invocation);
+  }
+
+  async run(): Promise<void> {
+    const { once, goalId } = this.#flags;
+    const isTerminal = process.stdin.isTTY && process.stdout.isTTY && !this.output.json;
+    const left = new Promise<void>((leave) => (this.#leave = leave));
+    if (goalId !== undefined)
+      this.#goalId = (await this.call('goal/read', { id: goalId }).catch(unlessMissing))?.id;
+    const interrupt = (): void => {
+      if (this.#turn && !this.#turn.cancel.signal.aborted) return void this.stop();
+      this.#abandon();
+    };
+    const signals = { SIGINT: interrupt, SIGTERM: () => this.#abandon(), SIGHUP: () => this.#abandon() };
+    for (const [name, listener] of Object.entries(signals)) process.on(name, listener);
+    const lines =
+      once === undefined || isTerminal
+        ? createInterface({
+            input: process.stdin,
+            output: isTerminal ? process.stdout : undefined,
+            prompt: '› ',
+          })
+        : undefined;
+    if (isTerminal) this.#screen.prompt = lines?.on('SIGINT', interrupt);
+    let handling: Promise<void> = Promise.resolve();
+    const inOrder = (work: () => Promise<void>): void =>
+      void (handling = handling.then(work).catch((error: unknown) => this.#report(error)));
+    lines?.on('line', (line) => inOrder(() => this.#handle(line.trim(), isTerminal)));
+    lines?.once('close', () => {
+      this.#screen.prompt = undefined;
+      inOrder(() => this.#handle('/quit', isTerminal));
+    });
+    const poll =
+      once === undefined
+        ? setInterval(() => inOrder(() => this.#deliverSteering()), STEERING_POLL_MS)
+        : undefined;
+
+    if (this.#argv)
+      this.#screen.note(
+        `Holon records this, and gates only what the agent asks about.${once === undefined ? ' /help lists the commands.' : ''}`,
+      );
+    else if (once === undefined) this.#screen.note(NO_AGENT.replace('the turn was', 'turns are'));
+    if (once !== undefined) void this.#start(once, 'human').then(this.#leave);
+    await left;
+    clearInterval(poll);
+    this.#screen.prompt = undefined;
+    lines?.removeAllListeners('close').removeAllListeners('line').close();
+    if (isTerminal) process.stdout.write('\r\u001b[K');
+    if (lines) process.stdin.destroy();
+    await this.#turn?.done;
+    await this.#conversation?.close();
+    if (this.#goalId && !this.output.json)
+      this.#screen.note(
+        `To go on: ${this.#invocation.suggest('console', '--goal-id', this.#goalId, ...(this.#flags.agent ? ['--agent', this.#flags.agent] : []))}`,
+      );
+    for (const [name, listener] of Object.entries(signals)) process.off(name, listener);
+  }
+
+  status(): JsonObject {
+    const turn = this.asked.length > 0 ? 'waiting for an approval' : this.#turn ? 'running' : 'none';
+    const { autonomy } = engineOf(this.#runtime).services.configuration.policy;
+    return {
+      goal: this.#goalId ?? null,
+      turn,
+      agent: this.#argv?.join(' ') ?? null,
+      autonomy: autonomy ?? 'ask',
+      dryRun: this.#flags.dryRun ?? false,
+    };
+  }
+
+  stop(): boolean {
+    if (this.#turn) this.#screen.note('Cancelling. Ctrl+C again exits.');
+    this.#turn?.cancel.abort();
+    return this.#turn !== undefined;
+  }
+
+  quit(): void {
+    this.#turn?.cancel.abort();
+    this.#leave();
+  }
+
+  /** The agent is killed, and the turn's end is still stored. */
+  #abandon(): void {
+    this.quit();
+    void this.#conversation?.close(0);
+  }
+
+  async #handle(typed: string, isTerminal: boolean): Promise<void> {
+    const answer =
+      this.asked.length > 0 && /^(y|yes|n|no)$/i.test(typed)
+        ? /^y/i.test(typed)
+          ? '/approve'
+          : '/reject'
+        : undefined;
+    const line = answer ?? typed;
+    // A script's last line comes long before its work is done.
+    while (line === '/quit' && !isTerminal && (this.#turn ?? (await this.#deliverSteering(), this.#turn)))
+      await this.#turn?.done;
+    if (/^\/(?!\/)/.test(line)) {
+      const said = await runSlashCommand(line, this);
+      if (said) this.#screen.line(said);
+    } else if (line !== '' && this.#turn === undefined) {
+      await this.#open(line);
+      void this.#start(line.replace(/^\//, ''), 'human');
+    } else if (line !== '' && this.#argv === undefined) {
+      await this.#turn?.done;
+      await this.#start(line, 'human');
+    } else if (line !== '') {
+      await this.call('steering/queue', { goalId: this.#goalId as string, text: line.replace(/^\//, '') });
+      this.#screen.note('Queued for the next turn.');
+    }
+    this.#screen.prompt?.prompt(true);
+  }
+
+  async #deliverSteering(): Promise<void> {
+    if (this.#turn || !this.#goalId || !this.#argv || !this.#followsSteering) return;
+    const { items } = await this.call('steering/list', { goalId: this.#goalId, status: 'queued' });
+    for (const { text } of items) this.#screen.line(`${this.#screen.paint('cyan', '›')} ${harmless(text)}`);
+    if (items.length > 0) void this.#start('', 'notification');
+  }
+
+  async #open(firstPrompt: string): Promise<Conversation> {
+    const title = firstPrompt.trim().replace(/\s+/g, ' ').slice(0, 100);
+    const goalId = (this.#goalId ??= (await this.call('goal/create', { id: this.#flags.goalId, title })).id);
+    if (this.#conversation) return this.#conversation;
+    const engine = engineOf(this.#runtime);
+    const { workspaceId } = await this.call('goal/read', { id: goalId });
+    const root = workspaceId && (await this.call('workspace/read', { id: workspaceId })).root;
+    const approval = (asked: ExecutionApproval, call: ToolCall): void => {
+      if (asked.status === 'pending') this.asked.push(asked.id);
+      else this.asked.splice(this.asked.indexOf(asked.id), 1);
+      this.#screen.approval(asked, call);
+    };
+    const options = {
+      ...this.#flags,
+      goalId,
+      argv: this.#argv,
+      cwd: resolve(root ?? '.'),
+      show: this.#screen.show,
+      approval,
+    };
+    return (this.#conversation = new Conversation(
+      { ...engine.transactions(), call: this.call, services: engine.services },
+      options,
+    ));
+  }
+
+  #start(text: string, trigger: Turn['trigger']): Promise<void> {
+    const cancel = new AbortController();
+    this.#followsSteering = false;
+    const done = this.#open(text)
+      .then(async (conversation) => this.#tell(await conversation.prompt(text, trigger, cancel.signal)))
+      .catch((error: unknown) => this.#report(error))
+      .finally(() => (this.#turn = undefined));
+    this.#turn = { cancel, done };
+    return done;
+  }
+
+  async #tell({ error, ...result }: TurnResult): Promise<void> {
+    const { status, stopReason, planId, goalId, turnId } = result;
+    this.#screen.end();
+    this.#followsSteering = status === 'completed';
+    if (error)
+      throw new HolonError(error.kind, error.message, {
+        fix: error.fix,
+        details: { ...error.details, goalId, turnId, status },
+      });
+    if (stopReason === 'no-agent') this.#screen.note(this.#flags.once === undefined ? 'Recorded.' : NO_AGENT);
+    else if (status !== 'completed') this.#screen.note(`The turn is ${status}: ${stopReason}.`);
+    if (planId)
+      this.#screen.note(
+        `What was declined is a draft plan: ${this.#invocation.suggest('plan', 'read', planId)}`,
+      );
+    if (this.#flags.once !== undefined && status !== 'completed' && stopReason !== 'no-agent')
+      this.#invocation.exitCode = 1;
+    if (this.output.json)
+      await this.output.result(
+        { ...result, planId: planId ?? null },
+        [this.#invocation.suggest('telemetry', 'analyze', '--goal-id', goalId)],
+        String,
+      );
+  }
+
+  #report(thrown: unknown): void {
+    this.#screen.end();
+    if (this.#screen.prompt) process.stdout.write('\r\u001b[K');
+    const code = this.#invocation.fail(toHolonError(thrown));
+    if (this.#flags.once !== undefined) this.#invocation.exitCode = code;
+    this.#screen.prompt?.prompt(true);
+  }
+}
+
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof HolonError && error.kind === 'not_found') return undefined;
+  throw error;
+}

@@ -1,0 +1,103 @@
+/** What an agent may do through MCP. Nothing here decides an approval, a review, a gate or a resume decision. */
+import type { Runtime } from 'holon-runtime/runtime-core';
+import {
+  asJsonSchema,
+  closed,
+  HolonError,
+  type HolonMethods,
+  holonProtocol,
+  invalidParam,
+  type JsonObject,
+  type Method,
+  pointerTo,
+} from '#protocol';
+
+type Call = (name: string, params: JsonObject, options?: { signal: AbortSignal }) => Promise<JsonObject>;
+
+interface Terms {
+  /** Params that the agent may not set. */
+  readonly without?: readonly string[];
+  readonly choices?: { readonly status: readonly string[] };
+  readonly check?: (params: JsonObject, call: Call) => Promise<void>;
+}
+
+const OFFERED: { readonly [Name in keyof HolonMethods]?: Terms } = {
+  'goal/create': { without: ['autoEndToEnd'] },
+  'goal/list': {},
+  'plan/create': {},
+  'plan/create-revision': {},
+  'plan/read': {},
+  'plan/list': {},
+  'plan/set-status': { choices: { status: ['in-review', 'completed'] } },
+  'plan-step/set-status': { check: onlyManualSteps },
+  'question/create': {},
+  'question/read': {},
+  'evidence/create': {},
+  'execution-approval/request': { without: ['id'] },
+  'execution-approval/read': {},
+  'workflow-definition/list': {},
+  'workflow-run/create': {},
+  'workflow-run/read': {},
+  'workflow-run/events': {},
+};
+
+/** The status of a step that Holon executes is Holon's to set, or after a crash a person's. */
+async function onlyManualSteps({ id }: JsonObject, call: Call): Promise<void> {
+  if ((await call('plan-step/read', { id })).capability === null) return;
+  const message = 'This step has a capability, so a run carries it out.';
+  throw new HolonError('blocked', message, {
+    fix: 'Ask a person to run the plan.',
+    details: { reasons: [{ kind: 'step-has-capability', message }] },
+  });
+}
+
+export interface Tool {
+  readonly name: string;
+  readonly description: string;
+  readonly inputSchema: object;
+  readonly readOnly: boolean;
+  readonly run: (params: JsonObject, signal: AbortSignal) => Promise<JsonObject>;
+}
+
+export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
+  const call = runtime.call as Call;
+  const search = await runtime.call('capability-catalog/read', { id: 'recall/search' });
+  const provider = { supportsToolCalling: true, wireApi: 'mcp' };
+  const searching: Tool = {
+    name: 'recall_search',
+    description: search.description,
+    inputSchema: search.inputSchema,
+    readOnly: true,
+    run: async (input, signal) =>
+      (await call('runtime-tool/call', { name: search.id, input, provider }, { signal }))
+        .output as JsonObject,
+  };
+  return [...Object.entries(OFFERED).map(([name, terms]) => derived(name, terms, call)), searching];
+}
+
+function derived(method: string, { without = [], choices, check }: Terms, call: Call): Tool {
+  const row = holonProtocol.methods.get(method) as Method;
+  const { properties: all = {}, ...schema } = asJsonSchema(closed(row.params));
+  const properties = Object.fromEntries(
+    Object.entries(all).filter(([field]) => field !== 'trust' && !without.includes(field)),
+  );
+  if (choices) properties.status = { type: 'string', enum: choices.status };
+  return {
+    name: method.replace(/\W/g, '_'),
+    description: row.summary,
+    inputSchema: { ...schema, properties },
+    readOnly: row.effect === 'read',
+    async run(params, signal) {
+      const hidden = Object.keys(params).find((field) => !Object.hasOwn(properties, field));
+      if (hidden !== undefined)
+        throw invalidParam(
+          pointerTo('', hidden),
+          `is not a known field (known: ${Object.keys(properties).join(', ')})`,
+        );
+      if (choices && !choices.status.includes(params.status as string))
+        throw invalidParam('/status', `must be one of ${choices.status.join(', ')}`);
+      await check?.(params, call);
+      return call(method, 'trust' in all ? { ...params, trust: 'untrusted-external' } : params, { signal });
+    },
+  };
+}

@@ -1,0 +1,100 @@
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { test } from 'node:test';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { parse } from 'jsonc-parser';
+import { HOLON, holon, runtimeWithGoal, scratchFolder } from '#testing';
+
+for (const [revision, mode] of [
+  ['the current revision', { pin: '2026-07-28' }],
+  ['the one with initialize', 'legacy'],
+]) {
+  test(`over ${revision}, an agent keeps a plan and asks for an approval that only a person can give`, async (t) => {
+    const { call, path } = await runtimeWithGoal(t);
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
+    await client.connect(
+      new StdioClientTransport({ command: process.execPath, args: [HOLON, 'mcp', 'serve', '--db', path] }),
+    );
+    t.after(() => client.close());
+    const use = async (name, params) =>
+      JSON.parse((await client.callTool({ name, arguments: params })).content[0].text);
+
+    const { tools } = await client.listTools();
+    assert(
+      tools.length <= 20 &&
+        !tools.some(({ name }) => /decide|review|gate|resume|rust|execute|evaluate|answer/.test(name)),
+    );
+    assert(
+      tools.every(
+        ({ name, annotations }) => annotations.readOnlyHint === /read|list|events|search/.test(name),
+      ),
+    );
+
+    const steps = [
+      { key: 'a', title: 'Look' },
+      { key: 'b', title: 'Run', capability: 'fs/list' },
+    ];
+    const plan = await use('plan_create', { goalId: 'g', title: 'Fix it', steps });
+    assert.equal(
+      (await use('plan_step_set_status', { id: plan.steps[0].id, status: 'succeeded' })).status,
+      'succeeded',
+    );
+    for (const [name, params, kind] of [
+      ['plan_step_set_status', { id: plan.steps[1].id, status: 'succeeded' }, 'blocked'],
+      ['plan_set_status', { id: plan.id, status: 'rejected' }, 'invalid_params'],
+      ['goal_create', { title: 'Mine', autoEndToEnd: true }, 'invalid_params'],
+      ['workflow_run_create', { definitionId: 'd', trust: 'trusted-operator' }, 'invalid_params'],
+    ])
+      assert.equal((await use(name, params)).kind, kind, name);
+
+    const { id, status, trust } = await use('execution_approval_request', {
+      goalId: 'g',
+      tool: 'git push',
+      effect: 'irreversible',
+    });
+    assert.deepEqual([status, trust], ['pending', 'untrusted-external']);
+    const waiting = use('execution_approval_read', { id, waitMs: 20_000 });
+    await call('execution-approval/decide', { id, decision: 'approve' });
+    assert.equal((await waiting).decidedBy, 'person');
+
+    await call('session-event/append', {
+      goalId: 'g',
+      events: [{ kind: 'message', payload: { role: 'user', text: 'Expired cookies' } }],
+    });
+    assert.equal((await use('recall_search', { query: 'cookie' })).hits.length, 1);
+  });
+}
+
+test('init adds Holon, and leaves every other byte as it was', async () => {
+  for (const [ide, file, before] of [
+    [
+      'vscode',
+      '.vscode/mcp.json',
+      '\uFEFF{\r\n\t// Mine\r\n\t"servers": { "other": {"command":"x"}, },\r\n}\r\n',
+    ],
+    ['claude', '.mcp.json', '{\n  "note": 1.50\n}'],
+    ['claude', '.mcp.json', '{"mcpServers":{}}'],
+    ['claude', '.mcp.json', ''],
+    ['codex', '.codex/config.toml', '# Mine\r\nmodel = "x"'],
+  ]) {
+    const cwd = scratchFolder();
+    const path = join(cwd, file);
+    const init = (...more) => holon(['mcp', 'init', '--ide', ide, ...more], { cwd });
+    await init('--plan');
+    assert(!existsSync(path));
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, before);
+    await init();
+    const after = readFileSync(path, 'utf8');
+    let same = 0;
+    while (same < before.length && before[same] === after[same]) same++;
+    assert(after.endsWith(before.slice(same)), after);
+    const config = parse(after.replace('\uFEFF', ''));
+    assert(ide === 'codex' || (config.servers ?? config.mcpServers).holon.args.includes('serve'), after);
+    assert.match((await init()).stdout, /already has Holon/);
+    writeFileSync(path, '{ broken');
+    assert.deepEqual([(await init()).code, readFileSync(path, 'utf8')], [2, '{ broken']);
+  }
+});

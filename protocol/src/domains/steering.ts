@@ -1,0 +1,44 @@
+import * as Type from 'typebox';
+import { creationFields, Id, Nullable, OneOf, recordFields } from '../fields.ts';
+import { method } from '../method.ts';
+import { listFields, PageOf } from '../paging.ts';
+import { goalId } from './goal.ts';
+
+const text = Type.String({ description: 'What the agent is told.', minLength: 1, maxLength: 65_536 });
+const status = OneOf(
+  ['queued', 'delivered'],
+  'It is delivered once, with the prompt of the goal’s next turn.',
+);
+
+export const Steering = Type.Object(
+  {
+    id: Id('The message’s id.'),
+    status,
+    text,
+    goalId,
+    turnId: Nullable(Id('The turn that carried it.')),
+    ...recordFields,
+  },
+  { title: 'Steering' },
+);
+export type Steering = Type.Static<typeof Steering>;
+
+export const steeringMethods = {
+  'steering/queue': method({
+    summary: 'Leave a message for the agent that works on a goal, for its next turn.',
+    effect: 'write',
+    params: Type.Object({ goalId, text, ...creationFields }),
+    result: Steering,
+    errors: ['not_found', 'conflict', 'invalid_state'],
+    example: { goalId: 'fix-login', text: 'Leave the snapshots alone.' },
+  }),
+  'steering/list': method({
+    summary: 'List a goal’s steering messages.',
+    effect: 'read',
+    params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
+    result: PageOf(Steering),
+    errors: ['not_found'],
+    example: { goalId: 'fix-login' },
+  }),
+};
+export type SteeringMethods = typeof steeringMethods;

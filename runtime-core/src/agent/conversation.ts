@@ -1,0 +1,246 @@
+/** A goal's turns with one agent, which is started when it is first needed and again if it has died. */
+import { hostname } from 'node:os';
+import {
+  type Caller,
+  HolonError,
+  type HolonMethods,
+  holonProtocol,
+  type JsonObject,
+  type Policy,
+  type Trust,
+  type Turn,
+} from '#protocol';
+import type { Execution } from '../context.ts';
+import { takeSteering } from '../domains/steering.ts';
+import { secretsOf } from '../execution/secrets.ts';
+import { count, list, name, object } from '../history/loose.ts';
+import { sha256 } from '../sha256.ts';
+import { AgentProcess } from './agent-process.ts';
+import { withdraw } from './permissions.ts';
+import { type Place, Recorder, type Shown } from './recorder.ts';
+import { AgentTurn, type Ending, refusalOf, type Watcher } from './turn.ts';
+
+/** Long enough for `npx` to fetch an agent. */
+const START_MS = 60_000;
+const SESSION_EVENT = 'acp.session';
+
+export interface Backbone extends Pick<Execution, 'write' | 'services'> {
+  readonly call: Caller<HolonMethods>['call'];
+}
+
+export interface ConversationOptions extends Watcher {
+  readonly goalId: string;
+  /** Without one, turns are only recorded. */
+  readonly argv: readonly string[] | undefined;
+  readonly cwd: string;
+  readonly trust?: Trust;
+  /** Of the run that it is a step of. The stricter of that and this process's applies. */
+  readonly policy?: Policy | null;
+  readonly dryRun?: boolean;
+  readonly maxDurationMs?: number;
+  readonly maxToolCalls?: number;
+  /** With `false`, it starts a session of its own even if the goal has had one. */
+  readonly resumes?: boolean;
+  readonly show?: (shown: Shown) => void;
+}
+
+export interface TurnResult extends Place, Omit<Ending, 'usage'> {
+  readonly output: string;
+  readonly toolCalls: number;
+}
+
+export class Conversation {
+  readonly #backbone: Backbone;
+  readonly #options: ConversationOptions;
+  #agent: AgentProcess | undefined;
+  #sessionId = '';
+  #model: string | undefined;
+
+  constructor(backbone: Backbone, options: ConversationOptions) {
+    this.#backbone = backbone;
+    this.#options = options;
+  }
+
+  /** Whatever the agent does, the turn ends with a status that is true. An empty text carries only the steering. */
+  async prompt(text: string, trigger: Turn['trigger'], signal: AbortSignal): Promise<TurnResult> {
+    const { call, write, services } = this.#backbone;
+    const { goalId, trust, argv, show = () => {} } = this.#options;
+    await this.#closeAbandoned();
+    const secrets = secretsOf(services);
+    const metadata = { pid: process.pid, host: hostname() };
+    const { id: turnId } = await call('turn/start', {
+      goalId,
+      input: secrets.mask(text),
+      trigger,
+      trust,
+      metadata,
+    });
+    const place = { goalId, turnId };
+    const recorder = new Recorder(call, place, secrets, show);
+    let ending: Ending = { status: 'incomplete', stopReason: 'no-agent' };
+    try {
+      if (argv) {
+        const agent = await this.#ready(argv, recorder, signal);
+        const steering = await write((context) => takeSteering(context, goalId, turnId));
+        const turn = new AgentTurn(this.#backbone, this.#options, place, recorder);
+        ending = await turn.run(
+          agent,
+          this.#sessionId,
+          [...steering, ...(text || steering.length === 0 ? [text] : [])],
+          signal,
+        );
+        if (agent.noise > 0)
+          show({
+            type: 'note',
+            text: `Ignored ${agent.noise} lines on the agent’s stdout that were not ACP.`,
+          });
+        agent.noise = 0;
+        await this.#recordModel(place, ending.usage ?? {});
+      }
+    } catch (error) {
+      await this.close(0);
+      ending = signal.aborted
+        ? { status: 'interrupted', stopReason: 'cancelled' }
+        : { status: 'failed', stopReason: 'error', error: refusalOf(error) };
+    }
+    const { usage: _, ...result } = ending;
+    if (result.error) recorder.event('error', { text: secrets.mask(result.error.message) });
+    await recorder.end('unknown');
+    await call('turn/set-status', {
+      id: turnId,
+      status: result.status,
+      output: recorder.output || undefined,
+    });
+    if (recorder.fault) throw recorder.fault;
+    return { ...place, ...result, output: recorder.output, toolCalls: recorder.toolCalls };
+  }
+
+  async close(patienceMs?: number): Promise<void> {
+    await this.#agent?.stop(patienceMs);
+  }
+
+  async #ready(argv: readonly string[], recorder: Recorder, signal: AbortSignal): Promise<AgentProcess> {
+    if (this.#agent?.alive) return this.#agent;
+    signal.throwIfAborted();
+    const agent = (this.#agent = await AgentProcess.start(argv, this.#options.cwd, this.#backbone.services));
+    const limitMs = Math.min(START_MS, Math.max(5000, this.#options.maxDurationMs ?? START_MS));
+    let late = false;
+    const giveUp = (): void => void agent.stop(0);
+    const timer = setTimeout(() => ((late = true), giveUp()), limitMs);
+    signal.addEventListener('abort', giveUp);
+    let logins: string[] = [];
+    try {
+      const clientInfo = { name: 'holon', version: holonProtocol.version };
+      const greeting = await agent.request('initialize', {
+        protocolVersion: 1,
+        clientInfo,
+        clientCapabilities: {},
+      });
+      if (greeting.protocolVersion !== 1)
+        throw new HolonError(
+          'unsupported_version',
+          `The agent speaks ACP ${count(greeting.protocolVersion)}, and Holon speaks 1.`,
+          { fix: 'Use a version of it that speaks ACP 1.' },
+        );
+      logins = list(greeting.authMethods).flatMap(
+        (method) => name(object(method).description) ?? name(object(method).name) ?? [],
+      );
+      await this.#openSession(
+        agent,
+        JSON.stringify(argv),
+        object(greeting.agentCapabilities).loadSession === true,
+        recorder,
+      );
+      return agent;
+    } catch (error) {
+      if (!late) throw refusalOf(error, logins);
+      throw new HolonError('capability_failed', `The agent did not answer within ${limitMs} ms.`, {
+        fix: 'Check that the command starts it in its ACP mode.',
+      });
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', giveUp);
+    }
+  }
+
+  /** While an agent loads a session it replays that, and nothing listens yet, since the goal has it all already. */
+  async #openSession(
+    agent: AgentProcess,
+    command: string,
+    canLoad: boolean,
+    recorder: Recorder,
+  ): Promise<void> {
+    const { goalId, cwd, resumes = true, show } = this.#options;
+    const setting = { cwd, mcpServers: [] };
+    const agentKey = sha256(command).slice(0, 16);
+    let earlier: unknown;
+    for (let afterSeq: number | undefined = 0; resumes && afterSeq !== undefined; ) {
+      const page: { items: { payload: JsonObject }[]; hasMore: boolean; lastSeq: number } =
+        await this.#backbone.call('session-event/list', { goalId, kinds: [SESSION_EVENT], afterSeq });
+      earlier =
+        page.items.findLast(({ payload }) => payload.agentKey === agentKey)?.payload.sessionId ?? earlier;
+      afterSeq = page.hasMore ? page.lastSeq : undefined;
+    }
+    const loaded =
+      canLoad && earlier
+        ? await agent.request('session/load', { ...setting, sessionId: earlier }).catch(() => undefined)
+        : undefined;
+    const session = loaded ?? (await agent.request('session/new', setting));
+    this.#sessionId = String(loaded ? earlier : session.sessionId);
+    const option = list(session.configOptions)
+      .map(object)
+      .find(({ category }) => category === 'model');
+    this.#model = name(option?.currentValue) ?? name(object(session.models).currentModelId);
+    if (!loaded) recorder.event(SESSION_EVENT, { agentKey, sessionId: this.#sessionId });
+    if (earlier && !loaded)
+      show?.({
+        type: 'note',
+        text: 'The agent could not load its earlier session, so it does not remember this goal’s turns.',
+      });
+  }
+
+  /** ACP does not show single model calls, so this stands for all those of the turn. */
+  async #recordModel(place: Place, usage: JsonObject): Promise<void> {
+    const [input, output, cacheRead, cacheWrite, reasoning] = [
+      'inputTokens',
+      'outputTokens',
+      'cachedReadTokens',
+      'cachedWriteTokens',
+      'thoughtTokens',
+    ].map((field) => count(usage[field]) ?? undefined);
+    if (this.#model === undefined && input === undefined) return;
+    // Agents differ on whether the input includes the cache. Their total says which.
+    const cached = (cacheRead ?? 0) + (cacheWrite ?? 0);
+    const apart = input !== undefined && (count(usage.totalTokens) ?? 0) >= input + (output ?? 0) + cached;
+    const tokens =
+      input === undefined
+        ? undefined
+        : { input: input + (apart ? cached : 0), output, cacheRead, cacheWrite, reasoning };
+    await this.#backbone.call('model-routing/record', {
+      ...place,
+      requestedModel: this.#model,
+      usage: tokens,
+    });
+  }
+
+  /** A console that was killed could not end its turn, nor take back its question. */
+  async #closeAbandoned(): Promise<void> {
+    const { call } = this.#backbone;
+    const { goalId } = this.#options;
+    const [last] = (await call('turn/list', { goalId, order: 'desc', limit: 1 })).items;
+    const { pid, host } = last?.metadata ?? {};
+    if (last?.endedAt !== null || host !== hostname() || typeof pid !== 'number' || isRunning(pid)) return;
+    await call('turn/set-status', { id: last.id, status: 'incomplete' });
+    for (const { id, tool, stepKey } of (await call('execution-approval/list', { goalId, status: 'pending' }))
+      .items)
+      if (tool.startsWith('agent/') && stepKey === null) await withdraw(this.#backbone, id);
+  }
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}
