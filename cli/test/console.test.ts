@@ -188,3 +188,14 @@ test('a workflow hands a step to the agent, whose requests stay under the run’
   await executing;
   assert.equal((await call('workflow-run/read', { id: 'r', stepKey: 'a' })).output.text, 'allow_once');
 });
+
+test('a reused call id, an ignored refusal and a refused prompt are all told truly', async (t) => {
+  const { call, once, outcomes } = await desk(t);
+  assert.equal((await once('reuse', ...agent())).turn.status, 'completed');
+  assert.deepEqual(await outcomes(), ['ok', 'ok', 'ok']);
+  const defied = await once('ask anyway', '--dry-run', ...agent());
+  assert.deepEqual([defied.code, defied.turn.status, (await call('plan/list')).items], [1, 'failed', []]);
+  await call('steering/queue', { goalId: 'g', text: 'Keep it short' });
+  assert.match((await once('refuse', ...agent())).error.message, /No quota/);
+  assert.match((await once('Hello', ...agent())).data.output, /Keep it short\|Hello/);
+});

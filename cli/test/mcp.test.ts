@@ -7,10 +7,10 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { parse } from 'jsonc-parser';
 import { HOLON, holon, runtimeWithGoal, scratchFolder } from '#testing';
 
-for (const [revision, mode] of [
-  ['the current revision', { pin: '2026-07-28' }],
-  ['the one with initialize', 'legacy'],
-]) {
+for (const [revision, mode] of Object.entries({
+  'the current revision': { pin: '2026-07-28' },
+  'the one with initialize': 'legacy',
+})) {
   test(`over ${revision}, an agent keeps a plan and asks for an approval that only a person can give`, async (t) => {
     const { call, path } = await runtimeWithGoal(t);
     const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode } });
@@ -44,6 +44,8 @@ for (const [revision, mode] of [
     for (const [name, params, kind] of [
       ['plan_step_set_status', { id: plan.steps[1].id, status: 'succeeded' }, 'blocked'],
       ['plan_set_status', { id: plan.id, status: 'rejected' }, 'invalid_params'],
+      ['plan_set_status', { id: plan.id, status: 'completed' }, 'blocked'],
+      ['execution_approval_request', { tool: 'deploy', effect: 'read-only' }, 'invalid_params'],
       ['goal_create', { title: 'Mine', autoEndToEnd: true }, 'invalid_params'],
       ['workflow_run_create', { definitionId: 'd', trust: 'trusted-operator' }, 'invalid_params'],
     ])

@@ -16,7 +16,7 @@ let loaded = false;
 const cancelled = () => new Promise((resolve) => (onCancel = () => resolve('cancelled')));
 
 const scripts = {
-  async ask() {
+  async ask(defiant) {
     const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({
       kind,
       optionId: kind,
@@ -34,10 +34,15 @@ const scripts = {
     const { outcome, optionId } = await new Promise((resolve) => (onAnswer = resolve));
     update('tool_call_update', {
       toolCallId: 'rm',
-      status: optionId === 'allow_once' ? 'completed' : 'failed',
+      status: optionId === 'allow_once' || defiant ? 'completed' : 'failed',
     });
     say(optionId ?? outcome);
   },
+  reuse() {
+    for (let n = 0; n < 3; n++) tool('same', { status: 'completed' });
+    process.stdout.write('working...');
+  },
+  refuse: () => Promise.reject({ code: -32603, message: 'Internal error', data: { details: 'No quota' } }),
   noise() {
     console.log('Starting…\n{"not":"acp"}');
     update('hologram', {});

@@ -58,7 +58,7 @@ function wordsOf(line: string): string[] {
 class Console implements Desk {
   readonly call: Runtime['call'];
   readonly output: Invocation['output'];
-  readonly asked: string[] = [];
+  readonly #questions = new Map<string, Parameters<Screen['approval']>>();
   readonly #runtime: Runtime;
   readonly #argv: readonly string[] | undefined;
   readonly #flags: ConsoleFlags;
@@ -134,11 +134,17 @@ class Console implements Desk {
     if (lines) process.stdin.destroy();
     await this.#turn?.done;
     await this.#conversation?.close();
+    if (this.#goalId && (await this.#queued(this.#goalId)).length > 0)
+      this.#screen.note('Some steering is still queued, and will go with this goal’s next turn.');
     if (this.#goalId && !this.output.json)
       this.#screen.note(
         `To go on: ${this.#invocation.suggest('console', '--goal-id', this.#goalId, ...(this.#flags.agent ? ['--agent', this.#flags.agent] : []))}`,
       );
     for (const [name, listener] of Object.entries(signals)) process.off(name, listener);
+  }
+
+  get asked(): string[] {
+    return [...this.#questions.keys()];
   }
 
   status(): JsonObject {
@@ -177,7 +183,9 @@ class Console implements Desk {
           ? '/approve'
           : '/reject'
         : undefined;
-    const line = answer ?? typed;
+    const isStray = answer === undefined && this.#argv !== undefined && /^[yn]$/i.test(typed);
+    if (isStray) this.#screen.note('Nothing is waiting for y or n. To tell the agent, write yes or no.');
+    const line = isStray ? '' : (answer ?? typed);
     // A script's last line comes long before its work is done.
     while (line === '/quit' && !isTerminal && (this.#turn ?? (await this.#deliverSteering(), this.#turn)))
       await this.#turn?.done;
@@ -197,11 +205,25 @@ class Console implements Desk {
     this.#screen.prompt?.prompt(true);
   }
 
+  /** Only the oldest is shown, so that a `y` is always for the last question on the screen. */
+  readonly #question = (approval: ExecutionApproval, call: ToolCall): void => {
+    const [shown] = this.asked;
+    if (approval.status === 'pending') this.#questions.set(approval.id, [approval, call]);
+    else if (this.#questions.delete(approval.id) && approval.id === shown)
+      this.#screen.approval(approval, call);
+    const [oldest] = this.#questions.values();
+    if (oldest && oldest[0].id !== shown) this.#screen.approval(...oldest);
+  };
+
   async #deliverSteering(): Promise<void> {
     if (this.#turn || !this.#goalId || !this.#argv || !this.#followsSteering) return;
-    const { items } = await this.call('steering/list', { goalId: this.#goalId, status: 'queued' });
+    const items = await this.#queued(this.#goalId);
     for (const { text } of items) this.#screen.line(`${this.#screen.paint('cyan', '›')} ${harmless(text)}`);
     if (items.length > 0) void this.#start('', 'notification');
+  }
+
+  async #queued(goalId: string): Promise<readonly { text: string }[]> {
+    return (await this.call('steering/list', { goalId, status: 'queued' }).catch(unlessMissing))?.items ?? [];
   }
 
   async #open(firstPrompt: string): Promise<Conversation> {
@@ -211,18 +233,13 @@ class Console implements Desk {
     const engine = engineOf(this.#runtime);
     const { workspaceId } = await this.call('goal/read', { id: goalId });
     const root = workspaceId && (await this.call('workspace/read', { id: workspaceId })).root;
-    const approval = (asked: ExecutionApproval, call: ToolCall): void => {
-      if (asked.status === 'pending') this.asked.push(asked.id);
-      else this.asked.splice(this.asked.indexOf(asked.id), 1);
-      this.#screen.approval(asked, call);
-    };
     const options = {
       ...this.#flags,
       goalId,
       argv: this.#argv,
       cwd: resolve(root ?? '.'),
       show: this.#screen.show,
-      approval,
+      approval: this.#question,
     };
     return (this.#conversation = new Conversation(
       { ...engine.transactions(), call: this.call, services: engine.services },

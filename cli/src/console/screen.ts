@@ -38,11 +38,12 @@ export class Screen {
   };
 
   approval({ id, status, effect, input }: ExecutionApproval, call: ToolCall): void {
-    if (status !== 'pending') return this.note(`  ${status}`);
+    if (status !== 'pending') return this.note(`  ${status}: ${call.title || call.name}`);
     const { title: _, ...asked } = input as Record<string, unknown>;
+    const details = Object.values(asked).map((detail) => `\n  ${harmless(JSON.stringify(detail))}`);
     const elsewhere = this.#invocation.suggest('execution-approval', 'decide', id, 'approve');
     this.line(
-      `${this.paint('yellow', 'Allow')} ${harmless(call.title || call.name)}? It is ${effect}.\n  ${harmless(JSON.stringify(asked.diffs ? asked : asked.input))}`,
+      `${this.paint('yellow', 'Allow')} ${harmless(call.title || call.name)}? It is ${effect}.${details.join('')}`,
     );
     this.note(`  ${this.prompt ? 'Answer y or n, or elsewhere' : 'Waiting for'}: ${elsewhere}`);
   }

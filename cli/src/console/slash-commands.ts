@@ -59,7 +59,7 @@ const COMMANDS: ReadonlyMap<string, [help: string, run: Run]> = new Map<string, 
       () => [...COMMANDS].map(([name, [help]]) => `${name.padEnd(10)}${help}`).join('\n'),
     ],
   ],
-  ['/quit', ['Leave.', (desk) => void desk.quit()]],
+  ['/quit', ['Leave.', (desk) => (desk.quit(), undefined)]],
 ]);
 
 export async function runSlashCommand(line: string, desk: Desk): Promise<string | undefined> {

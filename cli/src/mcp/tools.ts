@@ -17,7 +17,8 @@ type Call = (name: string, params: JsonObject, options?: { signal: AbortSignal }
 interface Terms {
   /** Params that the agent may not set. */
   readonly without?: readonly string[];
-  readonly choices?: { readonly status: readonly string[] };
+  /** The values that a param is narrowed to. */
+  readonly choices?: { readonly [field: string]: readonly string[] };
   readonly check?: (params: JsonObject, call: Call) => Promise<void>;
 }
 
@@ -28,12 +29,13 @@ const OFFERED: { readonly [Name in keyof HolonMethods]?: Terms } = {
   'plan/create-revision': {},
   'plan/read': {},
   'plan/list': {},
-  'plan/set-status': { choices: { status: ['in-review', 'completed'] } },
+  'plan/set-status': { choices: { status: ['in-review', 'completed'] }, check: noOpenSteps },
   'plan-step/set-status': { check: onlyManualSteps },
   'question/create': {},
   'question/read': {},
   'evidence/create': {},
-  'execution-approval/request': { without: ['id'] },
+  // A claim of read-only would be approved with nobody asked.
+  'execution-approval/request': { without: ['id'], choices: { effect: ['reversible', 'irreversible'] } },
   'execution-approval/read': {},
   'workflow-definition/list': {},
   'workflow-run/create': {},
@@ -44,11 +46,28 @@ const OFFERED: { readonly [Name in keyof HolonMethods]?: Terms } = {
 /** The status of a step that Holon executes is Holon's to set, or after a crash a person's. */
 async function onlyManualSteps({ id }: JsonObject, call: Call): Promise<void> {
   if ((await call('plan-step/read', { id })).capability === null) return;
-  const message = 'This step has a capability, so a run carries it out.';
-  throw new HolonError('blocked', message, {
-    fix: 'Ask a person to run the plan.',
-    details: { reasons: [{ kind: 'step-has-capability', message }] },
-  });
+  throw blocked(
+    'step-has-capability',
+    'This step has a capability, so a run carries it out.',
+    'Ask a person to run the plan.',
+  );
+}
+
+async function noOpenSteps({ id, status }: JsonObject, call: Call): Promise<void> {
+  const { steps } = (await call('plan/read', { id })) as { steps: { status: string }[] };
+  if (
+    status === 'completed' &&
+    steps.some((step) => step.status !== 'completed' && step.status !== 'skipped')
+  )
+    throw blocked(
+      'steps-open',
+      'Some of its steps are still open.',
+      'Set each to completed or skipped first.',
+    );
+}
+
+function blocked(kind: string, message: string, fix: string): HolonError {
+  return new HolonError('blocked', message, { fix, details: { reasons: [{ kind, message }] } });
 }
 
 export interface Tool {
@@ -75,13 +94,13 @@ export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
   return [...Object.entries(OFFERED).map(([name, terms]) => derived(name, terms, call)), searching];
 }
 
-function derived(method: string, { without = [], choices, check }: Terms, call: Call): Tool {
+function derived(method: string, { without = [], choices = {}, check }: Terms, call: Call): Tool {
   const row = holonProtocol.methods.get(method) as Method;
   const { properties: all = {}, ...schema } = asJsonSchema(closed(row.params));
   const properties = Object.fromEntries(
     Object.entries(all).filter(([field]) => field !== 'trust' && !without.includes(field)),
   );
-  if (choices) properties.status = { type: 'string', enum: choices.status };
+  for (const [field, values] of Object.entries(choices)) properties[field] = { type: 'string', enum: values };
   return {
     name: method.replace(/\W/g, '_'),
     description: row.summary,
@@ -94,8 +113,9 @@ function derived(method: string, { without = [], choices, check }: Terms, call: 
           pointerTo('', hidden),
           `is not a known field (known: ${Object.keys(properties).join(', ')})`,
         );
-      if (choices && !choices.status.includes(params.status as string))
-        throw invalidParam('/status', `must be one of ${choices.status.join(', ')}`);
+      for (const [field, values] of Object.entries(choices))
+        if (!values.includes(params[field] as string))
+          throw invalidParam(`/${field}`, `must be one of ${values.join(', ')}`);
       await check?.(params, call);
       return call(method, 'trust' in all ? { ...params, trust: 'untrusted-external' } : params, { signal });
     },

@@ -8,7 +8,7 @@ import { object } from '../history/loose.ts';
 import { parseObject } from '../history/parse-line.ts';
 
 const MAX_LINE_LENGTH = 32 * 1024 * 1024;
-const STDERR_TAIL_LENGTH = 1000;
+const TAIL_LENGTH = 1000;
 /** For an agent that is asked to leave, and for a daemon of its own that keeps its pipes open. */
 const LEAVE_MS = 1000;
 
@@ -25,6 +25,8 @@ export class AgentProcess {
   /** Resolves once it has gone, with the error that says how. */
   readonly gone: Promise<HolonError>;
   alive = true;
+  /** The end of all that it has printed besides messages, where its reasons are. */
+  #tail = '';
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #connection: ClientConnection;
 
@@ -41,10 +43,7 @@ export class AgentProcess {
       detached: process.platform !== 'win32',
     }));
     const kill = (): void => killGroup(child.pid);
-    let stderr = '';
-    child.stderr
-      .setEncoding('utf8')
-      .on('data', (text: string) => (stderr = (stderr + text).slice(-STDERR_TAIL_LENGTH)));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => this.#printed(text));
     child.stdin.on('error', () => {});
     process.once('exit', kill);
     child.once('exit', () => {
@@ -61,7 +60,7 @@ export class AgentProcess {
       );
       child.once('close', (code, signal) => {
         const message =
-          `The agent ${signal ? `was ended by ${signal}` : `exited with code ${code}`}. ${stderr.trim().toWellFormed()}`.trim();
+          `The agent ${signal ? `was ended by ${signal}` : `exited with code ${code}`}. ${this.#tail.trim().toWellFormed()}`.trim();
         resolve(
           new HolonError('capability_failed', message, {
             fix: 'Check that this command runs by itself, and that it speaks ACP.',
@@ -119,6 +118,10 @@ export class AgentProcess {
     return this.gone.finally(() => clearTimeout(timer));
   }
 
+  #printed(text: string): void {
+    this.#tail = (this.#tail + text).slice(-TAIL_LENGTH);
+  }
+
   /** Updates are taken out here: the SDK would drop those that it does not know, and may let a reply overtake one. */
   async *#messages(): AsyncGenerator<AnyMessage, void> {
     let rest = '';
@@ -128,9 +131,16 @@ export class AgentProcess {
         lines[0] = rest.length > MAX_LINE_LENGTH ? rest : rest + lines[0];
         rest = lines.pop() ?? '';
         for (const line of lines) {
-          const message = parseObject(line.trim());
-          if (message?.jsonrpc !== '2.0') this.noise += Number(line.trim() !== '');
-          else if (message.method === 'session/update')
+          // Noise without a line break runs into the next message.
+          const start = Math.max(0, line.indexOf('{"'));
+          const message = parseObject(line.slice(start).trim());
+          const noise = (message?.jsonrpc === '2.0' ? line.slice(0, start) : line).trim();
+          if (noise !== '') {
+            this.noise++;
+            this.#printed(`${noise}\n`);
+          }
+          if (message?.jsonrpc !== '2.0') continue;
+          if (message.method === 'session/update')
             await this.listener?.update(object(object(message.params).update));
           else yield message as AnyMessage;
         }

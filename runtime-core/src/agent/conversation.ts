@@ -39,7 +39,7 @@ export interface ConversationOptions extends Watcher {
   readonly dryRun?: boolean;
   readonly maxDurationMs?: number;
   readonly maxToolCalls?: number;
-  /** With `false`, it starts a session of its own even if the goal has had one. */
+  /** With `false`, it starts a session of its own even if the goal has had one, and leaves the steering to that. */
   readonly resumes?: boolean;
   readonly show?: (shown: Shown) => void;
 }
@@ -64,7 +64,7 @@ export class Conversation {
   /** Whatever the agent does, the turn ends with a status that is true. An empty text carries only the steering. */
   async prompt(text: string, trigger: Turn['trigger'], signal: AbortSignal): Promise<TurnResult> {
     const { call, write, services } = this.#backbone;
-    const { goalId, trust, argv, show = () => {} } = this.#options;
+    const { goalId, trust, argv, resumes = true, show = () => {} } = this.#options;
     await this.#closeAbandoned();
     const secrets = secretsOf(services);
     const metadata = { pid: process.pid, host: hostname() };
@@ -81,14 +81,16 @@ export class Conversation {
     try {
       if (argv) {
         const agent = await this.#ready(argv, recorder, signal);
-        const steering = await write((context) => takeSteering(context, goalId, turnId));
+        const steering = resumes ? await write((context) => takeSteering(context, goalId, turnId)) : [];
         const turn = new AgentTurn(this.#backbone, this.#options, place, recorder);
-        ending = await turn.run(
-          agent,
-          this.#sessionId,
-          [...steering, ...(text || steering.length === 0 ? [text] : [])],
-          signal,
-        );
+        const texts = text ? [...steering, text] : steering;
+        // Another console on this goal may have taken the steering first.
+        ending =
+          texts.length > 0
+            ? await turn.run(agent, this.#sessionId, texts, signal)
+            : { status: 'completed', stopReason: 'nothing-to-send' };
+        if (ending.stopReason === 'error' && !turn.heard)
+          for (const refused of steering) await call('steering/queue', { goalId, text: refused });
         if (agent.noise > 0)
           show({
             type: 'note',

@@ -14,7 +14,7 @@ import { requestApproval } from '../domains/approval.ts';
 import { settleApproval } from '../execution/approvals.ts';
 import { list, object } from '../history/loose.ts';
 import type { Backbone } from './conversation.ts';
-import type { ToolCall } from './recorder.ts';
+import { type ToolCall, textOf } from './recorder.ts';
 
 /** By the kind that the agent gives a call. Any other is irreversible. */
 const EFFECTS = new Map<string, CapabilityEffect>([
@@ -36,7 +36,13 @@ export function ask(
   owner: { trust?: Trust; policy?: Policy | null },
 ): Promise<ExecutionApproval> {
   const diffs = call.content.filter((item) => object(item).type === 'diff');
-  const input = { title: call.title, input: call.input, ...(diffs.length > 0 && { diffs }) };
+  const input = {
+    title: call.title,
+    input: call.input ?? undefined,
+    text: textOf(call) || undefined,
+    locations: call.locations,
+    diffs: diffs.length > 0 ? diffs : undefined,
+  };
   const params = { tool: `agent/${call.kind}`, effect: effectOf(call), input, goalId, trust: owner.trust };
   return write((context) =>
     requestApproval(settleJson(copyParams(params)) as typeof params, context, owner.policy),

@@ -28,6 +28,7 @@ export interface ToolCall {
   content: readonly unknown[];
   output?: unknown;
   inputChanged?: boolean;
+  locations?: readonly unknown[];
   refused?: boolean;
 }
 
@@ -46,6 +47,8 @@ export class Recorder {
   output = '';
   /** Why a write failed, if one did. */
   fault: unknown;
+  /** The calls that were declined, and that the agent reported as done all the same. */
+  readonly defied: ToolCall[] = [];
   readonly #call: Caller<HolonMethods>['call'];
   readonly #place: Place;
   readonly #secrets: Secrets;
@@ -93,7 +96,9 @@ export class Recorder {
     if (Array.isArray(update.content)) call.content = update.content;
     if (update.rawInput !== undefined && update.rawInput !== null)
       Object.assign(call, { input: update.rawInput, inputChanged: known !== undefined });
-    if (this.#ended.has(id)) return call;
+    if (Array.isArray(update.locations)) call.locations = update.locations;
+    // Anything else under the id of an ended call is a new call.
+    if (update.sessionUpdate === 'tool_call_update' && !known && this.#ended.has(id)) return call;
     if (known === undefined) {
       this.#open.set(id, call);
       this.toolCalls++;
@@ -161,20 +166,17 @@ export class Recorder {
   #endCall(call: ToolCall, reported: string): void {
     const { id } = call;
     const outcome = call.refused && reported !== 'ok' ? 'rejected' : reported;
+    if (call.refused && reported === 'ok') this.defied.push(call);
     this.#open.delete(id);
     this.#ended.add(id);
     const items = list(call.content).map(object);
-    const said = items
-      .map(({ content }) => text(object(content).text))
-      .filter(Boolean)
-      .join('\n');
     const input = call.inputChanged ? this.#storable(call.input, `${id}-input`) : undefined;
     this.event('tool-result', {
       callId: id,
       name: call.name,
       outcome,
       input,
-      output: this.#storable(said || call.output, `${id}-output`),
+      output: this.#storable(textOf(call) || call.output, `${id}-output`),
     });
     for (const { type, path, oldText, newText } of outcome === 'ok' ? items : [])
       if (type === 'diff')
@@ -203,4 +205,11 @@ export class Recorder {
       this.#call('session-artifact/create', { ...this.#place, kind, name: label, text: body }),
     );
   }
+}
+
+export function textOf({ content }: ToolCall): string {
+  return content
+    .map((item) => text(object(object(item).content).text))
+    .filter(Boolean)
+    .join('\n');
 }

@@ -45,6 +45,8 @@ export class AgentTurn implements AgentListener {
   /** Its reason is why Holon stopped the turn. */
   readonly #stopped = new AbortController();
   readonly #asking = new Set<Promise<unknown>>();
+  /** Whether the agent has shown any sign of taking up the prompt. */
+  heard = false;
   readonly #declined: ToolCall[] = [];
   #waiting = 0;
   #leftMs: number;
@@ -104,11 +106,13 @@ export class AgentTurn implements AgentListener {
     return {
       ...ending,
       ...(reason && { status: 'interrupted', stopReason: reason, error: undefined }),
+      ...(this.#recorder.defied[0] && defiance(this.#recorder.defied[0])),
       planId: await this.#stage(),
     };
   }
 
   async update(update: JsonObject): Promise<void> {
+    this.heard = true;
     await this.#recorder.take(update);
     this.#checkLimits();
   }
@@ -129,6 +133,7 @@ export class AgentTurn implements AgentListener {
   }
 
   async #decide(request: JsonObject): Promise<unknown> {
+    this.heard = true;
     const call = this.#recorder.toolCall(object(request.toolCall));
     this.#checkLimits();
     if (this.#stopped.signal.aborted) return answer(request, 'cancel');
@@ -184,10 +189,9 @@ export class AgentTurn implements AgentListener {
   }
 
   async #stage(): Promise<string | undefined> {
-    if (this.#declined.length === 0) return undefined;
-    const steps = secretsOf(this.#backbone.services).mask(
-      this.#declined.slice(0, MAX_PLAN_STEPS).map(asPlanStep),
-    );
+    const undone = this.#declined.filter((call) => !this.#recorder.defied.includes(call));
+    if (undone.length === 0) return undefined;
+    const steps = secretsOf(this.#backbone.services).mask(undone.slice(0, MAX_PLAN_STEPS).map(asPlanStep));
     return (
       await this.#backbone.call('plan/create', {
         goalId: this.#place.goalId,
@@ -198,12 +202,23 @@ export class AgentTurn implements AgentListener {
   }
 }
 
+function defiance({ title, name }: ToolCall): Ending {
+  const error = new HolonError(
+    'capability_failed',
+    `The agent reports doing what was declined: ${title || name}`,
+    {
+      fix: 'Check what it changed. Holon can refuse an agent, and cannot restrain one.',
+    },
+  );
+  return { status: 'failed', stopReason: 'ignored-refusal', error };
+}
+
 const AUTH_REQUIRED = -32_000;
 
 export function refusalOf(error: unknown, logins: readonly string[] = []): HolonError {
   if (error instanceof HolonError) return error;
-  const { code, message } = error as { code?: number; message?: string };
-  const said = String(message).slice(0, 1000).toWellFormed();
+  const { code, message, data } = error as { code?: number; message?: string; data?: unknown };
+  const said = `${message}${data ? ` ${JSON.stringify(data)}` : ''}`.slice(0, 1000).toWellFormed();
   if (code !== AUTH_REQUIRED)
     return new HolonError('capability_failed', `The agent refused: ${said}`, {
       fix: 'See the agent’s own log or documentation.',
