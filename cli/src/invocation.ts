@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { type Autonomy, type HolonError, toHolonError } from '#protocol';
+import { describeLocation, isDatabaseUrl } from '#store';
 import { Output } from './output.ts';
 import { shellWord } from './shell.ts';
 
@@ -41,9 +42,9 @@ export class Invocation {
     return this.options.db ?? (process.env.HOLON_DB || 'runtime/.data/holon.db');
   }
 
-  /** For a command line that will run from another folder. */
+  /** For showing, and for a command line that will run from another folder. A URL has no password in it. */
   get absoluteDatabase(): string {
-    return resolve(this.database);
+    return describeLocation(this.database);
   }
 
   /** Whether calls go over the network, where they can only read. */
@@ -51,8 +52,9 @@ export class Invocation {
     return !/^unix:/i.test(this.options.connect ?? 'unix:');
   }
 
-  stateDir(given: string | undefined): string {
-    return given ?? dirname(resolve(this.database));
+  /** A database on a server has no folder. */
+  stateDir(given: string | undefined): string | undefined {
+    return given ?? (isDatabaseUrl(this.database) ? undefined : dirname(resolve(this.database)));
   }
 
   /** Adds a subcommand that takes the global options too. Its own options are listed before them. */
@@ -73,7 +75,7 @@ export class Invocation {
   acceptGlobalOptions(command: Command): void {
     command
       .optionsGroup('Global options:')
-      .option('--db <path>', 'The database. Default: HOLON_DB, else runtime/.data/holon.db.')
+      .option('--db <path>', 'A file or a postgres:// URL. Default: HOLON_DB, else runtime/.data/holon.db.')
       .option('--json', 'Print one JSON envelope per result.')
       .option(
         '--connect <url>',
@@ -112,7 +114,7 @@ export class Invocation {
           '--token-file': tokenFile,
           '--tls-ca': tlsCa,
         }
-      : { '--db': db };
+      : { '--db': db && isDatabaseUrl(db) ? describeLocation(db) : db };
     const flags = Object.entries(target).flatMap(([flag, value]) =>
       value === undefined ? [] : [flag, value],
     );

@@ -4,7 +4,7 @@ import { addAgentCommands } from './commands/agents.ts';
 import { addCall } from './commands/call.ts';
 import { addConfig } from './commands/config.ts';
 import { addConformance } from './commands/conformance.ts';
-import { addInitialize, addStatus } from './commands/database.ts';
+import { addCopy, addInitialize, addStatus } from './commands/database.ts';
 import { addHostCommands } from './commands/host.ts';
 import { addMethodCommands } from './commands/methods.ts';
 import { addSchema } from './commands/schema.ts';
@@ -41,6 +41,7 @@ export async function run(argv: readonly string[]): Promise<number> {
   addStatus(program, invocation);
   addConfig(program, invocation);
   addImport(program, invocation);
+  addCopy(program, invocation);
   program.commandsGroup('Host:');
   addHostCommands(program, invocation);
   program.commandsGroup('Agents:');

@@ -13,8 +13,10 @@ import { ServerProcess } from './server-process.ts';
 import { splitFrames } from './split-frames.ts';
 import { type Peer, Wire } from './wire.ts';
 
-export type Subject =
-  { readonly command: readonly string[] } | { readonly open: (db: string) => Promise<Embedded> };
+export type Subject = { readonly db?: string } & (
+  | { readonly command: readonly string[] }
+  | { readonly open: (db: string) => Promise<Embedded> }
+);
 
 /** Everything that one case runs on: a scratch database, and the servers and connections made for it. */
 export class Stage {
@@ -24,7 +26,7 @@ export class Stage {
   readonly #case: Case;
   readonly #subject: Subject;
   readonly #folder = mkdtempSync(join(tmpdir(), 'holon-conformance-'));
-  readonly #db = join(this.#folder, 'holon.db');
+  readonly #db: string;
   readonly #servers = new Map<string, ServerProcess>();
   readonly #peers = new Map<string, Peer>();
   readonly #sockets: Socket[] = [];
@@ -34,6 +36,7 @@ export class Stage {
   constructor(testCase: Case, subject: Subject) {
     this.#case = testCase;
     this.#subject = subject;
+    this.#db = subject.db ?? join(this.#folder, 'holon.db');
     this.saved.folder = this.#folder;
   }
 

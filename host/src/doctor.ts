@@ -1,9 +1,9 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { Runtime, type RuntimeOptions } from 'holon-runtime/runtime-core';
 import { HolonError } from '#protocol';
 import { engineOf, loadConfiguration, Secrets } from '#runtime-core';
-import { integrityFaults, sqliteVersion } from '#store';
+import { describeLocation, integrityFaults, isDatabaseUrl, sqliteVersion } from '#store';
 import { StateFolder } from './state-folder.ts';
 
 export interface Check {
@@ -32,7 +32,8 @@ export async function diagnose(
         ? ok(process.version)
         : failed(`${process.version} is too old.`, 'Install Node 20.19 or later.');
     },
-    'native-module': () => ok(`SQLite ${sqliteVersion()}`),
+    'native-module': () =>
+      ok(isDatabaseUrl(database) ? 'PostgreSQL needs none.' : `SQLite ${sqliteVersion()}`),
     database: () => checkDatabase(database),
     async configuration() {
       const { policy, secrets } = await loadConfiguration(options);
@@ -63,7 +64,8 @@ export async function diagnose(
       );
     },
     async host() {
-      const host = stateDir === undefined ? null : new StateFolder(stateDir).hostOf(resolve(database));
+      const host =
+        stateDir === undefined ? null : new StateFolder(stateDir).hostOf(describeLocation(database));
       if (host === null)
         return warning(
           'None is running, so no timer or schedule fires.',
@@ -96,6 +98,8 @@ async function checkDatabase(database: string): Promise<Finding> {
   const { initialized } = await runtime.call('runtime/status').finally(() => runtime.close());
   const { path } = runtime;
   if (!initialized) return warning(`There is none at ${path} yet.`, 'Run "holon initialize".');
+  if (isDatabaseUrl(path))
+    return ok(`${path} answers, in this version’s format. To check its files, use pg_amcheck.`);
   const faults = integrityFaults(path);
   if (faults.length > 0)
     return failed(`${path} is damaged: ${faults.join(' ')}`, 'Restore it from a backup.');

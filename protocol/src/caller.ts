@@ -1,3 +1,4 @@
+import { HolonError } from './errors.ts';
 import type { Method, ParamsOf, ResultOf } from './method.ts';
 import { defaultLimits } from './limits.ts';
 import type { LogPage } from './paging.ts';
@@ -40,6 +41,8 @@ export interface LogParams {
   readonly waitMs?: number;
 }
 
+const MAX_BUSY_READS = 5;
+
 /** Reads a log by cursor until `stopped()`. Stopping is how a follower ends, so it is no error. */
 export async function* followLog<Entry>(
   read: (params: LogParams) => Promise<unknown>,
@@ -49,14 +52,19 @@ export async function* followLog<Entry>(
   // A wait of 0 would turn following into spinning.
   const waitMs = params.waitMs || defaultLimits.maxWaitMs / 2;
   let { afterSeq } = params;
+  let refusals = 0;
   while (!stopped()) {
     let page: LogPage<Entry>;
     try {
       page = (await read({ ...params, afterSeq, waitMs })) as LogPage<Entry>;
     } catch (error) {
       if (stopped()) return;
-      throw error;
+      // A database that is restarting is no reason to stop following.
+      if (!(error instanceof HolonError && error.kind === 'busy') || ++refusals > MAX_BUSY_READS) throw error;
+      await new Promise((later) => setTimeout(later, 100));
+      continue;
     }
+    refusals = 0;
     for (const entry of page.items) {
       if (stopped()) return;
       yield entry;

@@ -103,7 +103,8 @@ export const errorKinds = {
   },
   connection_lost: {
     code: -32097,
-    meaning: 'Raised by clients and never sent: the connection failed, or ended before the reply.',
+    meaning:
+      'A connection ended before its reply: the client’s to the server, or the server’s to PostgreSQL.',
     fix: 'Reconnect. A write may have been applied: repeat it with the same operationId to be sure.',
     retriable: true,
   },

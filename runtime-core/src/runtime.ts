@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { dirname, join } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join } from 'node:path';
 import {
   type Call,
   type Caller,
@@ -69,7 +70,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
     setMaxListeners(0, this.#neverAborts);
   }
 
-  /** Opens a database file, or `:memory:`, and migrates it. Any number of processes may share a file. */
+  /** Opens a file, `:memory:` or a `postgres://` URL, and migrates it. Any number of processes may share a database. */
   static async open<Extra extends MethodTable<Extra> = {}>(
     path: string,
     options: RuntimeOptions<Extra> = {},
@@ -101,12 +102,12 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);
     const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
     const engine: Engine = new Engine(protocol, routes, store, {
-      now: timestamps(options.clock),
+      now: timestamps(options.clock ?? store.clock),
       health: () => store.health,
       configuration,
       capabilities,
       workingDirectory: process.cwd(),
-      toolsFolder: join(store.path === ':memory:' ? process.cwd() : dirname(store.path), '.holon/tools'),
+      toolsFolder: join(isAbsolute(store.path) ? dirname(store.path) : homedir(), '.holon/tools'),
       ownFiles: [
         ...['', '-wal', '-shm', '-journal'].map((suffix) => store.path + suffix),
         ...configuration.files,
@@ -123,7 +124,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
     return new Runtime(engine);
   }
 
-  /** The database's absolute path, or `:memory:`. */
+  /** The database's absolute path, `:memory:`, or its URL without the password. */
   get path(): string {
     return this.#engine.store.path;
   }

@@ -8,13 +8,18 @@ const keys = Array.from({ length: STEPS }, (_, n) => `s${n}`);
 /** Sets up, and returns what is timed: starting the runs, and working until all of them have succeeded. */
 type Engine = (db: string, concurrency: number) => Promise<() => Promise<void>>;
 
-function holon(embedded: boolean): Engine {
+/** With no processes it is embedded. Otherwise each has a worker, and they share the concurrency. */
+function holon(processes: number): Engine {
   return async (db, concurrency) => {
     const { runWorker, spawnClient } = await import('holon-runtime/transport');
     const { Runtime } = await import('holon-runtime/runtime-core');
-    const runtime = embedded ? await Runtime.open(db) : undefined;
+    const runtime = processes === 0 ? await Runtime.open(db) : undefined;
     await runtime?.call('runtime/initialize');
-    const caller: Parameters<typeof runWorker>[0] = runtime ?? (await spawnClient({ db }));
+    type Holon = Parameters<typeof runWorker>[0];
+    const callers: Holon[] = runtime
+      ? [runtime]
+      : await Promise.all(Array.from({ length: processes }, () => spawnClient({ db })));
+    const caller = callers[0] as Holon;
     const steps = keys.map((key, n) => ({
       key,
       kind: 'external' as const,
@@ -30,7 +35,11 @@ function holon(embedded: boolean): Engine {
       const handler = (): void => {
         if (++done === RUNS * STEPS) stop.abort();
       };
-      await runWorker(caller, { concurrency, signal: stop.signal, handler });
+      await Promise.all(
+        callers.map((one) =>
+          runWorker(one, { concurrency: concurrency / callers.length, signal: stop.signal, handler }),
+        ),
+      );
       const { items } = await caller.call('workflow-run/list', { status: 'succeeded', limit: 1000 });
       assert.equal(items.length, RUNS);
     };
@@ -60,10 +69,32 @@ const openWorkflow: Engine = async (db, concurrency) => {
   };
 };
 
+const dbos: Engine = async (db, concurrency) => {
+  const { DBOS } = await import('@dbos-inc/dbos-sdk');
+  const workflow = DBOS.registerWorkflow(
+    async () => {
+      for (const name of keys) await DBOS.runStep(async () => null, { name });
+    },
+    { name: 'bench' },
+  );
+  DBOS.setConfig({ name: 'bench', systemDatabaseUrl: db, logLevel: 'error' });
+  await DBOS.launch();
+  return async () => {
+    let started = 0;
+    async function keepRunning(): Promise<void> {
+      while (started++ < RUNS) await workflow();
+    }
+    await Promise.all(Array.from({ length: concurrency }, keepRunning));
+  };
+};
+
 const engines: Readonly<Record<string, Engine>> = {
-  embedded: holon(true),
-  stdio: holon(false),
+  embedded: holon(0),
+  stdio: holon(1),
+  stdio2: holon(2),
+  stdio4: holon(4),
   openWorkflow,
+  dbos,
 };
 
 const [name = '', db = '', concurrency] = process.argv.slice(2);

@@ -10,6 +10,7 @@ import { history } from './history.ts';
 import { host, soak } from './host.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
+import { postgres } from './postgres.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';
 import { scale } from './scale.ts';
 import { workflows } from './workflows.ts';
@@ -23,6 +24,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   history,
   host,
   agent,
+  postgres,
   soak,
 };
 

@@ -27,6 +27,7 @@ const apart = {
   toml: 'smol-toml',
   croner: 'croner',
   ws: 'ws',
+  pg: 'pg',
   acp: '@agentclientprotocol/sdk',
   jsonc: 'jsonc-parser',
   mcp: '@modelcontextprotocol/server',
@@ -38,6 +39,7 @@ const alias = {
 const libraries = await build({
   ...options,
   entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', ...apart, mcp: 'cli/src/mcp/sdk.ts' },
+  external: ['pg-native'],
   mainFields: ['module', 'main'],
   outdir: 'cli/dist',
   outExtension: { '.js': '.cjs' },

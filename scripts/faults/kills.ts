@@ -8,8 +8,7 @@ const IN_FLIGHT = 64;
  * Kills the server under pipelined writes, again and again. What went unanswered is sent again under
  * the same `operationId`; what was answered never is, so a lost write would show as a missing one.
  */
-export async function kills(count: number): Promise<string> {
-  const db = scratchDb();
+export async function kills(count: number, db = scratchDb()): Promise<string> {
   const acknowledged = new Map<number, number>();
   const unanswered = new Set<number>();
   let next = 0;

@@ -1,6 +1,8 @@
 /** `npm run faults`: the long form of what `scripts/test/faults.test.ts` runs. It stops at the first fault. */
+import { startPostgres, withoutPostgres } from '#testing';
 import { deafClient, endlessLine } from './floods.ts';
 import { kills } from './kills.ts';
+import { sharedDatabase } from './postgres.ts';
 import { workflows } from './workflows.ts';
 import { writers } from './writers.ts';
 
@@ -10,3 +12,13 @@ console.log('ok ', await workflows(500));
 console.log('ok ', await endlessLine(1024));
 console.log('ok ', await deafClient(500_000, 200, 5));
 console.log('ok ', await deafClient(1000, 2_000_000, 5));
+
+if (withoutPostgres) console.log(`skip ${withoutPostgres}`);
+else {
+  const cluster = await startPostgres();
+  console.log('ok  PostgreSQL:', await kills(50, await cluster.database()));
+  console.log('ok  PostgreSQL:', await writers(500, await cluster.database()));
+  console.log('ok  PostgreSQL:', await workflows(100, await cluster.database()));
+  console.log('ok  PostgreSQL:', await sharedDatabase(cluster, 1000));
+  await cluster.stop();
+}

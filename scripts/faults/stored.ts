@@ -1,15 +1,11 @@
 import assert from 'node:assert/strict';
-import Database from 'better-sqlite3';
 import type { SessionEvent } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
+import { integrityFaults, isDatabaseUrl } from '#store';
 
 /** Reads a goal's whole log, after checking the file, and checks that the log has no gap. */
 export async function checkedLog(db: string, goalId: string): Promise<SessionEvent[]> {
-  const file = new Database(db);
-  assert.equal(file.pragma('integrity_check', { simple: true }), 'ok');
-  assert.deepEqual(file.pragma('foreign_key_check'), []);
-  file.close();
-
+  if (!isDatabaseUrl(db)) assert.deepEqual(integrityFaults(db), []);
   const runtime = await Runtime.open(db);
   const events: SessionEvent[] = [];
   for (let hasMore = true; hasMore; ) {

@@ -21,9 +21,8 @@ function seeded(seed: number): (below: number) => number {
 }
 
 /** Kills workers, their servers and an executor at random, and holds each side effect against the runs' logs. */
-export async function workflows(count: number): Promise<string> {
-  const db = scratchDb();
-  const ledger = `${db}.ledger`;
+export async function workflows(count: number, db = scratchDb()): Promise<string> {
+  const ledger = `${scratchDb()}.ledger`;
   const runtime = await Runtime.open(db, { config: false });
   await runtime.call('runtime/initialize');
   await runtime.call('workflow-definition/create', { id: 'd', name: 'Order', steps });

@@ -7,8 +7,7 @@ const PROCESSES = 8;
 const BURST = 5;
 
 /** Eight processes start together on a missing database, and append to one goal. */
-export async function writers(eventsEach: number): Promise<string> {
-  const db = scratchDb();
+export async function writers(eventsEach: number, db = scratchDb()): Promise<string> {
   await Promise.all(
     Array.from({ length: PROCESSES }, async (_, writer) => {
       const server = await RawServer.initialized(db);

@@ -7,3 +7,4 @@ export * from './wire-properties.ts';
 export * from './story.ts';
 export * from './transcripts.ts';
 export * from './host.ts';
+export * from './postgres.ts';

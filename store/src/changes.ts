@@ -19,8 +19,10 @@ export class Changes {
   readonly #changedElsewhere: () => boolean;
   #poll: NodeJS.Timeout | undefined;
   #pollMs = 0;
+  readonly #everyMs: number;
 
-  constructor(changedElsewhere: () => boolean) {
+  constructor(changedElsewhere: () => boolean, everyMs = POLL_MS) {
+    this.#everyMs = everyMs;
     this.#changedElsewhere = changedElsewhere;
   }
 
@@ -59,7 +61,10 @@ export class Changes {
 
   #keepPolling(): void {
     const [first = ''] = this.#watchers.keys();
-    const pollMs = this.#watchers.size === 1 && first.startsWith(PATIENT) ? PATIENT_POLL_MS : POLL_MS;
+    const pollMs = Math.max(
+      this.#everyMs,
+      this.#watchers.size === 1 && first.startsWith(PATIENT) ? PATIENT_POLL_MS : 0,
+    );
     if (this.#poll && pollMs >= this.#pollMs) return;
     clearTimeout(this.#poll);
     // Unreferenced: it is the wait's own deadline that keeps a process alive.

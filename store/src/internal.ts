@@ -32,3 +32,5 @@ export * from './domains/target.ts';
 export * from './domains/trigger.ts';
 export * from './sqlite/maintenance.ts';
 export * from './domains/steering.ts';
+export { copyDatabase } from './copy.ts';
+export { describeLocation, isDatabaseUrl } from './location.ts';

@@ -21,7 +21,7 @@ export interface Appended {
 }
 
 /** One append-only log for each owner, numbered from 1 without gaps. */
-export class LogTable<Entry extends { seq: number }> {
+export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> {
   readonly #definition: LogDefinition<Entry>;
   readonly #columns: Columns<Entry>;
   readonly #keyset: Keyset<Entry>;
@@ -49,7 +49,7 @@ export class LogTable<Entry extends { seq: number }> {
     return `${this.#definition.table}/${id}`;
   }
 
-  /** Gives the entries their `seq`. One that repeats a unique key is skipped and takes no number. */
+  /** Gives the entries their `seq`. One that repeats a `sourceKey` is skipped and takes no number. */
   async append({ tx, limits }: Access, id: string, entries: readonly Entry[]): Promise<Appended> {
     // The write lock keeps every other writer from taking the same numbers.
     const topic = this.topic(id);
@@ -58,7 +58,12 @@ export class LogTable<Entry extends { seq: number }> {
     let lastSeq = before;
     for (const entry of entries) {
       entry.seq = lastSeq + 1;
-      lastSeq += await this.#insert.run(tx, this.#columns.toTuple(entry, limits.maxRecordBytes));
+      const tuple = this.#columns.toTuple(entry, limits.maxRecordBytes);
+      if (entry.sourceKey) lastSeq += await this.#insert.run(tx, tuple);
+      else {
+        this.#insert.send(tx, tuple);
+        lastSeq++;
+      }
     }
     const appended = lastSeq - before;
     tx.known.set(topic, lastSeq);

@@ -54,6 +54,11 @@ export class Query<Args extends object, Result = unknown> {
     return tx.run(this.#sql, parameters);
   }
 
+  send(tx: Transaction, args: Args): void {
+    const parameters = this.#bind(tx, args);
+    tx.send(this.#sql, parameters);
+  }
+
   #bind({ builder }: Transaction, args: Args): unknown[] {
     if (this.#compiledBy !== builder) {
       const compiled = this.#build(builder, slots as Args).compile();

@@ -1,10 +1,10 @@
-import { resolve } from 'node:path';
 import { HolonError } from '#protocol';
+import type { Connection, Driver, OpenOptions } from './driver.ts';
 import { migrations } from './migrations/index.ts';
+import { driverFor } from './open-driver.ts';
 import { type Job, Queue } from './queue.ts';
-import { SqliteConnection } from './sqlite/connection.ts';
-import { databaseNotReady, isLocked, lockTimedOut, storageFailure } from './sqlite/failures.ts';
-import { type OpenOptions, openDatabase, retryDelayMs } from './sqlite/open-database.ts';
+import { databaseNotReady, lockTimedOut } from './sqlite/failures.ts';
+import { retryDelayMs } from './sqlite/open-database.ts';
 
 /**
  * How long one group may run. It bounds how long other processes wait for the lock, how long the
@@ -27,12 +27,14 @@ export interface Health {
  * writes share one transaction and one sync, and each is all or nothing. No job settles before its group is safe.
  */
 export class Store {
-  /** Absolute, or `:memory:`. */
+  /** Absolute, `:memory:`, or a URL without its password. */
   readonly path: string;
+  readonly clock: (() => Date) | undefined;
+  readonly #driver: Driver;
   readonly #options: OpenOptions;
   /** The queues that have jobs, the longest unserved first. */
   readonly #queues = new Set<Queue>();
-  #connection: SqliteConnection | undefined;
+  #connection: Connection | undefined;
   #running = false;
   #workedMs = 0;
   #lockRetry: NodeJS.Timeout | undefined;
@@ -42,15 +44,18 @@ export class Store {
   #closed: Promise<void> | undefined;
   #drained: (() => void) | undefined;
 
-  private constructor(path: string, options: OpenOptions) {
-    this.path = path === ':memory:' ? path : resolve(path);
+  private constructor(driver: Driver, options: OpenOptions) {
+    this.path = driver.path;
+    this.clock = driver.clock;
+    this.#driver = driver;
     this.#options = options;
   }
 
   /** With `create` off, a database that is missing now is opened by the first job that finds it. */
   static async open(path: string, options: Partial<OpenOptions> = {}): Promise<Store> {
     const { create = true, lockWaitMs = LOCK_WAIT_MS } = options;
-    const store = new Store(path, { create, lockWaitMs, migrations: options.migrations ?? migrations });
+    const settled = { create, lockWaitMs, migrations: options.migrations ?? migrations };
+    const store = new Store(await driverFor(path, settled), settled);
     await store.#connect();
     return store;
   }
@@ -80,10 +85,11 @@ export class Store {
     }));
   }
 
-  async #connect(): Promise<SqliteConnection | undefined> {
+  async #connect(): Promise<Connection | undefined> {
     if (this.#closed && !this.#drained) throw runtimeClosed();
-    const db = await openDatabase(this.path, this.#options);
-    return (this.#connection = db && new SqliteConnection(db, this.#options.migrations.length));
+    void this.#connection?.close();
+    this.#connection = undefined;
+    return (this.#connection = await this.#driver.connect());
   }
 
   #wake(): void {
@@ -111,8 +117,7 @@ export class Store {
     this.#running = false;
     if (this.#drained && this.#queues.size === 0) {
       clearTimeout(this.#lockRetry);
-      this.#connection?.close();
-      this.#drained();
+      void Promise.resolve(this.#connection?.close()).then(this.#drained);
       this.#connection = this.#drained = this.#lockRetry = undefined;
     }
   }
@@ -133,13 +138,17 @@ export class Store {
 
   async #runGroup(write: boolean): Promise<void> {
     let connection = this.#connection;
+    // Counted first: a read that arrives later must not be answered from a snapshot older than itself.
+    const ready = write ? undefined : this.#readyJobs(false);
     try {
-      connection ??= await this.#connect();
+      if (connection === undefined || connection.lost) connection = await this.#connect();
       if (connection === undefined) throw databaseNotReady();
-      connection.begin(write);
+      // Awaited only where it has to be, since on SQLite a turn of the queue is a measurable part of a read.
+      const beginning = connection.begin(write);
+      if (beginning) await beginning;
     } catch (error) {
-      connection?.rollBack();
-      if (isLocked(error)) await this.#awaitLock(write);
+      await connection?.rollBack();
+      if (this.#driver.isPassing(error)) await this.#awaitLock(write);
       else this.#refuseReady(write, () => this.#typed(error, write));
       return;
     }
@@ -147,14 +156,14 @@ export class Store {
     const ran: Job[] = [];
     const started = performance.now();
     try {
-      await this.#runJobs(connection, write, ran, started + SLICE_MS);
-      if (write) connection.commit();
+      await this.#runJobs(connection, write, ready ?? this.#readyJobs(true), ran, started + SLICE_MS);
+      if (write) await connection.commit();
       if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
       for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);
       // A snapshot cannot fail to commit, so its replies go first and it is released while the peer reads them.
       if (!write) await Promise.resolve().then(() => connection.commit());
     } catch (error) {
-      connection.rollBack();
+      await connection.rollBack();
       // Reads and refusals too: they may have rested on rows that are now gone.
       const failure = this.#typed(error, write);
       for (const job of ran) job.reject(failure);
@@ -163,11 +172,19 @@ export class Store {
     if (write) this.#backpressure = this.#hasReady(true);
   }
 
-  async #runJobs(connection: SqliteConnection, write: boolean, ran: Job[], deadline: number): Promise<void> {
-    // Counted now: a read that arrives later must not be answered from a snapshot older than itself.
+  #readyJobs(write: boolean): [Queue, number][] {
     const ready: [Queue, number][] = [];
     for (const queue of this.#queues) if (this.#isReady(queue, write)) ready.push([queue, queue.jobs.length]);
+    return ready;
+  }
 
+  async #runJobs(
+    connection: Connection,
+    write: boolean,
+    ready: [Queue, number][],
+    ran: Job[],
+    deadline: number,
+  ): Promise<void> {
     for (const [queue, waiting] of ready) {
       let taken = 0;
       try {
@@ -233,7 +250,7 @@ export class Store {
   }
 
   #typed(error: unknown, write: boolean): unknown {
-    const failure = storageFailure(error, this.path);
+    const failure = this.#driver.failure(error);
     if (failure && write) this.#failure = failure.message;
     return failure ?? error;
   }

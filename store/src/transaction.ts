@@ -1,6 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { Watch } from './changes.ts';
+import type { Search } from './domains/recall.ts';
 
 /** All that a handler sees of the database. Only the queries of this folder use its SQL methods. */
 export interface Transaction {
@@ -10,6 +11,9 @@ export interface Transaction {
   tuples(sql: string, parameters: readonly unknown[]): Awaitable<unknown[][]>;
   /** For every statement that writes. Returns how many rows changed. */
   run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
+  /** A write whose count nobody needs, which spares a server's client the wait. If it fails, the transaction does. */
+  send(sql: string, parameters: readonly unknown[]): void;
+  readonly search: Search;
   /**
    * Facts about rows, kept to save a write from reading them again. Nobody else can change them while
    * the lock is held, and they are forgotten when it is given up or anything is undone or deleted.

@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { loadConfiguration } from '#runtime-core';
 import type { Invocation } from '../invocation.ts';
@@ -16,7 +15,7 @@ export function addConfig(program: Command, invocation: Invocation): void {
   });
 }
 
-async function show({ options, database, output }: Invocation): Promise<void> {
+async function show({ options, absoluteDatabase, output }: Invocation): Promise<void> {
   const { autonomy, policyFile, projectPolicyFile, secrets, notify, agent, commands, ignored } =
     await loadConfiguration(options);
   const { url, ...notifier } = notify.value;
@@ -25,7 +24,7 @@ async function show({ options, database, output }: Invocation): Promise<void> {
   const values = [
     {
       key: 'db',
-      value: resolve(database),
+      value: absoluteDatabase,
       source: options.db ? 'flag' : process.env.HOLON_DB ? 'HOLON_DB' : 'default',
     },
     { key: 'autonomy', ...autonomy, value: autonomy.value ?? 'ask' },

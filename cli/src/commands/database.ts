@@ -39,9 +39,11 @@ export function addStatus(program: Command, invocation: Invocation): void {
         withTarget(invocation, { create: false }, async (target) => {
           const { output } = invocation;
           const status = (await target.call('runtime/status')) as RuntimeStatus;
-          const host = target.path
-            ? new (await import('#host')).StateFolder(invocation.stateDir(stateDir)).hostOf(target.path)
-            : null;
+          const folder = invocation.stateDir(stateDir);
+          const host =
+            target.path && folder
+              ? new (await import('#host')).StateFolder(folder).hostOf(target.path)
+              : null;
           const data = { database: target.path ?? null, ...status, host };
           const local = status.initialized
             ? invocation.suggest('goal', 'list')
@@ -55,6 +57,19 @@ export function addStatus(program: Command, invocation: Invocation): void {
           });
         }),
       );
+    },
+  );
+}
+
+export function addCopy(program: Command, invocation: Invocation): void {
+  invocation.command(
+    program,
+    'copy',
+    'Copy the database into an empty one, on SQLite or PostgreSQL.',
+    (command) => {
+      command
+        .requiredOption('--to <database>', 'A postgres:// URL, or the path of a new file.')
+        .action(async ({ to }: { to: string }) => (await import('./copy.ts')).copy(to, invocation));
     },
   );
 }

@@ -15,6 +15,7 @@ import {
   startHost,
 } from '#host';
 import { HolonError, packageFile, toHolonError } from '#protocol';
+import { isDatabaseUrl } from '#store';
 import { isLoopback, onShutdown, parseAddress } from '#transport';
 import { describeRecord } from '../describe.ts';
 import { kebab } from '../flags.ts';
@@ -29,6 +30,15 @@ import type { ServeFlags } from './host.ts';
 function requireLocal({ options }: Invocation): void {
   if (options.connect !== undefined)
     throw usage('This command cannot take --connect.', 'Run it where the database is.');
+}
+
+function requireStateDir({ stateDir }: ServeFlags, invocation: Invocation): string {
+  const folder = invocation.stateDir(stateDir);
+  if (folder !== undefined) return folder;
+  throw usage(
+    'With PostgreSQL, a host needs --state-dir.',
+    'Give each host a folder of its own, for its lock, socket and token.',
+  );
 }
 
 function checkRemoteFlags(
@@ -56,7 +66,7 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
       ? undefined
       : { bind, token: await requireToken(options), scope, tls, allowNonLoopback };
   const port = flags.web ? Number(/^\d+$/.exec(flags.port)?.[0]) : undefined;
-  const stateDir = invocation.stateDir(flags.stateDir);
+  const stateDir = requireStateDir(flags, invocation);
   const onError = (cause: unknown): void =>
     cause instanceof HolonError && cause.kind !== 'internal_error'
       ? output.explain(cause)
@@ -118,7 +128,7 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
 
 export async function open(command: Command, invocation: Invocation): Promise<void> {
   requireLocal(invocation);
-  const folder = new StateFolder(invocation.stateDir(command.opts<ServeFlags>().stateDir));
+  const folder = new StateFolder(requireStateDir(command.opts(), invocation));
   const { web, startedAt } = (folder.hostOf(invocation.absoluteDatabase) ?? {}) as HostInfo;
   if (!web)
     throw new HolonError('not_found', `No host serves a dashboard for ${folder.path}.`, {
@@ -156,6 +166,7 @@ export async function service(command: Command, invocation: Invocation): Promise
   }
 
   checkRemoteFlags(flags, invocation);
+  requireStateDir(flags, invocation);
   if (!/^\d{1,5}$/.test(flags.port)) throw usage('--port must be a whole number.', 'Leave it out for 8765.');
   if (flags.tcp && !isLoopback(parseAddress(flags.tcp, '/tcp').host) && !flags.allowNonLoopback)
     throw usage('--tcp is not a loopback address.', 'Add --allow-non-loopback.');
@@ -168,7 +179,6 @@ export async function service(command: Command, invocation: Invocation): Promise
     throw usage(`There is no --env-file ${envFile}.`, 'Create it, readable only by you.');
   const { stateDir, port, publicUrl, tcp, remoteScope, tlsCert, tlsKey } = flags;
   const paths = Object.entries({
-    db: invocation.database,
     stateDir,
     tlsCert,
     tlsKey,
@@ -176,6 +186,7 @@ export async function service(command: Command, invocation: Invocation): Promise
     policy: options.policy,
   });
   const values = {
+    db: invocation.absoluteDatabase,
     ...Object.fromEntries(paths.map(([name, value]) => [name, value && resolve(value)])),
     port,
     publicUrl,
@@ -225,6 +236,11 @@ export async function doctor(command: Command, invocation: Invocation): Promise<
 
 export async function backup(command: Command, invocation: Invocation): Promise<void> {
   requireLocal(invocation);
+  if (isDatabaseUrl(invocation.database))
+    throw new HolonError('blocked', 'This command is for SQLite.', {
+      fix: 'Back PostgreSQL up with pg_dump, or take a SQLite copy with "holon copy --to FILE".',
+      details: { reasons: [{ kind: 'not-sqlite', message: 'The database is on a server.' }] },
+    });
   // Opened first, so that what is missing or not Holon's gets its usual error.
   const runtime = await openRuntime(invocation, false);
   await runtime.call('goal/list', { limit: 1 }).finally(() => runtime.close());

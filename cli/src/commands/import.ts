@@ -6,7 +6,7 @@ import { describeList } from '../describe.ts';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
-import { bar } from '../table.ts';
+import { progressBar } from '../progress-bar.ts';
 import { openRuntime } from '../target.ts';
 
 const LISTED = 10;
@@ -18,13 +18,14 @@ export async function importHistory(command: Command, invocation: Invocation): P
   const runtime = await openRuntime(invocation, true);
   const interrupted = new AbortController();
   const shutdown = onShutdown(() => interrupted.abort());
-  const onProgress = process.stderr.isTTY ? progressBar() : undefined;
+  const progress = progressBar((bytes, of) => `${(bytes / 1e6).toFixed(0)} of ${(of / 1e6).toFixed(0)} MB`);
+  const onProgress: ImportOptions['onProgress'] = ({ bytes, totalBytes }) => progress.show(bytes, totalBytes);
   let report: ImportReport;
   try {
     await runtime.call('runtime/initialize', { clientKind: 'cli' });
     report = await runtime.importHistory(command.args, { signal: interrupted.signal, onProgress });
   } finally {
-    if (onProgress) process.stderr.write('\r\u001b[K');
+    progress.clear();
     shutdown.dispose();
     await runtime.close();
   }
@@ -61,18 +62,6 @@ export async function importHistory(command: Command, invocation: Invocation): P
   if (!interrupted.signal.aborted) return;
   output.note('Interrupted. Nothing is lost: run it again to go on.');
   invocation.exitCode = 1;
-}
-
-function progressBar(): ImportOptions['onProgress'] {
-  let drawnAt = 0;
-  return ({ bytes, totalBytes }) => {
-    if (performance.now() - drawnAt < 100) return;
-    drawnAt = performance.now();
-    const megabytes = (count: number): string => (count / 1e6).toFixed(0);
-    process.stderr.write(
-      `\r${bar(bytes / totalBytes, 30)} ${megabytes(bytes)} of ${megabytes(totalBytes)} MB\u001b[K`,
-    );
-  };
 }
 
 function describeReport(

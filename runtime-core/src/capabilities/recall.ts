@@ -2,7 +2,6 @@ import * as Type from 'typebox';
 import { Count, Id, Key, type SessionEvent, Text } from '#protocol';
 import {
   goals,
-  matchAllWords,
   type RecallEntry,
   readArtifactBody,
   recall,
@@ -121,9 +120,7 @@ export const recallSearch: Listed = builtin({
   async run({ query, goalId = null, limit = 20 }, { execution, signal }) {
     await catchUp(execution, signal);
     return {
-      hits: await execution.read(({ tx }) =>
-        recall.search.rows(tx, { match: matchAllWords(query), goalId, limit }),
-      ),
+      hits: await execution.read(({ tx }) => tx.search(tx, { words: query, goalId, limit })),
     };
   },
 });

@@ -1,5 +1,7 @@
-import { type Kysely, sql } from 'kysely';
+import type { Kysely } from 'kysely';
+import type { Awaitable } from '#protocol';
 import { atMost, query } from '../query.ts';
+import type { Transaction } from '../transaction.ts';
 
 export interface RecallEntry {
   goalId: string;
@@ -9,13 +11,12 @@ export interface RecallEntry {
   text: string;
 }
 
-/** Triggers keep the full-text index in step with `recallEntries`, deletions included. */
+/** Each engine keeps its full-text index in step with `recallEntries`, deletions included. */
 type Db = Kysely<{
   goals: { id: string; seq: number };
   sessionEvents: { goalId: string; seq: number };
   recallProgress: { goalId: string; indexedSeq: number };
   recallEntries: RecallEntry & { seq?: number };
-  recallIndex: { rowid: number; rank: number };
 }>;
 
 export const recall = {
@@ -47,25 +48,17 @@ export const recall = {
   add: query((db: Db, { goalId, eventSeq, kind, text }: RecallEntry) =>
     db.insertInto('recallEntries').values({ goalId, eventSeq, kind, text }),
   ),
-  /** `match` comes from `matchAllWords`. A `goalId` of null searches every goal. */
-  search: query((db: Db, { match, goalId, limit }: { match: string; goalId: string | null; limit: number }) =>
-    db
-      .selectFrom('recallIndex')
-      .innerJoin('recallEntries', 'recallEntries.seq', 'recallIndex.rowid')
-      .select([
-        'goalId',
-        'eventSeq as seq',
-        'kind',
-        sql<string>`snippet("recallIndex", 0, '', '', '…', 32)`.as('snippet'),
-      ])
-      .where(sql<boolean>`"recallIndex" match ${match}`)
-      .where(sql<boolean>`"goalId" = coalesce(${goalId}, "goalId")`)
-      .orderBy('rank')
-      .limit(atMost(limit)),
-  ),
 };
 
-/** Each word is quoted, so that nothing in a user's query is read as FTS5 syntax. */
-export function matchAllWords(text: string): string {
-  return (text.match(/[^\s\0]+/g) ?? ['']).map((word) => `"${word.replaceAll('"', '""')}"`).join(' ');
+export interface Hit {
+  goalId: string;
+  seq: number;
+  kind: string;
+  snippet: string;
 }
+
+/** Finds the entries that hold all the words, best first. A `goalId` of null searches every goal. */
+export type Search = (
+  tx: Transaction,
+  wanted: { words: string; goalId: string | null; limit: number },
+) => Awaitable<Hit[]>;

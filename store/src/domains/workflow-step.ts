@@ -132,8 +132,8 @@ export interface OpenSteps {
 }
 
 export const workflowSteps = {
-  async save(tx: Transaction, step: StepState): Promise<void> {
-    await upsert.run(tx, columns.toTuple(step, Number.POSITIVE_INFINITY));
+  save(tx: Transaction, step: StepState): void {
+    upsert.send(tx, columns.toTuple(step, Number.POSITIVE_INFINITY));
   },
 
   at: finder<InRun & { position: number }>((select, args) =>

@@ -1,11 +1,13 @@
-import { type Kysely, sql } from 'kysely';
+import type { Kysely } from 'kysely';
+import type { Dialect } from '../driver.ts';
 import { index, integer, listedBy, mayBeOwnedBy, ownedBy, recordTable, text } from './schema-builder.ts';
 
-export async function plansAndRuns(db: Kysely<unknown>): Promise<void> {
+export async function plansAndRuns(db: Kysely<unknown>, dialect: Dialect): Promise<void> {
   await planning(db);
   await skills(db);
   await execution(db);
   await recall(db);
+  await dialect.createSearchIndex(db);
 }
 
 async function planning(db: Kysely<unknown>): Promise<void> {
@@ -176,15 +178,4 @@ async function recall(db: Kysely<unknown>): Promise<void> {
     .$call(text('kind', 'text'))
     .execute();
   await index(db, 'recallEntries', ['goalId']);
-
-  const statements = [
-    sql`create virtual table "recallIndex" using fts5("text", content = 'recallEntries', content_rowid = 'seq', tokenize = 'porter unicode61')`,
-    // Otherwise a deleted goal's words would stay in the index until its segments are merged.
-    sql`insert into "recallIndex" ("recallIndex", rank) values ('secure-delete', 1)`,
-    sql`create trigger "recallEntries_insert" after insert on "recallEntries" begin
-      insert into "recallIndex" (rowid, "text") values (new."seq", new."text"); end`,
-    sql`create trigger "recallEntries_delete" after delete on "recallEntries" begin
-      insert into "recallIndex" ("recallIndex", rowid, "text") values ('delete', old."seq", old."text"); end`,
-  ];
-  for (const statement of statements) await statement.execute(db);
 }

@@ -1,11 +1,12 @@
 import type { CreateTableBuilder, Kysely } from 'kysely';
+import type { Dialect } from '../driver.ts';
 
 /**
  * A released migration never changes, and so neither may these: they are part of each one that uses them.
  * Tables put long text last, because SQLite has to walk past it to reach any later column.
  */
 
-export type Migration = (db: Kysely<unknown>) => Promise<void>;
+export type Migration = (db: Kysely<unknown>, dialect: Dialect) => Promise<void>;
 
 type Table = CreateTableBuilder<string, string>;
 

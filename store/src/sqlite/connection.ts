@@ -2,10 +2,11 @@ import type { Statement } from 'better-sqlite3';
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
 import type { Awaitable } from '#protocol';
 import { Changes, type Watch } from '../changes.ts';
-import type { Transaction } from '../transaction.ts';
+import type { Connection } from '../driver.ts';
 import { storageFailure, tooNew } from './failures.ts';
 import type { Sqlite } from './native.ts';
 import { Scrubber } from './scrubber.ts';
+import { search } from './search.ts';
 
 const builder = new Kysely<unknown>({
   dialect: {
@@ -16,9 +17,10 @@ const builder = new Kysely<unknown>({
   },
 });
 
-/** The one SQLite connection of a store. Between `begin` and `commit` it is the transaction. */
-export class SqliteConnection implements Transaction {
+export class SqliteConnection implements Connection {
   readonly builder = builder;
+  readonly search = search;
+  readonly lost = false;
   readonly known = new Map<string, unknown>();
   readonly #db: Sqlite;
   readonly #formatVersion: number;
@@ -43,7 +45,6 @@ export class SqliteConnection implements Transaction {
     this.#formatVersion = formatVersion;
   }
 
-  /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
   get fault(): unknown {
     return this.#fault;
   }
@@ -115,6 +116,10 @@ export class SqliteConnection implements Transaction {
     } catch (error) {
       throw this.#noted(error);
     }
+  }
+
+  send(sql: string, parameters: readonly unknown[]): void {
+    this.run(sql, parameters);
   }
 
   #noted(error: unknown): unknown {

@@ -49,9 +49,13 @@ export function tooNew(path: string, found: number, supported: number): HolonErr
 }
 
 export function lockTimedOut(waitedMs: number): HolonError {
-  return new HolonError('busy', `Another process held the database’s lock for ${waitedMs} ms.`, {
-    fix: 'Nothing was applied. Call again, or end the program that keeps a transaction open.',
-  });
+  return new HolonError(
+    'busy',
+    `The database was locked by another process, or out of reach, for ${waitedMs} ms.`,
+    {
+      fix: 'Nothing was applied. Call again, or end the program that keeps a transaction open.',
+    },
+  );
 }
 
 export function databaseNotReady(): HolonError {

@@ -1,19 +1,15 @@
 import { chmodSync, closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Kysely, SqliteDialect } from 'kysely';
+import type { OpenOptions } from '../driver.ts';
 import type { Migration } from '../migrations/schema-builder.ts';
 import { isLocked, lockTimedOut, notHolon, storageFailure, tooNew } from './failures.ts';
 import { openSqlite, type Sqlite } from './native.ts';
+import { sqliteDialect } from './search.ts';
 
 /** "Holn": marks the file as ours in its header, where `file` and other tools can see it too. */
 const APPLICATION_ID = 0x486f6c6e;
 const SMALLEST_DATABASE_BYTES = 512;
-
-export interface OpenOptions {
-  readonly create: boolean;
-  readonly lockWaitMs: number;
-  readonly migrations: readonly Migration[];
-}
 
 /** A pause before trying a lock again, uneven so that waiting processes do not move in step. */
 export function retryDelayMs(): number {
@@ -100,7 +96,7 @@ async function migrate(db: Sqlite, path: string, migrations: readonly Migration[
     const kysely = new Kysely<unknown>({ dialect: new SqliteDialect({ database: db }) });
     const pending = migrations.slice(readFormat(db, path, migrations.length));
     if (pending.length === 0) return;
-    for (const migration of pending) await migration(kysely);
+    for (const migration of pending) await migration(kysely, sqliteDialect);
     if ((db.pragma('foreign_key_check') as unknown[]).length > 0) {
       throw new Error('A migration left rows without their parent.');
     }

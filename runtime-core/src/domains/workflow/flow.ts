@@ -158,7 +158,7 @@ export class Flow {
     const { context } = this;
     this.#logStatus();
     for (const position of this.#changed)
-      await workflowSteps.save(context.tx, this.#steps.get(position) as StepState);
+      workflowSteps.save(context.tx, this.#steps.get(position) as StepState);
     for (const topic of this.#wakes) context.tx.announce(topic);
     this.#changed.clear();
     this.#wakes.clear();

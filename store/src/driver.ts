@@ -1,0 +1,54 @@
+/** All that differs between SQLite and PostgreSQL is behind these. Each has a folder of its own. */
+import type { Kysely } from 'kysely';
+import type { Awaitable, HolonError } from '#protocol';
+import type { Migration } from './migrations/schema-builder.ts';
+import type { Transaction } from './transaction.ts';
+
+export interface OpenOptions {
+  readonly create: boolean;
+  readonly lockWaitMs: number;
+  readonly migrations: readonly Migration[];
+}
+
+/** What a migration cannot say in SQL that both engines take. */
+export interface Dialect {
+  createSearchIndex(db: Kysely<unknown>): Promise<void>;
+}
+
+/** A store's one connection. Between `begin` and `commit` it is the transaction. */
+export interface Connection extends Transaction {
+  /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
+  readonly fault: unknown;
+  /** It cannot be used again. */
+  readonly lost: boolean;
+  /** A write takes the database's one write lock, so that commits become visible in the order of their numbers. */
+  begin(write: boolean): Awaitable<void>;
+  commit(): Awaitable<void>;
+  rollBack(): Awaitable<void>;
+  close(): Awaitable<void>;
+}
+
+export interface Driver {
+  /** For people. It never holds a password. */
+  readonly path: string;
+  /** The clock of leases and stored times, where that is not this machine's. */
+  readonly clock?: () => Date;
+  /** Returns a migrated database, or nothing when there is none and `create` is off. */
+  connect(): Promise<Connection | undefined>;
+  /** Whether a group could not begin for a reason that passes, such as another process's lock. */
+  isPassing(error: unknown): boolean;
+  /** The typed error for a fault of the database. Anything else is a bug, and is left as it is. */
+  failure(error: unknown): HolonError | undefined;
+}
+
+/** A whole database in one transaction, for `copyDatabase`. */
+export interface Bulk {
+  rows(table: string, columns: readonly string[]): AsyncIterable<unknown[][]> | Iterable<unknown[][]>;
+  insert(table: string, columns: readonly string[], rows: readonly unknown[][]): Awaitable<void>;
+  count(table: string): Awaitable<number>;
+  /** The highest `seq` that a table has ever given out. */
+  lastSeq(table: string): Awaitable<number>;
+  setLastSeq(table: string, seq: number): Awaitable<void>;
+  commit(): Awaitable<void>;
+  close(): Awaitable<void>;
+}

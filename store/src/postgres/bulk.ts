@@ -1,0 +1,52 @@
+import type { QueryArrayResult } from 'pg';
+import type { Bulk, OpenOptions } from '../driver.ts';
+import { describeLocation } from '../location.ts';
+import { BULK_ROWS, quoted } from '../sqlite/bulk.ts';
+import { databaseNotReady } from '../sqlite/failures.ts';
+import { encodeText } from './dialect.ts';
+import { cannotConnect } from './failures.ts';
+import { openClient, WRITE_LOCK } from './open-client.ts';
+
+/** It writes if it may create. */
+export async function postgresBulk(url: string, options: OpenOptions): Promise<Bulk> {
+  const typed = (error: unknown): Promise<never> =>
+    Promise.reject(cannotConnect(error, describeLocation(url)));
+  const client = await openClient(url, options).catch(typed);
+  if (client === undefined) throw databaseNotReady();
+  const query = (text: string, values: unknown[] = []): Promise<QueryArrayResult> =>
+    client.query({ text, values, rowMode: 'array' }).catch(typed);
+  const number = async (text: string): Promise<number> => (await query(text)).rows[0]?.[0] ?? 0;
+  const sequenceOf = (table: string): string => `pg_get_serial_sequence('"${table}"', 'seq')`;
+  await query('set idle_in_transaction_session_timeout = 0');
+  await query(
+    options.create ? `begin; select ${WRITE_LOCK}` : 'begin isolation level repeatable read read only',
+  );
+  return {
+    async *rows(table, columns) {
+      await query(`declare "${table}" cursor for select ${quoted(columns)} from "${table}"`);
+      for (;;) {
+        const { rows } = await query(`fetch ${BULK_ROWS} from "${table}"`);
+        if (rows.length === 0) return;
+        yield rows;
+      }
+    },
+    async insert(table, columns, rows) {
+      const places = rows.map(
+        (row, at) => `(${row.map((_, column) => `$${at * row.length + column + 1}`).join()})`,
+      );
+      await query(
+        `insert into "${table}" (${quoted(columns)}) values ${places.join()}`,
+        rows.flat().map(encodeText),
+      );
+    },
+    count: (table) => number(`select count(*) from "${table}"`),
+    lastSeq: (table) => number(`select pg_sequence_last_value(${sequenceOf(table)}::regclass)`),
+    async setLastSeq(table, seq) {
+      if (seq > 0) await query(`select setval(${sequenceOf(table)}, $1)`, [seq]);
+    },
+    async commit() {
+      await query('commit');
+    },
+    close: () => client.end().catch(() => {}),
+  };
+}

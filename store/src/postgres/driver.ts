@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HolonError } from '#protocol';
+import { Changes } from '../changes.ts';
+import type { Driver, OpenOptions } from '../driver.ts';
+import { describeLocation } from '../location.ts';
+import { PostgresConnection } from './connection.ts';
+import { cannotConnect, isAway, isLockTimeout, lostBeforeCommit, serverFailure } from './failures.ts';
+import { openClient } from './open-client.ts';
+
+/** A net under the notices, which also finds a connection that has died in silence. */
+const POLL_MS = 5000;
+const RECONNECT_PAUSE_MS = 100;
+
+export function postgresDriver(url: string, options: OpenOptions): Driver {
+  const path = describeLocation(url);
+  // Anchored to the monotonic clock, so that this machine's own time has no part in it.
+  let originMs = Date.now() - performance.now();
+  let hasConnected = false;
+  const shared = {
+    path,
+    formatVersion: options.migrations.length,
+    changes: new Changes(() => true, POLL_MS),
+    setTime(ms: number): void {
+      originMs = ms - performance.now();
+    },
+  };
+  return {
+    path,
+    clock: () => new Date(originMs + performance.now()),
+    async connect() {
+      try {
+        const client = await openClient(url, options);
+        hasConnected = true;
+        return client && new PostgresConnection(client, shared);
+      } catch (error) {
+        // At the start, a server that is away is most likely a wrong URL. Later it is most likely restarting.
+        if (!hasConnected || !isAway(error)) throw cannotConnect(error, path);
+        await sleep(RECONNECT_PAUSE_MS);
+        throw error;
+      }
+    },
+    isPassing: (error) => isLockTimeout(error) || isAway(error),
+    failure: (error) =>
+      error instanceof HolonError
+        ? undefined
+        : isAway(error)
+          ? lostBeforeCommit(path)
+          : serverFailure(error, path),
+  };
+}

@@ -1,0 +1,78 @@
+import { HolonError } from '#protocol';
+
+const codeOf = (error: unknown): string =>
+  String((error as { code?: string | number } | undefined)?.code ?? '');
+
+export function isLockTimeout(error: unknown): boolean {
+  return codeOf(error) === '55P03';
+}
+
+/** The server is away, starting, stopping or full, or the connection has broken. */
+export function isAway(error: unknown): boolean {
+  const message = error instanceof Error && !(error instanceof HolonError) ? error.message : '';
+  return (
+    /^(08|57P0[1-35]|53300|25P03|E(CONN|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOENT|NOTFOUND|AI_AGAIN))/.test(
+      codeOf(error),
+    ) || /Connection terminated|not queryable|timeout/i.test(codeOf(error) ? '' : message)
+  );
+}
+
+const causes: readonly [code: RegExp, what: string, fix: string][] = [
+  [
+    /^28/,
+    'The server refused the user or the password',
+    'Correct the URL, or set PGPASSWORD. In a URL, percent-encode characters such as @ and /.',
+  ],
+  [/^3D000/, 'The server has no such database', 'Create it first, with createdb.'],
+  [
+    /^(42501|3F000)/,
+    'This user may not do that in the schema',
+    'Make it the owner of the database, or grant it CREATE on a schema of its search_path.',
+  ],
+  [
+    /^42P07/,
+    'The schema has another program’s table under one of Holon’s names',
+    'Give Holon a database or a schema of its own.',
+  ],
+  [/^53/, 'The server is out of disk or memory', 'Make room, then call again.'],
+  [/^25006/, 'The server is read-only', 'Point the URL at the primary.'],
+  [/^(XX|58)/, 'The server reports damage or a failing disk', 'See its log.'],
+];
+
+/** The library's own error is never the cause that is kept, since one about a URL would quote it. */
+export function serverFailure(error: unknown, path: string): HolonError | undefined {
+  const code = codeOf(error);
+  const [, what, fix] = causes.find(([pattern]) => pattern.test(code)) ?? [];
+  return what === undefined
+    ? undefined
+    : new HolonError('storage_failed', `${what} (${code}): ${path}`, { fix, details: { code } });
+}
+
+export function cannotConnect(error: unknown, path: string): HolonError {
+  if (error instanceof HolonError) return error;
+  const noPassword = /password must be/.test((error as Error).message);
+  return (
+    serverFailure(noPassword ? { code: '28000' } : error, path) ??
+    new HolonError(
+      'storage_failed',
+      `Cannot connect (${codeOf(error) || (error as Error).message}): ${path}`,
+      {
+        fix: 'Check the host and the port, that the server runs, and the URL’s sslmode.',
+      },
+    )
+  );
+}
+
+export function lostBeforeCommit(path: string): HolonError {
+  return new HolonError('busy', `The connection to the database was lost, and nothing was applied: ${path}`);
+}
+
+export function lostDuringCommit(path: string): HolonError {
+  return new HolonError(
+    'connection_lost',
+    `The connection to the database was lost during a commit: ${path}`,
+    {
+      fix: 'The write may have been applied. Repeat it with the same operationId to be sure.',
+    },
+  );
+}

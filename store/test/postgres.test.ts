@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import { after, before, test } from 'node:test';
+import { runConformance } from 'holon-runtime/conformance';
+import { Runtime } from 'holon-runtime/runtime-core';
+import { changesState } from '#protocol';
+import {
+  evaluate,
+  HOLON,
+  holon,
+  runtimeWithGoal,
+  scratchDb,
+  scratchFolder,
+  serve,
+  sqlOn,
+  startPostgres,
+  tellStory,
+  until,
+  withoutPostgres as skip,
+} from '#testing';
+import { kills } from '../../scripts/faults/kills.ts';
+import { sharedDatabase } from '../../scripts/faults/postgres.ts';
+import { writers } from '../../scripts/faults/writers.ts';
+
+let cluster;
+before(async () => (cluster = skip ? undefined : await startPostgres()));
+after(() => cluster?.stop());
+
+test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
+  const migrated = await cluster.database();
+  await (await Runtime.open(migrated)).close();
+  const { results, passed } = await runConformance({
+    command: [process.execPath, HOLON],
+    database: () => cluster.database(migrated),
+  });
+  assert.deepEqual(
+    results.filter(({ status }) => status === 'failed').map(({ id, message }) => `${id}: ${message}`),
+    [],
+  );
+  assert(passed > 150);
+});
+
+test('kills, racing writers and a crash of the server lose and double nothing', { skip }, async (t) => {
+  t.diagnostic(await kills(5, await cluster.database()));
+  t.diagnostic(await writers(50, await cluster.database()));
+  t.diagnostic(await sharedDatabase(cluster, 100));
+});
+
+test('a copy there and back gives the same answers, and numbers go on where they were', {
+  skip,
+}, async (t) => {
+  const runtime = await runtimeWithGoal(t);
+  const odd = 'é漢🙂\0 \uFDD00 \uFDD01';
+  await runtime.call('goal/create', { title: odd, metadata: { odd }, operationId: 'create-fix-login' });
+  const reads = [['goal/list', { limit: 2 }]];
+  await tellStory(runtime.call, async ({ name, row, params }) => {
+    if (!changesState(row) && name !== 'runtime/status') reads.push([name, params]);
+    return name.endsWith('/delete') ? undefined : runtime.call(name, params);
+  });
+  const [url, back] = [await cluster.database(), scratchDb()];
+  for (const [from, to] of [
+    [runtime.path, url],
+    [url, back],
+  ]) {
+    assert.equal((await holon(['copy', '--db', from, '--to', to])).stderr, '');
+    const copy = await Runtime.open(to, { config: false });
+    t.after(() => copy.close());
+    for (const [name, params] of reads)
+      assert.deepEqual(await copy.call(name, params), await runtime.call(name, params), name);
+    const { id } = await copy.call('workspace/create', { name: to === url ? 'a' : 'b' });
+    assert.equal((await copy.call('workspace/list', { order: 'desc' })).items[0].id, id);
+    if (to === url) await sqlOn(url, `delete from workspaces where name = 'a'`);
+  }
+  assert.match((await holon(['copy', '--db', back, '--to', url])).stderr, /already a database in use/);
+});
+
+test('two hosts fire each tick, timer and step once, by the database’s clock', { skip }, async (t) => {
+  const url = await cluster.database();
+  const hosts = await Promise.all([1, 2].map(() => serve(url, ['--state-dir', scratchFolder()])));
+  t.after(() => Promise.all(hosts.map(({ stop }) => stop())));
+  const { call } = await runtimeWithGoal(t, url);
+  const steps = [
+    { key: 'a', kind: 'wait-timer', durationMs: 50 },
+    { key: 'b', kind: 'capability', capability: 'fs/list', input: { path: '.' }, dependsOn: ['a'] },
+  ];
+  await call('workflow-definition/create', { id: 'd', name: 'Tick', steps });
+  await call('schedule/create', { definitionId: 'd', cron: '* * * * * *' });
+  let runs;
+  await until(
+    async () => (runs = (await call('workflow-run/list', { status: 'succeeded' })).items).length >= 2,
+  );
+  assert.equal(new Set(runs.map(({ metadata }) => metadata.scheduledAt)).size, runs.length);
+  for (const { id } of runs) assert.equal((await call('workflow-run/evidence', { id })).items.length, 1);
+
+  const { stdout } = await evaluate(`
+    import { Runtime } from 'holon-runtime/runtime-core';
+    Date.now = () => 0;
+    const runtime = await Runtime.open(${JSON.stringify(url)});
+    console.log((await runtime.call('goal/create', { title: 'When?' })).createdAt);
+    await runtime.close();`);
+  assert(Math.abs(Date.parse(stdout.trim()) - Date.now()) < 60_000, stdout);
+});
+
+test('each wrong URL gets its own error, and no output holds the password', { skip }, async () => {
+  const url = await cluster.database();
+  const changed = (parts) => Object.assign(new URL(url), parts).href;
+  const password = new URL(url).password || 'none set';
+  async function says(db, words, pattern) {
+    const { stdout, stderr } = await holon([...words, '--db', db]);
+    assert.match(stdout + stderr, pattern);
+    assert(!(stdout + stderr).includes(password), stdout + stderr);
+  }
+  await says(changed({ password: `${password}x` }), ['status'], /refused the user or the password/);
+  await says(changed({ pathname: 'nothing' }), ['initialize'], /no such database.*createdb/s);
+  await says(`postgres://me:${password}/#x@127.0.0.1:port/db`, ['status'], /Not a PostgreSQL URL/);
+  await says(url, ['goal', 'list'], /not been initialized/);
+  for (const words of [
+    ['initialize'],
+    ['status', '--json'],
+    ['config', 'show'],
+    ['service', 'install', '--print-artifact', '--state-dir', '.'],
+    ['mcp', 'init', '--ide', 'claude', '--plan'],
+  ])
+    await says(url, words, /postgres:\/\//);
+  await says(url, ['doctor'], /ok +database .*pg_amcheck/);
+  await says(url, ['backup', scratchDb()], /pg_dump/);
+  await says(url, ['serve'], /--state-dir/);
+  await sqlOn(url, 'update "holonFormat" set version = 999');
+  await says(url, ['status'], /format 999.*unsupported_version/s);
+});
+
+test('nobody on SQLite loads pg', async () => {
+  const { stdout } = await evaluate(`
+    import { createRequire } from 'node:module';
+    import { Runtime } from 'holon-runtime/runtime-core';
+    await (await Runtime.open(':memory:')).close();
+    console.log(Object.keys(createRequire(process.cwd()).cache).filter((path) => path.includes('/pg')).length);`);
+  assert.equal(stdout, '0\n');
+});
