@@ -31,6 +31,8 @@ test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
   const { results, passed } = await runConformance({
     command: [process.execPath, HOLON],
     database: () => cluster.database(migrated),
+    // There is no such file.
+    expectedFailures: ['capability/the-database-file-is-protected'],
   });
   assert.deepEqual(
     results.filter(({ status }) => status === 'failed').map(({ id, message }) => `${id}: ${message}`),
