@@ -25,7 +25,9 @@ export function flagsOf(row: Method): Flag[] {
   return Object.entries(properties).map(([field, schema]) => {
     const reading = readingOf(schema);
     const name = kebab(field);
-    const fileName = reading === 'text' || reading === 'json' ? `${name}-file` : undefined;
+    // --token-file is taken, by the token of a listener.
+    const fileName =
+      (reading === 'text' || reading === 'json') && name !== 'token' ? `${name}-file` : undefined;
     return { field, name, fileName, reading, required: required.includes(field), schema };
   });
 }

@@ -6,6 +6,7 @@ import {
   type LogPage,
   type Page,
   pagingOf,
+  patiently,
   type RustCodeTool,
   type WorkflowRun,
 } from '#protocol';
@@ -127,9 +128,14 @@ async function* untilRunEnds(
   let { afterSeq } = params;
   let ended: WorkflowRun | undefined;
   let told = false;
+  const read = (name: string, given: JsonObject): Promise<unknown> =>
+    patiently(
+      () => target.call(name, given),
+      () => signal.aborted,
+    );
   while (!signal.aborted) {
     const waitMs = ended ? 0 : 500;
-    const page = (await target.call('workflow-run/events', {
+    const page = (await read('workflow-run/events', {
       ...params,
       afterSeq,
       waitMs,
@@ -142,7 +148,7 @@ async function* untilRunEnds(
     if (page.hasMore) continue;
     if (ended?.error && !told) output.note(harmless(`The run has failed. ${ended.error.message}`));
     if (ended) return;
-    const run = (await target.call('workflow-run/read', { id: params.id })) as WorkflowRun;
+    const run = (await read('workflow-run/read', { id: params.id })) as WorkflowRun;
     if (run.endedAt !== null) ended = run;
   }
 }

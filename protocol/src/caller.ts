@@ -52,23 +52,34 @@ export async function* followLog<Entry>(
   // A wait of 0 would turn following into spinning.
   const waitMs = params.waitMs || defaultLimits.maxWaitMs / 2;
   let { afterSeq } = params;
-  let refusals = 0;
   while (!stopped()) {
     let page: LogPage<Entry>;
     try {
-      page = (await read({ ...params, afterSeq, waitMs })) as LogPage<Entry>;
+      page = (await patiently(() => read({ ...params, afterSeq, waitMs }), stopped)) as LogPage<Entry>;
     } catch (error) {
       if (stopped()) return;
-      // A database that is restarting is no reason to stop following.
-      if (!(error instanceof HolonError && error.kind === 'busy') || ++refusals > MAX_BUSY_READS) throw error;
-      await new Promise((later) => setTimeout(later, 100));
-      continue;
+      throw error;
     }
-    refusals = 0;
     for (const entry of page.items) {
       if (stopped()) return;
       yield entry;
     }
     afterSeq = page.lastSeq;
+  }
+}
+
+/** Repeats a read that is refused as busy: a database that is restarting is no reason to stop following. */
+export async function patiently<Result>(
+  read: () => Promise<Result>,
+  stopped: () => boolean,
+): Promise<Result> {
+  for (let refusals = 1; ; refusals++) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!(error instanceof HolonError && error.kind === 'busy') || refusals > MAX_BUSY_READS || stopped())
+        throw error;
+      await new Promise((later) => setTimeout(later, 100));
+    }
   }
 }

@@ -7,7 +7,13 @@ import { HOLON, run, scratchFolder, without } from '#testing';
 import { generatedFiles } from '../generated-files.ts';
 
 const read = (path) => readFileSync(path, 'utf8');
-const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync('docs').map((file) => `docs/${file}`)];
+const pages = [
+  'README.md',
+  'CONTRIBUTING.md',
+  ...readdirSync('docs')
+    .filter((file) => file.endsWith('.md'))
+    .map((file) => `docs/${file}`),
+];
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
 const examples = readdirSync('examples').filter((file) => file.endsWith('.ts'));

@@ -41,7 +41,7 @@ export async function copyDatabase(
     target = await bulkOf(to, true);
     if ((await target.count('facts')) > 0)
       throw new HolonError('conflict', `${describeLocation(to)} is already a database in use.`, {
-        fix: 'Copy into a new file, or an empty database. Nothing was changed.',
+        fix: 'Copy into a new file, or an empty database that has not been initialized. Nothing was changed.',
       });
     const tables: Record<string, number> = {};
     for (const { name } of shapes) tables[name] = await source.count(name);

@@ -114,6 +114,14 @@ test('each wrong URL gets its own error, and no output holds the password', { sk
   await says(changed({ password: `${password}x` }), ['status'], /refused the user or the password/);
   await says(changed({ pathname: 'nothing' }), ['initialize'], /no such database.*createdb/s);
   await says(`postgres://me:${password}/#x@127.0.0.1:port/db`, ['status'], /Not a PostgreSQL URL/);
+  for (const nearly of [
+    ` ${url}`,
+    `jdbc:${url}`,
+    url.replace(':', ''),
+    `host=127.0.0.1 password=${password}`,
+  ])
+    await says(nearly, ['initialize'], /Not a PostgreSQL URL/);
+  await says(`${url}?application_name=me@box`, ['status'], /\/holon_test_\w+\?application_name=me@box/);
   await says(url, ['goal', 'list'], /not been initialized/);
   for (const words of [
     ['initialize'],

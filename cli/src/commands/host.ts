@@ -18,7 +18,7 @@ export interface ServeFlags {
 export function withStateDir(command: Command): Command {
   return command.option(
     '--state-dir <folder>',
-    'Where the host keeps its lock, socket and token. Default: the database’s folder.',
+    'Where the host keeps its lock, socket and token. Default: the SQLite file’s folder. PostgreSQL needs it.',
   );
 }
 

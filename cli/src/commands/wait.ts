@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { defaultLimits, type WorkflowRunWithSteps } from '#protocol';
+import { defaultLimits, type WorkflowRunWithSteps, patiently } from '#protocol';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
@@ -29,7 +29,10 @@ export function addWait(group: Command, invocation: Invocation): void {
                 0,
                 Math.ceil(Math.min(defaultLimits.maxWaitMs, deadline - performance.now())),
               );
-              const run = (await target.call('workflow-run/read', { id, waitMs })) as WorkflowRunWithSteps;
+              const run = (await patiently(
+                () => target.call('workflow-run/read', { id, waitMs }),
+                () => performance.now() > deadline,
+              )) as WorkflowRunWithSteps;
               if (run.endedAt !== null || run.needsPerson || waitMs === 0)
                 return present({ name: 'workflow-run/read', params: { id } }, run, invocation);
             }

@@ -4,17 +4,20 @@ import { describeLocation } from '../location.ts';
 import { BULK_ROWS, quoted } from '../sqlite/bulk.ts';
 import { databaseNotReady } from '../sqlite/failures.ts';
 import { encodeText } from './dialect.ts';
-import { cannotConnect } from './failures.ts';
+import { cannotConnect, copyCutOff } from './failures.ts';
 import { openClient, WRITE_LOCK } from './open-client.ts';
 
 /** It writes if it may create. */
 export async function postgresBulk(url: string, options: OpenOptions): Promise<Bulk> {
-  const typed = (error: unknown): Promise<never> =>
-    Promise.reject(cannotConnect(error, describeLocation(url)));
-  const client = await openClient(url, options).catch(typed);
+  const path = describeLocation(url);
+  const client = await openClient(url, options).catch((error: unknown) =>
+    Promise.reject(cannotConnect(error, path)),
+  );
   if (client === undefined) throw databaseNotReady();
   const query = (text: string, values: unknown[] = []): Promise<QueryArrayResult> =>
-    client.query({ text, values, rowMode: 'array' }).catch(typed);
+    client
+      .query({ text, values, rowMode: 'array' })
+      .catch((error: unknown) => Promise.reject(copyCutOff(error, path)));
   const number = async (text: string): Promise<number> => (await query(text)).rows[0]?.[0] ?? 0;
   const sequenceOf = (table: string): string => `pg_get_serial_sequence('"${table}"', 'seq')`;
   await query('set idle_in_transaction_session_timeout = 0');

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { Client, Notification, QueryResult } from 'pg';
 import type { Awaitable } from '#protocol';
 import type { Changes, Watch } from '../changes.ts';
@@ -11,6 +12,8 @@ const builder = kyselyOn();
 const CHANNEL = 'holon';
 /** PostgreSQL's limit, with room for text that is not ASCII. Past it, every waiter is woken. */
 const MAX_NOTICE_BYTES = 7900;
+/** TCP alone would wait a quarter of an hour for a server that has vanished. */
+const MAX_SILENCE_MS = 60_000;
 const STATE =
   'select version, extract(epoch from clock_timestamp())::float8 * 1000 as now, pg_backend_pid() as pid from "holonFormat"';
 /** Short, because the same connection has reads to answer. The store tries again until its own limit. */
@@ -41,6 +44,7 @@ export class PostgresConnection implements Connection {
   #writing = false;
   #open = false;
   #pid = 0;
+  #unanswered = 0;
 
   constructor(client: Client, shared: Shared) {
     this.#client = client;
@@ -53,6 +57,8 @@ export class PostgresConnection implements Connection {
       .on('error', lose)
       .on('end', lose)
       .on('notification', (notice) => this.#hear(notice));
+    const socket = client.connection.stream as Socket;
+    socket.setTimeout(MAX_SILENCE_MS).on('timeout', () => this.#unanswered > 0 && socket.destroy());
     // On this very connection, which is told only between transactions. So no notice can overtake a watch.
     client.query(`listen ${CHANNEL}`).catch(lose);
   }
@@ -93,7 +99,8 @@ export class PostgresConnection implements Connection {
     [this.#announced, this.#afterCommit] = [new Set(), []];
     const wasOpen = this.#open;
     this.#open = false;
-    if (wasOpen && !this.lost) await this.#client.query('rollback').catch(() => (this.lost = true));
+    if (wasOpen && !this.lost)
+      await this.#noting(this.#client.query('rollback')).catch(() => (this.lost = true));
   }
 
   async close(): Promise<void> {
@@ -184,10 +191,15 @@ export class PostgresConnection implements Connection {
 
   /** Any failed statement ends a transaction here. */
   #noting<Result>(running: Promise<Result>): Promise<Result> {
-    return running.catch((error: unknown) => {
-      this.lost ||= isAway(error);
-      throw (this.fault ??= error);
-    });
+    this.#unanswered++;
+    return running.then(
+      (result) => (this.#unanswered--, result),
+      (error: unknown) => {
+        this.#unanswered--;
+        this.lost ||= isAway(error);
+        throw (this.fault ??= error);
+      },
+    );
   }
 
   #hear({ processId, payload }: Notification): void {

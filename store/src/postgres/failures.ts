@@ -25,7 +25,12 @@ const causes: readonly [code: RegExp, what: string, fix: string][] = [
   ],
   [/^3D000/, 'The server has no such database', 'Create it first, with createdb.'],
   [
-    /^(42501|3F000)/,
+    /^3F000/,
+    'The search_path names no schema that this user can use',
+    'Create the schema, or grant USAGE on it.',
+  ],
+  [
+    /^42501/,
     'This user may not do that in the schema',
     'Make it the owner of the database, or grant it CREATE on a schema of its search_path.',
   ],
@@ -42,6 +47,11 @@ const causes: readonly [code: RegExp, what: string, fix: string][] = [
 /** The library's own error is never the cause that is kept, since one about a URL would quote it. */
 export function serverFailure(error: unknown, path: string): HolonError | undefined {
   const code = codeOf(error);
+  if (/^(57014|40P01|40001)/.test(code))
+    return new HolonError(
+      'busy',
+      `The server cancelled the call (${code}), and nothing was applied: ${path}`,
+    );
   const [, what, fix] = causes.find(([pattern]) => pattern.test(code)) ?? [];
   return what === undefined
     ? undefined
@@ -58,6 +68,19 @@ export function cannotConnect(error: unknown, path: string): HolonError {
       `Cannot connect (${codeOf(error) || (error as Error).message}): ${path}`,
       {
         fix: 'Check the host and the port, that the server runs, and the URL’s sslmode.',
+      },
+    )
+  );
+}
+
+export function copyCutOff(error: unknown, path: string): HolonError {
+  return (
+    serverFailure(error, path) ??
+    new HolonError(
+      'storage_failed',
+      `The copy was cut off (${codeOf(error) || (error as Error).message}): ${path}`,
+      {
+        fix: 'The target has all of it or none. Copy again: a target that has it all is refused.',
       },
     )
   );

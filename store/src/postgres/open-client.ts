@@ -3,7 +3,7 @@ import { DummyDriver } from 'kysely';
 import type { Client } from 'pg';
 import { HolonError } from '#protocol';
 import type { OpenOptions } from '../driver.ts';
-import { describeLocation } from '../location.ts';
+import { describeLocation, isWellFormed } from '../location.ts';
 import { tooNew } from '../sqlite/failures.ts';
 import { decodeText, kyselyOn, postgresDialect } from './dialect.ts';
 
@@ -34,8 +34,7 @@ export async function openClient(
   const types = { getTypeParser: (oid: number) => parsers.get(oid) ?? pg.types.getTypeParser(oid) };
   let client: Client;
   try {
-    if (!/^postgres(ql)?:\/\/[^#]*$/i.test(url) || /^[^/]*\/\/[^/]*\/[^?]*@/.test(url))
-      throw new TypeError('It is malformed.');
+    if (!isWellFormed(url)) throw new TypeError('It is malformed.');
     const settings = {
       connectionTimeoutMillis: 10_000,
       keepAlive: true,
@@ -48,7 +47,12 @@ export async function openClient(
       types,
       ...settings,
     } as object);
-  } catch {
+  } catch (error) {
+    const { path: file } = error as NodeJS.ErrnoException;
+    if (file !== undefined)
+      throw new HolonError('not_found', `Cannot read ${file}, which the URL names: ${path}`, {
+        fix: 'Correct its sslrootcert, sslcert or sslkey.',
+      });
     throw new HolonError('invalid_params', `Not a PostgreSQL URL: ${path}`, {
       fix: 'Write it like postgres://user:password@host:5432/database, with characters such as @, / and # percent-encoded.',
     });
