@@ -108,7 +108,7 @@ async function judge(selected: Selected, options: ConformanceOptions): Promise<C
   const started = performance.now();
   const failure = await runCase(
     selected,
-    { ...subject, db: await options.database?.() },
+    { ...subject, db: await options.database?.(id) },
     positive(options.timeoutMs, '/timeoutMs') ?? 20_000,
     options.signal,
   );

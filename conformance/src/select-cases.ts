@@ -10,7 +10,7 @@ export interface Selection {
   /** Opens an implementation in this process, on which the cases that need no wire run as well. */
   readonly open?: (db: string) => Promise<Embedded>;
   /** Makes an empty database for one case, in place of a scratch file, and returns what `--db` is given. */
-  readonly database?: () => Promise<string>;
+  readonly database?: (caseId: string) => Promise<string>;
   readonly suites?: readonly string[];
   /** Only the cases whose id holds this text, or that cite this requirement. */
   readonly filter?: string;

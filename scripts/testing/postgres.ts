@@ -22,8 +22,8 @@ export const withoutPostgres: string | false =
   !process.env.CI && !named && !programs && 'PostgreSQL is not installed';
 
 export interface Cluster {
-  /** The URL of a new database: an empty one, or a copy of the one at `like`. */
-  readonly database: (like?: string) => Promise<string>;
+  /** The URL of a new, empty database. */
+  readonly database: () => Promise<string>;
   /** As after a crash. Nothing for a server that is somebody else's. */
   readonly restart: (() => Promise<unknown>) | undefined;
   readonly stop: () => Promise<void>;
@@ -40,12 +40,9 @@ export async function startPostgres(): Promise<Cluster> {
   const admin = named ?? (own?.url as string);
   const made: string[] = [];
   return {
-    async database(like) {
+    async database() {
       const name = `holon_test_${randomBytes(6).toString('hex')}`;
-      await sqlOn(
-        admin,
-        `create database ${name}${like ? ` template ${new URL(like).pathname.slice(1)}` : ''}`,
-      );
+      await sqlOn(admin, `create database ${name}`);
       made.push(name);
       return Object.assign(new URL(admin), { pathname: name }).href;
     },

@@ -25,12 +25,28 @@ let cluster;
 before(async () => (cluster = skip ? undefined : await startPostgres()));
 after(() => cluster?.stop());
 
+/** In one statement, so that foreign keys are checked only at its end. */
+async function empty(url) {
+  const tables = await sqlOn(
+    url,
+    `select quote_ident(tablename) as name from pg_tables where schemaname = current_schema() and tablename <> 'holonFormat'`,
+  );
+  if (tables.length > 0)
+    await sqlOn(url, `with ${tables.map(({ name }, n) => `t${n} as (delete from ${name})`).join()} select`);
+}
+
 test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
-  const migrated = await cluster.database();
-  await (await Runtime.open(migrated)).close();
+  // Making and removing a database for each case would take longer than the cases do.
+  const [free, taken] = [[], new Map()];
   const { results, passed } = await runConformance({
     command: [process.execPath, HOLON],
-    database: () => cluster.database(migrated),
+    async database(id) {
+      const url = free.pop() ?? (await cluster.database());
+      taken.set(id, url);
+      await empty(url);
+      return url;
+    },
+    onResult: ({ id }) => taken.has(id) && free.push(taken.get(id)),
     // There is no such file.
     expectedFailures: ['capability/the-database-file-is-protected'],
   });
