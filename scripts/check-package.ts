@@ -98,7 +98,8 @@ function check(how: string, spec: string): void {
 
 try {
   check('tarball', tarball());
-  check('git', gitUrl());
+  // It builds everything once more, which CI has no time for.
+  if (!process.argv.includes('--tarball-only')) check('git', gitUrl());
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

@@ -20,6 +20,8 @@ const STATE =
 const BEGIN_WRITE = `begin; set local lock_timeout = '250ms'; select ${WRITE_LOCK}; set local lock_timeout = 0; ${STATE}`;
 const BEGIN_READ = `begin isolation level repeatable read read only; ${STATE}`;
 
+const terminated = (): Error => new Error('Connection terminated');
+
 export interface Shared {
   readonly path: string;
   readonly formatVersion: number;
@@ -44,13 +46,16 @@ export class PostgresConnection implements Connection {
   #writing = false;
   #open = false;
   #pid = 0;
-  #unanswered = 0;
+  /** How to fail each statement that has no answer yet. */
+  readonly #unanswered = new Set<(error: unknown) => void>();
 
   constructor(client: Client, shared: Shared) {
     this.#client = client;
     this.#shared = shared;
     const lose = (): void => {
       this.lost = true;
+      // Not left to `pg`: one pipelined statement that it never settled would stall every call.
+      for (const fail of this.#unanswered) fail(terminated());
       shared.changes.wakeAll();
     };
     client
@@ -58,7 +63,7 @@ export class PostgresConnection implements Connection {
       .on('end', lose)
       .on('notification', (notice) => this.#hear(notice));
     const socket = client.connection.stream as Socket;
-    socket.setTimeout(MAX_SILENCE_MS).on('timeout', () => this.#unanswered > 0 && socket.destroy());
+    socket.setTimeout(MAX_SILENCE_MS).on('timeout', () => this.#unanswered.size > 0 && socket.destroy());
     // On this very connection, which is told only between transactions. So no notice can overtake a watch.
     client.query(`listen ${CHANNEL}`).catch(lose);
   }
@@ -191,15 +196,16 @@ export class PostgresConnection implements Connection {
 
   /** Any failed statement ends a transaction here. */
   #noting<Result>(running: Promise<Result>): Promise<Result> {
-    this.#unanswered++;
-    return running.then(
-      (result) => (this.#unanswered--, result),
-      (error: unknown) => {
-        this.#unanswered--;
+    return new Promise((resolve, reject) => {
+      const fail = (error: unknown): void => {
+        this.#unanswered.delete(fail);
         this.lost ||= isAway(error);
-        throw (this.fault ??= error);
-      },
-    );
+        reject((this.fault ??= error));
+      };
+      this.#unanswered.add(fail);
+      running.then((result) => (this.#unanswered.delete(fail), resolve(result)), fail);
+      if (this.lost) fail(terminated());
+    });
   }
 
   #hear({ processId, payload }: Notification): void {

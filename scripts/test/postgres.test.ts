@@ -17,9 +17,9 @@ import {
   until,
   withoutPostgres as skip,
 } from '#testing';
-import { kills } from '../../scripts/faults/kills.ts';
-import { sharedDatabase } from '../../scripts/faults/postgres.ts';
-import { writers } from '../../scripts/faults/writers.ts';
+import { kills } from '../faults/kills.ts';
+import { sharedDatabase } from '../faults/postgres.ts';
+import { writers } from '../faults/writers.ts';
 
 let cluster;
 before(async () => (cluster = skip ? undefined : await startPostgres()));
