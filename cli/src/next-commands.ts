@@ -32,7 +32,9 @@ export function nextCommands(
   const [noun = '', verb] = name.split('/');
   if (verb === 'delete') return [invocation.suggest(noun, 'list')];
   const ownKey = `${noun.replace(/-(\w)/g, (_, letter: string) => letter.toUpperCase())}Id`;
-  const known: JsonObject = { ...params, ...result, [ownKey]: result.id };
+  // A result may be a part of the record, as a step is of its run.
+  const id = result[ownKey] ?? result.id;
+  const known: JsonObject = { ...params, ...result, id, [ownKey]: id };
   const holds = Array.isArray(result.waitingFor) ? (result.waitingFor as Hold[]) : [];
   const suggestions = holds.flatMap(({ approvalId }) =>
     approvalId ? [invocation.suggest('execution-approval', 'read', approvalId)] : [],

@@ -46,9 +46,10 @@ test('--db beats HOLON_DB, and global flags work anywhere on the line', async ()
 test('the example of every method runs as a command, and so does what it suggests next', async (t) => {
   const runtime = await runtimeWithGoal(t);
   await runtime.call('goal/create', { title: 'For operation/read', operationId: 'create-fix-login' });
-  const suggested = new Set();
+  // The first of each command, by its noun and verb. They run before the story deletes what they are about.
+  const [suggested, due] = [new Set(), []];
   await tellStory(runtime.call, async ({ name, row, params }) => {
-    for (const line of name.endsWith('/delete') ? suggested : []) {
+    for (const line of name.endsWith('/delete') ? due.splice(0) : []) {
       const { code, stderr } = await run('sh', [
         '-c',
         line.replace('holon', `"${process.execPath}" "${HOLON}"`),
@@ -61,7 +62,11 @@ test('the example of every method runs as a command, and so does what it suggest
       runtime.path,
     ]);
     assert.equal(exit, 0, `${name}: ${error?.message}`);
-    for (const line of next) if (!line.includes('--follow')) suggested.add(line);
+    for (const line of next) {
+      const command = line.match(/ [a-z][a-z-]+ [a-z][a-z-]+( |$)/)?.[0] ?? line;
+      if (!line.includes('--follow') && !suggested.has(command)) due.push(line);
+      suggested.add(command);
+    }
     return data;
   });
   assert(suggested.size > 5);

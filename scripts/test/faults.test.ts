@@ -5,7 +5,7 @@ import { workflows } from '../faults/workflows.ts';
 import { writers } from '../faults/writers.ts';
 
 // Each scenario asserts its own outcome. `npm run faults` runs them at full size.
-test('SIGKILL under pipelined writes loses and doubles nothing', async (t) => t.diagnostic(await kills(20)));
+test('SIGKILL under pipelined writes loses and doubles nothing', async (t) => t.diagnostic(await kills(10)));
 test('eight processes write one log', async (t) => t.diagnostic(await writers(200)));
 test('killed workers and servers repeat no step in silence', async (t) => t.diagnostic(await workflows(40)));
 test('an endless line costs bounded memory', async (t) => t.diagnostic(await endlessLine(1024)));
