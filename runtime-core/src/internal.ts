@@ -7,3 +7,4 @@ export { Secrets } from './execution/secrets.ts';
 export { publishHostUrl, runScheduler } from './scheduler.ts';
 export { Conversation, type TurnResult } from './agent/conversation.ts';
 export type { Shown, ToolCall } from './agent/recorder.ts';
+export { blocked } from './capabilities/capability.ts';

@@ -3,7 +3,6 @@ import type { Runtime } from 'holon-runtime/runtime-core';
 import {
   asJsonSchema,
   closed,
-  HolonError,
   type HolonMethods,
   holonProtocol,
   invalidParam,
@@ -11,6 +10,7 @@ import {
   type Method,
   pointerTo,
 } from '#protocol';
+import { blocked } from '#runtime-core';
 
 type Call = (name: string, params: JsonObject, options?: { signal: AbortSignal }) => Promise<JsonObject>;
 
@@ -47,8 +47,7 @@ const OFFERED: { readonly [Name in keyof HolonMethods]?: Terms } = {
 async function onlyManualSteps({ id }: JsonObject, call: Call): Promise<void> {
   if ((await call('plan-step/read', { id })).capability === null) return;
   throw blocked(
-    'step-has-capability',
-    'This step has a capability, so a run carries it out.',
+    [{ kind: 'step-has-capability', message: 'This step has a capability, so a run carries it out.' }],
     'Ask a person to run the plan.',
   );
 }
@@ -60,14 +59,9 @@ async function noOpenSteps({ id, status }: JsonObject, call: Call): Promise<void
     steps.some((step) => step.status !== 'completed' && step.status !== 'skipped')
   )
     throw blocked(
-      'steps-open',
-      'Some of its steps are still open.',
+      [{ kind: 'steps-open', message: 'Some of its steps are still open.' }],
       'Set each to completed or skipped first.',
     );
-}
-
-function blocked(kind: string, message: string, fix: string): HolonError {
-  return new HolonError('blocked', message, { fix, details: { reasons: [{ kind, message }] } });
 }
 
 export interface Tool {
