@@ -9,6 +9,7 @@ import {
 } from '#protocol';
 import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
 import { Context, type Execution, type Services } from './context.ts';
+import { readAhead } from './domains/workflow/read-ahead.ts';
 import { goalOf, Operation } from './operations.ts';
 
 export type Route = { readonly name: string; readonly row: Method } & (
@@ -41,6 +42,7 @@ export class Engine {
     this.services = services;
     this.#routes = new Map(routes.map((route) => [route.name, route]));
     setMaxListeners(0, this.#closing.signal);
+    store.readAhead = (calls, tx) => readAhead(calls, new Context(tx, defaultLimits, services));
   }
 
   get ready(): boolean {

@@ -60,7 +60,7 @@ export class RuntimeSession implements Session {
       return engine.track(this.#answerOrWait(name, row.effect === 'write', handler, params, call));
     }
     const work = (tx: Transaction): unknown => engine.apply(name, handler, params, this.#context(tx));
-    if (row.effect === 'write') return this.#queue.write(work);
+    if (row.effect === 'write') return this.#queue.write(work, { name, params });
     const read = this.#queue.read(work);
     return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;
   }
@@ -100,9 +100,9 @@ export class RuntimeSession implements Session {
       async (params, wait) => {
         let context: Context | undefined;
         try {
-          const result = await this.#queue[writes ? 'write' : 'read']((tx) =>
-            this.#engine.apply(name, handler, params, (context = this.#context(tx, wait))),
-          );
+          const work = (tx: Transaction): unknown =>
+            this.#engine.apply(name, handler, params, (context = this.#context(tx, wait)));
+          const result = await (writes ? this.#queue.write(work, { name, params }) : this.#queue.read(work));
           return { result, waiting: context?.waiting };
         } catch (error) {
           context?.waiting?.watch.stop();

@@ -37,7 +37,11 @@ function holon(processes: number): Engine {
       };
       await Promise.all(
         callers.map((one) =>
-          runWorker(one, { concurrency: concurrency / callers.length, signal: stop.signal, handler }),
+          runWorker(one, {
+            concurrency: Math.ceil(concurrency / callers.length),
+            signal: stop.signal,
+            handler,
+          }),
         ),
       );
       const { items } = await caller.call('workflow-run/list', { status: 'succeeded', limit: 1000 });

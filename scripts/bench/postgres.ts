@@ -1,7 +1,6 @@
-import { markdownTable } from '../markdown-table.ts';
 import { startPostgres, withoutPostgres } from '../testing/postgres.ts';
 import { type Findings, Samples, type Settings } from './samples.ts';
-import { stepRate } from './workflows.ts';
+import { bestRate, CONCURRENCIES, rateTable, stepRate } from './workflows.ts';
 
 const ENGINES = {
   embedded: 'Holon, embedded',
@@ -19,19 +18,17 @@ export async function postgres({ rounds }: Settings): Promise<Findings> {
   try {
     for (let round = 0; round < rounds; round++)
       for (const engine of Object.keys(ENGINES))
-        samples.add(engine, stepRate(process.execPath, engine, await cluster.database(), 100));
+        for (const n of CONCURRENCIES)
+          samples.add(engine + n, stepRate(process.execPath, engine, await cluster.database(), n));
   } finally {
     await cluster.stop();
   }
   return {
-    table: markdownTable(
-      ['On PostgreSQL', 'Steps/s, 100 at once'],
-      Object.entries(ENGINES).map(([engine, name]) => [name, samples.show(engine)]),
-    ),
+    table: rateTable('On PostgreSQL', Object.entries(ENGINES), samples),
     targets: [
       {
         name: 'Workflow steps on PostgreSQL, against DBOS',
-        measured: samples.median('embedded') / samples.median('dbos'),
+        measured: bestRate(samples, 'embedded') / bestRate(samples, 'dbos'),
         bound: 'at least',
         limit: 1.5,
       },

@@ -5,7 +5,7 @@ import { Runtime } from 'holon-runtime/runtime-core';
 import { markdownTable } from '../markdown-table.ts';
 import { type Findings, percentile, Samples, type Settings } from './samples.ts';
 
-const CONCURRENCIES = [10, 100];
+export const CONCURRENCIES = [10, 100];
 
 /** The steps per second of one engine of `engines.ts`. */
 export function stepRate(node: string, engine: string, db: string, concurrency: number): number {
@@ -19,6 +19,22 @@ export function stepRate(node: string, engine: string, db: string, concurrency: 
     String(concurrency),
   ];
   return Number(execFileSync(node, args, { encoding: 'utf8', timeout: 120_000 }));
+}
+
+/** Engines are compared at the concurrency that suits each. */
+export function bestRate(samples: Samples, engine: string): number {
+  return Math.max(...CONCURRENCIES.map((n) => samples.median(engine + n)));
+}
+
+export function rateTable(
+  heading: string,
+  engines: readonly (readonly [engine: string, name: string, ...unknown[]])[],
+  samples: Samples,
+): string {
+  return markdownTable(
+    [heading, ...CONCURRENCIES.map((n) => `Steps/s, ${n} at once`)],
+    engines.map(([engine, name]) => [name, ...CONCURRENCIES.map((n) => samples.show(engine + n))]),
+  );
 }
 
 export async function workflows(settings: Settings): Promise<Findings> {
@@ -46,13 +62,9 @@ function throughput({ folder, rounds }: Settings): Findings {
         samples.add(engine + n, stepRate(node, engine, join(folder, `${engine}-${n}-${round}.db`), n));
     }
   }
-  const best = (engine: string): number => Math.max(...CONCURRENCIES.map((n) => samples.median(engine + n)));
-  const table = markdownTable(
-    ['Engine', ...CONCURRENCIES.map((n) => `Steps/s, ${n} at once`)],
-    engines.map(([engine, name]) => [name, ...CONCURRENCIES.map((n) => samples.show(engine + n))]),
-  );
+  const table = rateTable('Engine', engines, samples);
   const alone = '\n\nOpenWorkflow was not measured: it needs Node 22 or later. Set HOLON_BENCH_NODE to one.';
-  const measured = best('embedded') / best('openWorkflow');
+  const measured = bestRate(samples, 'embedded') / bestRate(samples, 'openWorkflow');
   return {
     table: compared ? table : table + alone,
     targets: [

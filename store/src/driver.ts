@@ -31,6 +31,8 @@ export interface Connection extends Transaction {
 export interface Driver {
   /** For people. It never holds a password. */
   readonly path: string;
+  /** Whether a statement is a round trip, which makes it worth reading ahead for a group. */
+  readonly remote: boolean;
   /** The clock of leases and stored times, where that is not this machine's. */
   readonly clock?: () => Date;
   /** Returns a migrated database, or nothing when there is none and `create` is off. */

@@ -5,6 +5,7 @@ import { Columns } from './columns.ts';
 import { type Filter, Keyset } from './keyset.ts';
 import { type AnyTables, type Query, query } from './query.ts';
 import { type Access, insertUnlessTaken } from './record-table.ts';
+import type { Transaction } from './transaction.ts';
 
 export interface LogDefinition<Entry> {
   readonly table: string;
@@ -49,6 +50,11 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
     return `${this.#definition.table}/${id}`;
   }
 
+  /** Spares `append` its query, where the caller has learnt the answer from another. */
+  noteLastSeq(tx: Transaction, id: string, lastSeq: number): void {
+    tx.known.set(this.topic(id), lastSeq);
+  }
+
   /** Gives the entries their `seq`. One that repeats a `sourceKey` is skipped and takes no number. */
   async append({ tx, limits }: Access, id: string, entries: readonly Entry[]): Promise<Appended> {
     // The write lock keeps every other writer from taking the same numbers.
@@ -61,7 +67,7 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
       const tuple = this.#columns.toTuple(entry, limits.maxRecordBytes);
       if (entry.sourceKey) lastSeq += await this.#insert.run(tx, tuple);
       else {
-        this.#insert.send(tx, tuple);
+        this.#insert.sendRow(tx, tuple);
         lastSeq++;
       }
     }

@@ -10,6 +10,7 @@ export async function driverFor(location: string, options: OpenOptions): Promise
   const path = describeLocation(location);
   return {
     path,
+    remote: false,
     async connect() {
       const db = await openDatabase(path, options);
       return db && new SqliteConnection(db, options.migrations.length);

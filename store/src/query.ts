@@ -48,6 +48,11 @@ export class Query<Args extends object, Result = unknown> {
     return tx.tuples(this.#sql, parameters);
   }
 
+  tuplesForEach(tx: Transaction, each: readonly Args[]): Awaitable<unknown[][]> {
+    const lists = each.map((args) => this.#bind(tx, args));
+    return lists.length === 0 ? [] : tx.tuplesForEach(this.#sql, lists);
+  }
+
   /** Returns how many rows changed. */
   run(tx: Transaction, args: Args): Awaitable<number> {
     const parameters = this.#bind(tx, args);
@@ -57,6 +62,11 @@ export class Query<Args extends object, Result = unknown> {
   send(tx: Transaction, args: Args): void {
     const parameters = this.#bind(tx, args);
     tx.send(this.#sql, parameters);
+  }
+
+  sendRow(tx: Transaction, args: Args, key?: string): void {
+    const parameters = this.#bind(tx, args);
+    tx.sendRow(this.#sql, parameters, key);
   }
 
   #bind({ builder }: Transaction, args: Args): unknown[] {

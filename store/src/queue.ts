@@ -1,10 +1,17 @@
-import type { Awaitable } from '#protocol';
+import type { Awaitable, JsonObject } from '#protocol';
 import type { Transaction } from './transaction.ts';
 
 export type Work<Result> = (tx: Transaction) => Awaitable<Result>;
 
+/** The call that a write will make, for reading ahead. */
+export interface Expected {
+  readonly name: string;
+  readonly params: JsonObject;
+}
+
 export interface Job {
   readonly write: boolean;
+  readonly call: Expected | undefined;
   readonly work: Work<unknown>;
   readonly resolve: (result: unknown) => void;
   readonly reject: (error: unknown) => void;
@@ -40,14 +47,15 @@ export class Queue {
   }
 
   /** Resolves once the write is on disk. If `work` throws, nothing of it is kept. */
-  write<Result>(work: Work<Result>): Promise<Result> {
-    return this.#add(true, work);
+  write<Result>(work: Work<Result>, call?: Expected): Promise<Result> {
+    return this.#add(true, work, call);
   }
 
-  #add<Result>(write: boolean, work: Work<Result>): Promise<Result> {
+  #add<Result>(write: boolean, work: Work<Result>, call?: Expected): Promise<Result> {
     return new Promise<unknown>((resolve, reject) => {
       this.jobs.push({
         write,
+        call,
         work,
         resolve,
         reject,

@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import type { TSchema } from 'typebox';
 import {
   defaultLimits,
@@ -137,8 +137,31 @@ export class RecordTable<Dto extends { id: string }> {
     });
   }
 
+  /** For a record with a generated id and no other unique key, which cannot conflict. */
+  sendInsert({ tx, limits }: Access, record: Dto): Dto {
+    this.#insert.send(tx, this.#columns.toTuple(record, limits.maxRecordBytes));
+    return record;
+  }
+
   /** Applies only while the status is still the one that was read, so it is right without a lock too. */
   async update({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Promise<Dto> {
+    const { update, args, record } = this.#updating(limits, current, changes);
+    if ((await update.run(tx, args)) === 1) return record;
+    throw new HolonError('busy', `The ${this.noun} ${quote(record.id)} was changed by another writer.`);
+  }
+
+  /** For a record that was read in this transaction, and so cannot have changed. */
+  sendUpdate({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Dto {
+    const { update, args, record } = this.#updating(limits, current, changes);
+    update.send(tx, args);
+    return record;
+  }
+
+  #updating(
+    limits: Limits,
+    current: Dto,
+    changes: Partial<Dto>,
+  ): { update: Query<unknown[]>; args: unknown[]; record: Dto } {
     const changed = Object.keys(changes);
     const record = { ...current, ...changes };
     // A record that came over a connection with a larger frame can still be changed over this one.
@@ -155,11 +178,11 @@ export class RecordTable<Dto extends { id: string }> {
           .updateTable(this.table)
           .set(this.#columns.named(args, changed))
           .where('id', '=', args[idAt])
-          .$if('status' in current, (builder) => builder.where('status', '=', args[statusAt])),
+          // An expression, or PostgreSQL may look for the row among all that have this status.
+          .$if('status' in current, (builder) => builder.where(sql`"status" || ''`, '=', args[statusAt])),
       ),
     );
-    if ((await update.run(tx, [...tuple, current.id, (current as JsonObject).status])) === 1) return record;
-    throw new HolonError('busy', `The ${this.noun} ${quote(record.id)} was changed by another writer.`);
+    return { update, args: [...tuple, current.id, (current as JsonObject).status], record };
   }
 
   async delete({ tx }: Access, id: string): Promise<void> {

@@ -2,15 +2,20 @@ import { HolonError } from '#protocol';
 import type { Connection, Driver, OpenOptions } from './driver.ts';
 import { migrations } from './migrations/index.ts';
 import { driverFor } from './open-driver.ts';
-import { type Job, Queue } from './queue.ts';
+import { type Expected, type Job, Queue } from './queue.ts';
 import { databaseNotReady, lockTimedOut } from './sqlite/failures.ts';
 import { retryDelayMs } from './sqlite/open-database.ts';
+import type { Transaction } from './transaction.ts';
 
 /**
  * How long one group may run. It bounds how long other processes wait for the lock, how long the
  * event loop goes without turning, and how many bytes of results pile up before any is sent.
  */
 const SLICE_MS = 10;
+/** A group of writes on a server begins with several round trips, which more calls have to share. */
+const REMOTE_SLICE_MS = 50;
+/** About as many calls as such a slice has time for. */
+const MAX_READ_AHEAD = 256;
 
 /** Long enough to outlast a backup or a migration, short enough that a caller is not left guessing. */
 const LOCK_WAIT_MS = 10_000;
@@ -30,6 +35,8 @@ export class Store {
   /** Absolute, `:memory:`, or a URL without its password. */
   readonly path: string;
   readonly clock: (() => Date) | undefined;
+  /** Given the calls of a group of writes before any of them runs, where that saves round trips. */
+  readAhead: ((calls: readonly Expected[], tx: Transaction) => Promise<void>) | undefined;
   readonly #driver: Driver;
   readonly #options: OpenOptions;
   /** The queues that have jobs, the longest unserved first. */
@@ -139,13 +146,16 @@ export class Store {
   async #runGroup(write: boolean): Promise<void> {
     let connection = this.#connection;
     // Counted first: a read that arrives later must not be answered from a snapshot older than itself.
-    const ready = write ? undefined : this.#readyJobs(false);
+    let ready = write ? undefined : this.#readyJobs(false);
+    const remoteWrite = write && this.#driver.remote;
     try {
       if (connection === undefined || connection.lost) connection = await this.#connect();
       if (connection === undefined) throw databaseNotReady();
       // Awaited only where it has to be, since on SQLite a turn of the queue is a measurable part of a read.
       const beginning = connection.begin(write);
       if (beginning) await beginning;
+      ready ??= this.#readyJobs(true);
+      if (remoteWrite) await this.readAhead?.(callsOf(ready), connection);
     } catch (error) {
       await connection?.rollBack();
       if (this.#driver.isPassing(error)) await this.#awaitLock(write);
@@ -156,7 +166,13 @@ export class Store {
     const ran: Job[] = [];
     const started = performance.now();
     try {
-      await this.#runJobs(connection, write, ready ?? this.#readyJobs(true), ran, started + SLICE_MS);
+      await this.#runJobs(
+        connection,
+        write,
+        ready,
+        ran,
+        started + (remoteWrite ? REMOTE_SLICE_MS : SLICE_MS),
+      );
       if (write) await connection.commit();
       if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
       for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);
@@ -254,6 +270,11 @@ export class Store {
     if (failure && write) this.#failure = failure.message;
     return failure ?? error;
   }
+}
+
+function callsOf(ready: readonly [Queue, number][]): Expected[] {
+  const jobs = ready.flatMap(([queue]) => queue.jobs.slice(0, MAX_READ_AHEAD));
+  return jobs.slice(0, MAX_READ_AHEAD).flatMap(({ call }) => call ?? []);
 }
 
 export function runtimeClosed(): HolonError {

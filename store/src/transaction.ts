@@ -9,14 +9,21 @@ export interface Transaction {
   readonly builder: Kysely<unknown>;
   rows(sql: string, parameters: readonly unknown[]): Awaitable<unknown[]>;
   tuples(sql: string, parameters: readonly unknown[]): Awaitable<unknown[][]>;
-  /** For every statement that writes. Returns how many rows changed. */
+  /** The rows of one select for each list of parameters, all together. */
+  tuplesForEach(sql: string, lists: readonly (readonly unknown[])[]): Awaitable<unknown[][]>;
+  /** For a statement that writes. Returns how many rows changed. */
   run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
   /** A write whose count nobody needs, which spares a server's client the wait. If it fails, the transaction does. */
   send(sql: string, parameters: readonly unknown[]): void;
+  /**
+   * The same for an insert that no sent write depends on, so that it can wait for others of its kind.
+   * Of those with one `key`, each replaces the row of the one before.
+   */
+  sendRow(sql: string, parameters: readonly unknown[], key?: string): void;
   readonly search: Search;
   /**
-   * Facts about rows, kept to save a write from reading them again. Nobody else can change them while
-   * the lock is held, and they are forgotten when it is given up or anything is undone or deleted.
+   * Facts about rows, kept to save reading them again. Nobody else can change them under a lock or in a
+   * snapshot, and they are forgotten when the transaction ends or anything is undone or deleted.
    */
   readonly known: Map<string, unknown>;
   /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */

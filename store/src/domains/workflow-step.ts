@@ -2,7 +2,7 @@ import type { Kysely, SelectQueryBuilder } from 'kysely';
 import * as Type from 'typebox';
 import { Nullable, type StepKind, Timestamp, WorkflowStep } from '#protocol';
 import { Columns } from '../columns.ts';
-import { atMost, type AnyTables, query, type Row } from '../query.ts';
+import { atMost, type AnyTables, type Query, query, type Row } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
 const { key, kind, status, attempts, dueAt, approvalId, error } = WorkflowStep.properties;
@@ -42,6 +42,7 @@ export type StepState = Type.Static<typeof StepState>;
 type Tables = { workflowSteps: Row<StepState> };
 type Db = Kysely<Tables>;
 type Select = SelectQueryBuilder<Tables, 'workflowSteps', object>;
+type Narrow<Args> = (select: Select, args: Args, db: Db) => Select;
 type Finder<Args> = (tx: Transaction, args: Args) => Promise<StepState[]>;
 
 const columns = new Columns<StepState>(StepState);
@@ -59,15 +60,25 @@ const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
     ),
 );
 
-function finder<Args extends object>(narrow: (select: Select, args: Args, db: Db) => Select): Finder<Args> {
-  const find = query((db: Db, args: Args) =>
+function selecting<Args extends object>(narrow: Narrow<Args>): Query<Args> {
+  return query((db: Db, args: Args) =>
     narrow(db.selectFrom('workflowSteps').select(columns.names as (keyof StepState)[]), args, db),
   );
+}
+
+function finder<Args extends object>(narrow: Narrow<Args>): Finder<Args> {
+  const find = selecting(narrow);
   return async (tx, args) => (await find.tuples(tx, args)).map((tuple) => columns.fromTuple(tuple));
 }
 
 interface InRun {
   readonly runId: string;
+}
+export interface StepPlace extends InRun {
+  readonly position: number;
+}
+interface Limited {
+  readonly limit: number;
 }
 interface Open {
   readonly status: StepState['status'];
@@ -80,8 +91,11 @@ interface At {
 const ofRun = (select: Select, { runId }: InRun): Select => select.where('workflowRunId', '=', runId);
 const open = (select: Select, wanted: Open): Select =>
   select.where('since', 'is not', null).where('status', '=', wanted.status).where('kind', '=', wanted.kind);
-const firstBy = (select: Select, column: 'claimableAt' | 'dueAt'): Select =>
-  select.where(column, 'is not', null).orderBy(column).limit(atMost(1));
+const firstBy = (select: Select, column: 'claimableAt' | 'dueAt', limit = 1): Select =>
+  select.where(column, 'is not', null).orderBy(column).limit(atMost(limit));
+const placed: Narrow<StepPlace> = (select, place) =>
+  ofRun(select, place).where('position', '=', place.position);
+const selectPlaced = selecting(placed);
 const overdue = (select: Select, { kind: wanted, now }: Pick<Open, 'kind'> & At): Select =>
   select.where('kind', '=', wanted).where('dueAt', '<=', now);
 
@@ -133,12 +147,14 @@ export interface OpenSteps {
 
 export const workflowSteps = {
   save(tx: Transaction, step: StepState): void {
-    upsert.send(tx, columns.toTuple(step, Number.POSITIVE_INFINITY));
+    const key = `${step.position} ${step.workflowRunId}`;
+    upsert.sendRow(tx, columns.toTuple(step, Number.POSITIVE_INFINITY), key);
   },
 
-  at: finder<InRun & { position: number }>((select, args) =>
-    ofRun(select, args).where('position', '=', args.position),
-  ),
+  at: finder(placed),
+  async atEach(tx: Transaction, places: readonly StepPlace[]): Promise<StepState[]> {
+    return (await selectPlaced.tuplesForEach(tx, places)).map((tuple) => columns.fromTuple(tuple));
+  },
   all: finder<InRun>(ofRun),
   due: finder<InRun & At>((select, args) =>
     ofRun(select, args).where('dueAt', '<=', args.now).orderBy('dueAt'),
@@ -147,25 +163,24 @@ export const workflowSteps = {
     firstBy(ofRun(select, args).where('dueAt', '>', args.now), 'dueAt'),
   ),
   /** In the order of the definition. */
-  openInRun: finder<InRun & Open & { after: number; limit: number }>((select, args) =>
+  openInRun: finder<InRun & Open & Limited & { after: number }>((select, args) =>
     open(ofRun(select, args), args)
       .where('position', '>', args.after)
       .orderBy('position')
       .limit(atMost(args.limit)),
   ),
 
-  /** Across runs: the step that has been claimable longest, or else the one that will be first. */
-  nextOfKind: finder<Pick<Open, 'kind'>>((select, args) =>
-    firstBy(select.where('kind', '=', args.kind), 'claimableAt'),
+  nextOfKind: finder<Pick<Open, 'kind'> & Limited>((select, args) =>
+    firstBy(select.where('kind', '=', args.kind), 'claimableAt', args.limit),
   ),
-  nextInQueue: finder<{ queue: string }>((select, args) =>
-    firstBy(select.where('channel', '=', args.queue), 'claimableAt'),
+  nextInQueue: finder<{ queue: string } & Limited>((select, args) =>
+    firstBy(select.where('channel', '=', args.queue), 'claimableAt', args.limit),
   ),
   nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) =>
     firstBy(select.where('kind', '=', args.kind), 'dueAt'),
   ),
   open: finder<Open & At>((select, args, db) => ofLiveRuns(open(select, args), db, args)),
-  overdue: finder<Pick<Open, 'kind'> & At & { limit: number }>((select, args) =>
+  overdue: finder<Pick<Open, 'kind'> & At & Limited>((select, args) =>
     overdue(select, args).orderBy('dueAt').limit(atMost(args.limit)),
   ),
 

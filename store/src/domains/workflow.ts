@@ -13,7 +13,7 @@ export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
 );
 
 /** The counts let a transition work out the run's status without reading its other steps. */
-const RunState = Type.Object({
+export const RunState = Type.Object({
   ...WorkflowRun.properties,
   /** Steps that have neither succeeded nor been skipped. */
   unfinished: Type.Integer(),
@@ -75,9 +75,9 @@ const selectValue = query((db: Values, args: [string, string]) =>
 
 /** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
 export const workflowValues = {
-  async put(tx: Transaction, runId: string, stepKey: string, value: unknown): Promise<void> {
+  put(tx: Transaction, runId: string, stepKey: string, value: unknown): void {
     if (value !== null && value !== undefined)
-      await insertValue.run(tx, [runId, stepKey, JSON.stringify(value)]);
+      insertValue.sendRow(tx, [runId, stepKey, JSON.stringify(value)]);
   },
   async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
     const [tuple] = await selectValue.tuples(tx, [runId, stepKey]);

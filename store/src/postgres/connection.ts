@@ -4,6 +4,7 @@ import type { Awaitable } from '#protocol';
 import type { Changes, Watch } from '../changes.ts';
 import type { Connection } from '../driver.ts';
 import { tooNew } from '../sqlite/failures.ts';
+import { forEach, joined, type Write } from './batches.ts';
 import { encodeText, kyselyOn, search } from './dialect.ts';
 import { isAway, lostDuringCommit } from './failures.ts';
 import { WRITE_LOCK } from './open-client.ts';
@@ -14,6 +15,8 @@ const CHANNEL = 'holon';
 const MAX_NOTICE_BYTES = 7900;
 /** TCP alone would wait a quarter of an hour for a server that has vanished. */
 const MAX_SILENCE_MS = 60_000;
+/** Past this they go out between two calls, and the server works on them while the next calls run. */
+const MAX_HELD = 256;
 const STATE =
   'select version, extract(epoch from clock_timestamp())::float8 * 1000 as now, pg_backend_pid() as pid from "holonFormat"';
 /** Short, because the same connection has reads to answer. The store tries again until its own limit. */
@@ -21,6 +24,14 @@ const BEGIN_WRITE = `begin; set local lock_timeout = '250ms'; select ${WRITE_LOC
 const BEGIN_READ = `begin isolation level repeatable read read only; ${STATE}`;
 
 const terminated = (): Error => new Error('Connection terminated');
+
+/** An `atomically` that is open. */
+interface Level {
+  /** Where its own writes begin among those held. */
+  from: number;
+  /** It needs a savepoint only once one of its writes goes out before it has ended. */
+  saved: boolean;
+}
 
 export interface Shared {
   readonly path: string;
@@ -41,8 +52,9 @@ export class PostgresConnection implements Connection {
   readonly #names = new Map<string, string>();
   #announced: Set<string> | 'all' = new Set();
   #afterCommit: (() => void)[] = [];
-  /** For each `atomically` that is open, whether it has written and so has a savepoint. */
-  readonly #levels: boolean[] = [];
+  /** Writes that nobody waits for, kept back so that they can go out together. */
+  #held: Write[] = [];
+  readonly #levels: Level[] = [];
   #writing = false;
   #open = false;
   #pid = 0;
@@ -89,8 +101,9 @@ export class PostgresConnection implements Connection {
       this.send(`select pg_notify('${CHANNEL}', $1)`, [
         Buffer.byteLength(notice) > MAX_NOTICE_BYTES ? '' : notice,
       ]);
+    const committing = this.#afterHeld(false, () => this.#noting(this.#client.query('commit')));
     this.#open = false;
-    const { command } = await this.#noting(this.#client.query('commit')).catch((error: unknown) => {
+    const { command } = await committing.catch((error: unknown) => {
       throw this.#writing && isAway(error) ? lostDuringCommit(this.#shared.path) : error;
     });
     // That is how the server answers when a statement that nobody waited for has failed.
@@ -101,7 +114,7 @@ export class PostgresConnection implements Connection {
   }
 
   async rollBack(): Promise<void> {
-    [this.#announced, this.#afterCommit] = [new Set(), []];
+    [this.#announced, this.#afterCommit, this.#held] = [new Set(), [], []];
     const wasOpen = this.#open;
     this.#open = false;
     if (wasOpen && !this.lost)
@@ -114,34 +127,45 @@ export class PostgresConnection implements Connection {
   }
 
   async rows(sql: string, parameters: readonly unknown[]): Promise<unknown[]> {
-    return (await this.#query(sql, parameters)).rows;
+    return (await this.#afterHeld(false, () => this.#query(sql, parameters))).rows;
   }
 
   async tuples(sql: string, parameters: readonly unknown[]): Promise<unknown[][]> {
-    return (await this.#query(sql, parameters, 'array')).rows;
+    return (await this.#afterHeld(false, () => this.#query(sql, parameters, 'array'))).rows;
+  }
+
+  tuplesForEach(select: string, lists: readonly (readonly unknown[])[]): Promise<unknown[][]> {
+    const { sql, parameters } = forEach(select, lists);
+    return this.tuples(sql, parameters);
   }
 
   async run(sql: string, parameters: readonly unknown[]): Promise<number> {
-    this.#beforeWrite();
-    return (await this.#query(sql, parameters)).rowCount ?? 0;
+    return (await this.#afterHeld(true, () => this.#query(sql, parameters))).rowCount ?? 0;
   }
 
   send(sql: string, parameters: readonly unknown[]): void {
-    this.#beforeWrite();
-    this.#query(sql, parameters).catch(() => {});
+    this.#requireOpen();
+    this.#held.push({ sql, parameters, row: undefined });
+  }
+
+  sendRow(sql: string, parameters: readonly unknown[], key?: string): void {
+    this.#requireOpen();
+    this.#held.push({ sql, parameters, row: key ?? parameters });
   }
 
   async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
-    const level = this.#levels.push(false);
+    if (this.#held.length >= MAX_HELD) this.#afterHeld(false, () => {});
+    const level = { from: this.#held.length, saved: false };
+    const depth = this.#levels.push(level);
     const actions = this.#afterCommit.length;
     try {
       return await work();
     } catch (error) {
       this.#afterCommit.length = actions;
-      if (this.#levels.at(-1) && this.fault === undefined) {
-        this.known.clear();
-        await this.#query(`rollback to savepoint level${level}`, []);
-      }
+      if (level.saved || this.#held.length > level.from) this.known.clear();
+      this.#held.length = level.from;
+      if (level.saved && this.fault === undefined)
+        await this.#query(`rollback to savepoint level${depth}`, []);
       throw error;
     } finally {
       this.#levels.pop();
@@ -167,31 +191,46 @@ export class PostgresConnection implements Connection {
   /** Deleted rows leave the server's files when it vacuums them, which is its operator's to arrange. */
   scrubAfterCommit(): void {}
 
-  /** Most refusals come before any change, so a savepoint is set only once one is about to be made. */
-  #beforeWrite(): void {
-    this.#levels.forEach((saved, index) => {
-      if (!saved) this.#query(`savepoint level${index + 1}`, []).catch(() => {});
-      this.#levels[index] = true;
-    });
+  /** Sends what is held, and in the same packet what `last` sends. */
+  #afterHeld<Result>(lastWrites: boolean, last: () => Result): Result {
+    this.#requireOpen();
+    const { stream } = this.#client.connection;
+    const held = this.#held;
+    this.#held = [];
+    stream.cork();
+    try {
+      let sent = 0;
+      for (const [index, level] of this.#levels.entries()) {
+        if (!level.saved && (lastWrites || level.from < held.length)) {
+          this.#post(held.slice(sent, (sent = level.from)));
+          this.#query(`savepoint level${index + 1}`, []).catch(() => {});
+          level.saved = true;
+        }
+        level.from = 0;
+      }
+      this.#post(held.slice(sent));
+      return last();
+    } finally {
+      stream.uncork();
+    }
+  }
+
+  /** A failure is noted as the transaction's fault. */
+  #post(writes: readonly Write[]): void {
+    for (const { sql, parameters } of joined(writes)) this.#query(sql, parameters).catch(() => {});
+  }
+
+  /** Outside a transaction, a statement would commit by itself. */
+  #requireOpen(): void {
+    if (!this.#open) throw new Error('The transaction has ended.');
   }
 
   #query(text: string, parameters: readonly unknown[], rowMode?: 'array'): Promise<QueryResult> {
-    // Outside a transaction, a statement would commit by itself.
-    if (!this.#open) throw new Error('The transaction has ended.');
     let name = this.#names.get(text);
     if (name === undefined) this.#names.set(text, (name = `s${this.#names.size}`));
-    this.#gather();
     return this.#noting(
       this.#client.query({ name, text, values: parameters.map(encodeText), rowMode } as never),
     );
-  }
-
-  /** Statements that nobody waits for go out in one packet with the next that somebody does. */
-  #gather(): void {
-    const { stream } = this.#client.connection;
-    if (stream.writableCorked > 0) return;
-    stream.cork();
-    process.nextTick(() => stream.uncork());
   }
 
   /** Any failed statement ends a transaction here. */

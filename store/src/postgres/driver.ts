@@ -26,6 +26,7 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
   };
   return {
     path,
+    remote: true,
     clock: () => new Date(originMs + performance.now()),
     async connect() {
       try {

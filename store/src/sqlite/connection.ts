@@ -56,9 +56,8 @@ export class SqliteConnection implements Connection {
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#userVersion.get() as number;
     if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
-    if (!write) return;
-    this.#statement('SAVEPOINT start').run();
-    this.known.clear();
+    if (this.known.size > 0) this.known.clear();
+    if (write) this.#statement('SAVEPOINT start').run();
   }
 
   commit(): void {
@@ -103,6 +102,10 @@ export class SqliteConnection implements Connection {
     }
   }
 
+  tuplesForEach(sql: string, lists: readonly (readonly unknown[])[]): unknown[][] {
+    return lists.flatMap((parameters) => this.tuples(sql, parameters));
+  }
+
   run(sql: string, parameters: readonly unknown[]): number {
     // Outside a transaction, a statement would commit by itself.
     if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
@@ -119,6 +122,10 @@ export class SqliteConnection implements Connection {
   }
 
   send(sql: string, parameters: readonly unknown[]): void {
+    this.run(sql, parameters);
+  }
+
+  sendRow(sql: string, parameters: readonly unknown[]): void {
     this.run(sql, parameters);
   }
 

@@ -9,11 +9,11 @@ import {
   type Reason,
   type WorkflowStepMethods,
 } from '#protocol';
-import { type StepState, workflowSteps } from '#store';
+import { claimTopic, heldRuns, type Scope, type StepState } from '#store';
 import type { Context } from '../../context.ts';
 import { briefly } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
-import { claimTopic, Flow } from './flow.ts';
+import { Flow } from './flow.ts';
 import { isFinal, requireHolder, requireKind } from './machine.ts';
 import { changedStep } from './present.ts';
 import { checkValue, finish, inputOf, openSteps } from './progress.ts';
@@ -32,14 +32,15 @@ export async function claimStep(wanted: Wanted, context: Context): Promise<{ cla
   return { claim };
 }
 
+export function scopeOf(queue: string | undefined): Scope {
+  return queue === undefined ? { kind: 'external' } : { queue };
+}
+
 async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | null> {
   const { tx, now } = context;
-  const scope: { kind: 'external' } | { queue: string } =
-    wanted.queue === undefined ? { kind: 'external' } : { queue: wanted.queue };
+  const scope = scopeOf(wanted.queue);
   for (;;) {
-    const [next] = await ('kind' in scope
-      ? workflowSteps.nextOfKind(tx, scope)
-      : workflowSteps.nextInQueue(tx, scope));
+    const [next] = await heldRuns.nextSteps(tx, scope, 1);
     const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
     // A step that is ready stays so, even if the clock has stepped back since.
     if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0)) {

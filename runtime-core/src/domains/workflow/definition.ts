@@ -75,12 +75,12 @@ export class Graph {
   readonly steps: readonly StepDefinition[];
   /** For each step, the positions of those that depend on it. */
   readonly dependents: readonly (readonly number[])[];
-  readonly #positions: ReadonlyMap<string, number>;
+  readonly positions: ReadonlyMap<string, number>;
 
   constructor(name: string, steps: readonly StepDefinition[]) {
     this.name = name;
     this.steps = steps;
-    this.#positions = new Map(steps.map(({ key }, position) => [key, position]));
+    this.positions = new Map(steps.map(({ key }, position) => [key, position]));
     const dependents = steps.map((): number[] => []);
     steps.forEach(({ dependsOn = [] }, position) => {
       for (const key of dependsOn) dependents[this.positionOf(key)]?.push(position);
@@ -89,7 +89,7 @@ export class Graph {
   }
 
   positionOf(key: string): number {
-    const position = this.#positions.get(key);
+    const position = this.positions.get(key);
     if (position !== undefined) return position;
     throw new HolonError('not_found', `The workflow ${quote(this.name)} has no step ${quote(key)}.`, {
       fix: 'See its steps with workflow-run/read.',
@@ -106,14 +106,16 @@ const caches = new WeakMap<Services, Map<string, Graph>>();
 
 /** Safe to remember across processes, because a definition is never changed or deleted. */
 export async function graphOf(context: Context, id: string): Promise<Graph> {
-  const cache = caches.get(context.services) ?? new Map<string, Graph>();
-  const cached = cache.get(id);
+  const { services, tx } = context;
+  const cached = caches.get(services)?.get(id) ?? (tx.known.get(`graph/${id}`) as Graph | undefined);
   if (cached) return cached;
   const { name, steps } = await workflowDefinitions.read(context, id);
   const graph = new Graph(name, steps);
-  context.tx.afterCommit(() => {
+  tx.known.set(`graph/${id}`, graph);
+  tx.afterCommit(() => {
+    const cache = caches.get(services) ?? new Map<string, Graph>();
     if (cache.size >= CACHED_GRAPHS) cache.delete(cache.keys().next().value as string);
-    caches.set(context.services, cache.set(id, graph));
+    caches.set(services, cache.set(id, graph));
   });
   return graph;
 }

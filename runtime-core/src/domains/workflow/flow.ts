@@ -1,5 +1,13 @@
 import { type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
-import { PATIENT, type RunState, type StepState, workflowEvents, workflowRuns, workflowSteps } from '#store';
+import {
+  claimTopic,
+  heldRuns,
+  PATIENT,
+  type RunState,
+  type StepState,
+  workflowEvents,
+  workflowSteps,
+} from '#store';
 import type { Context } from '../../context.ts';
 import { cancelApprovals } from '../../execution/approvals.ts';
 import { lowestTrust } from '../../execution/policy.ts';
@@ -10,11 +18,6 @@ const CHANGING = ['status', 'trust', 'error', 'endedAt', 'updatedAt', 'unfinishe
 
 /** Announced when the host's scheduler has something sooner to do. */
 export const DUE_TOPIC = `${PATIENT}due`;
-
-/** Announced when a step of this kind, or in this queue, can be started sooner than was known. */
-export function claimTopic(scope: { readonly kind: string } | { readonly queue: string }): string {
-  return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
-}
 
 /**
  * One workflow run within one transaction. It loads only the steps that are asked for, applies the
@@ -44,17 +47,19 @@ export class Flow {
     context.goalId ??= run.goalId ?? undefined;
   }
 
-  static async insert(context: Context, graph: Graph, run: RunState): Promise<Flow> {
-    const flow = new Flow(context, graph, await workflowRuns.insert(context, run), true);
+  /** For a run that has just been inserted, with the steps counted that starting it is about to make active. */
+  static ofNew(context: Context, graph: Graph, inserted: RunState): Flow {
+    const flow = new Flow(context, graph, inserted, true);
+    flow.#run = { ...inserted, active: 0 };
     flow.#logStatus();
     return flow;
   }
 
   /** The run as it is now: leases that have lapsed, pauses that are over and waits that have timed out. */
   static async load(context: Context, source: string | RunState): Promise<Flow> {
-    const run = typeof source === 'string' ? await workflowRuns.read(context, source) : source;
+    const run = typeof source === 'string' ? await heldRuns.read(context, source) : source;
     const flow = new Flow(context, await graphOf(context, run.definitionId), run, false);
-    if (isFinal(run)) return flow;
+    if (isFinal(run) || !heldRuns.mayBeDue(context.tx, run.id, context.now)) return flow;
     for (const step of await workflowSteps.due(context.tx, { runId: run.id, now: context.now })) {
       if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
     }
@@ -92,9 +97,9 @@ export class Flow {
     const known = this.#steps.get(position);
     if (known) return known;
     const runId = this.#run.id;
-    const rows =
-      stored ?? (this.#allLoaded ? [] : await workflowSteps.at(this.context.tx, { runId, position }));
-    const step = rows[0] ?? untouched(runId, position, this.graph.spec({ position }));
+    const row =
+      stored || this.#allLoaded ? stored?.[0] : await heldRuns.step(this.context.tx, { runId, position });
+    const step = row ?? untouched(runId, position, this.graph.spec({ position }));
     this.#steps.set(position, step);
     return step;
   }
@@ -158,7 +163,7 @@ export class Flow {
     const { context } = this;
     this.#logStatus();
     for (const position of this.#changed)
-      workflowSteps.save(context.tx, this.#steps.get(position) as StepState);
+      heldRuns.saveStep(context.tx, this.#steps.get(position) as StepState);
     for (const topic of this.#wakes) context.tx.announce(topic);
     this.#changed.clear();
     this.#wakes.clear();
@@ -172,7 +177,7 @@ export class Flow {
     for (const field of CHANGING) if (run[field] !== stored[field]) changes[field] = run[field];
     if (Object.keys(changes).length === 0) return;
     if (isFinal(run) && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
-    this.#run = this.#stored = await workflowRuns.update(context, stored, changes);
+    this.#run = this.#stored = heldRuns.update(context, stored, changes);
   }
 
   #put(step: StepState): StepState {

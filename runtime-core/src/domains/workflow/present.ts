@@ -19,11 +19,12 @@ export function presentRun({ unfinished: _u, active: _a, root: _r, ...run }: Run
   return run;
 }
 
-export async function withSteps(flow: Flow): Promise<WorkflowRunWithSteps> {
+/** `given` is the run's input, where the caller has it. */
+export async function withSteps(flow: Flow, given?: unknown): Promise<WorkflowRunWithSteps> {
   const steps: WorkflowStep[] = [];
   for (const step of await flow.allSteps()) steps.push(await presentStep(flow, step));
   const { run, context } = flow;
-  const input = await workflowValues.get(context.tx, run.id, '');
+  const input = given === undefined ? await workflowValues.get(context.tx, run.id, '') : given;
   return {
     ...presentRun(run),
     input,

@@ -38,7 +38,7 @@ export async function skip(flow: Flow, step: StepState): Promise<void> {
 }
 
 async function succeed(flow: Flow, step: StepState, output: unknown): Promise<StepState> {
-  await workflowValues.put(flow.context.tx, flow.run.id, step.key, output);
+  workflowValues.put(flow.context.tx, flow.run.id, step.key, output);
   return flow.signal(step, { cause: 'finished' });
 }
 

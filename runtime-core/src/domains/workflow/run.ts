@@ -9,6 +9,7 @@ import {
   evidence,
   type Filter,
   goals,
+  heldRuns,
   type RunState,
   workflowDefinitions,
   workflowEvents,
@@ -34,7 +35,8 @@ export function requireOpen({ run }: Flow): void {
 }
 
 export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
-  'workflow-run/create': async (params, context) => withSteps(await createRun(params, context)),
+  'workflow-run/create': async (params, context) =>
+    withSteps(await createRun(params, context), params.input ?? null),
 
   async 'workflow-run/read'({ id, stepKey, waitMs }, context) {
     await context.pin(workflowRuns, id);
@@ -106,13 +108,13 @@ export async function createRun(
   const graph = await graphOf(context, definitionId);
   const { goalId, root, trust } = await settingOf(context, params.goalId);
   const { id, ...stamp } = context.stamp(params);
-  const works = graph.steps.some(
+  const { length: active } = graph.steps.filter(
     ({ kind, dependsOn, requiresApproval }) =>
       (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
   );
-  const flow = await Flow.insert(context, graph, {
+  const run: RunState = {
     id,
-    status: works ? 'running' : 'waiting',
+    status: active > 0 ? 'running' : 'waiting',
     name: graph.name,
     definitionId,
     goalId,
@@ -123,10 +125,12 @@ export async function createRun(
     ...stamp,
     updatedAt: context.now,
     unfinished: graph.steps.length,
-    active: 0,
+    active,
     root: origin?.root ?? root,
-  });
-  await workflowValues.put(context.tx, id, '', input);
+  };
+  await heldRuns.insert(context, run, params.id !== undefined);
+  const flow = Flow.ofNew(context, graph, run);
+  workflowValues.put(context.tx, id, '', input);
   await start(flow);
   await flow.save();
   return flow;

@@ -39,7 +39,7 @@ export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
     Flow.change(context, id, async (flow) => {
       checkValue(output, '/output');
       const step = await waitingStep(flow, stepKey, 'human-gate');
-      if (decision === 'reject') await workflowValues.put(context.tx, id, stepKey, output);
+      if (decision === 'reject') workflowValues.put(context.tx, id, stepKey, output);
       const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
       await (decision === 'approve'
         ? finish(flow, step, output)

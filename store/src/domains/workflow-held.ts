@@ -1,0 +1,148 @@
+/**
+ * The runs and steps that a transaction has read, kept in step with what it writes. So a transition
+ * reads no row twice, and the rows for a whole group of them can be fetched at once.
+ */
+import type { Kysely } from 'kysely';
+import { Columns } from '../columns.ts';
+import { type AnyTables, query } from '../query.ts';
+import type { Access } from '../record-table.ts';
+import type { Transaction } from '../transaction.ts';
+import { RunState, workflowEvents, workflowRuns } from './workflow.ts';
+import { type StepPlace, type StepState, workflowSteps } from './workflow-step.ts';
+
+interface Held {
+  run: RunState;
+  /** None of its steps is due before this. */
+  dueFrom: string | null;
+  readonly steps: Map<number, StepState>;
+}
+
+/** Where a worker takes its steps from. */
+export type Scope = { readonly kind: StepState['kind'] } | { readonly queue: string };
+
+/** The first steps of a scope, in the order in which they can be claimed. */
+interface Line {
+  readonly steps: StepState[];
+  /** No other step of the scope is, or will become, claimable. */
+  readonly whole: boolean;
+}
+
+const columns = new Columns<RunState>(RunState);
+
+const selectRun = query((db: Kysely<AnyTables>, args: [id: string]) => {
+  const rowsOf = (table: string): ReturnType<typeof db.selectFrom<string>> =>
+    db.selectFrom(table).whereRef('workflowRunId', '=', 'workflowRuns.id');
+  const lastSeq = rowsOf('workflowEvents').select(({ fn }) => fn.max('seq').as('seq'));
+  const dueFrom = rowsOf('workflowSteps')
+    .where('dueAt', 'is not', null)
+    .select(({ fn }) => fn.min('dueAt').as('at'));
+  return db
+    .selectFrom('workflowRuns')
+    .select([...columns.names, lastSeq.as('lastSeq'), dueFrom.as('dueFrom')])
+    .where('id', '=', args[0]);
+});
+
+/** Announced when a step of the scope can be started sooner than was known. */
+export function claimTopic(scope: Scope): string {
+  return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
+}
+
+const heldOf = (tx: Transaction, id: string): Held | undefined => tx.known.get(`run/${id}`) as Held;
+const lineOf = (tx: Transaction, scope: Scope): Line | undefined => tx.known.get(claimTopic(scope)) as Line;
+
+function hold(tx: Transaction, run: RunState, lastSeq: number, dueFrom: string | null): Held {
+  const held = { run, dueFrom, steps: new Map() };
+  tx.known.set(`run/${run.id}`, held);
+  workflowEvents.noteLastSeq(tx, run.id, lastSeq);
+  return held;
+}
+
+function holdRow(tx: Transaction, tuple: unknown[]): Held {
+  const [lastSeq, dueFrom] = tuple.splice(-2) as [number | null, string | null];
+  return hold(tx, columns.fromTuple(tuple), lastSeq ?? 0, dueFrom);
+}
+
+function reorder(line: Line | undefined, step: StepState): void {
+  if (line === undefined) return;
+  const { steps, whole } = line;
+  const { workflowRunId, position, claimableAt } = step;
+  const was = steps.findIndex((one) => one.position === position && one.workflowRunId === workflowRunId);
+  if (was >= 0) steps.splice(was, 1);
+  if (claimableAt === null) return;
+  const next = steps.findIndex((one) => (one.claimableAt as string) > claimableAt);
+  if (next >= 0) steps.splice(next, 0, step);
+  else if (whole) steps.push(step);
+}
+
+/** Every write to a run or a step goes through here. */
+export const heldRuns = {
+  /** Throws `not_found`. */
+  async read({ tx }: Access, id: string): Promise<RunState> {
+    const held = heldOf(tx, id);
+    if (held) return held.run;
+    const [tuple] = await selectRun.tuples(tx, [id]);
+    if (tuple === undefined) throw workflowRuns.notFound(id);
+    return holdRow(tx, tuple).run;
+  },
+
+  /** Only an id that the caller chose can be taken, so only then does it wait for the answer. */
+  async insert(access: Access, run: RunState, chosenId: boolean): Promise<void> {
+    if (chosenId) await workflowRuns.insert(access, run);
+    else workflowRuns.sendInsert(access, run);
+    hold(access.tx, run, 0, null);
+  },
+
+  update(access: Access, stored: RunState, changes: Partial<RunState>): RunState {
+    const run = workflowRuns.sendUpdate(access, stored, changes);
+    const held = heldOf(access.tx, run.id);
+    if (held) held.run = held.run === stored ? run : { ...held.run, ...changes };
+    return run;
+  },
+
+  /** False is certain. */
+  mayBeDue(tx: Transaction, id: string, now: string): boolean {
+    const dueFrom = heldOf(tx, id)?.dueFrom;
+    return dueFrom === undefined || (dueFrom !== null && dueFrom <= now);
+  },
+
+  /** Nothing, for a step that has no row yet. */
+  async step(tx: Transaction, place: StepPlace): Promise<StepState | undefined> {
+    return heldOf(tx, place.runId)?.steps.get(place.position) ?? (await workflowSteps.at(tx, place))[0];
+  },
+
+  saveStep(tx: Transaction, step: StepState): void {
+    workflowSteps.save(tx, step);
+    reorder(lineOf(tx, { kind: step.kind }), step);
+    if (step.channel !== null) reorder(lineOf(tx, { queue: step.channel }), step);
+    const held = heldOf(tx, step.workflowRunId);
+    if (held === undefined) return;
+    held.steps.set(step.position, step);
+    if (step.dueAt !== null && (held.dueFrom === null || step.dueAt < held.dueFrom))
+      held.dueFrom = step.dueAt;
+  },
+
+  /** Across runs: the steps that have been claimable longest, and then those that will be first. */
+  async nextSteps(tx: Transaction, scope: Scope, limit: number): Promise<readonly StepState[]> {
+    const line = lineOf(tx, scope);
+    if (line && (line.whole || line.steps.length >= limit)) return line.steps.slice(0, limit);
+    const steps = await ('kind' in scope
+      ? workflowSteps.nextOfKind(tx, { ...scope, limit })
+      : workflowSteps.nextInQueue(tx, { ...scope, limit }));
+    tx.known.set(claimTopic(scope), { steps: [...steps], whole: steps.length < limit });
+    return steps;
+  },
+
+  /** Returns those that exist. */
+  async fetchRuns(tx: Transaction, ids: Iterable<string>): Promise<Map<string, RunState>> {
+    const tuples = await selectRun.tuplesForEach(
+      tx,
+      Array.from(ids, (id): [string] => [id]),
+    );
+    return new Map(tuples.map((tuple) => holdRow(tx, tuple)).map(({ run }) => [run.id, run]));
+  },
+
+  async fetchSteps(tx: Transaction, places: readonly StepPlace[]): Promise<void> {
+    for (const step of await workflowSteps.atEach(tx, places))
+      heldOf(tx, step.workflowRunId)?.steps.set(step.position, step);
+  },
+};
