@@ -96,6 +96,7 @@ const firstBy = (select: Select, column: 'claimableAt' | 'dueAt', limit = 1): Se
 const placed: Narrow<StepPlace> = (select, place) =>
   ofRun(select, place).where('position', '=', place.position);
 const selectPlaced = selecting(placed);
+const dueInRun = finder<InRun & At>((select, args) => ofRun(select, args).where('dueAt', '<=', args.now));
 const overdue = (select: Select, { kind: wanted, now }: Pick<Open, 'kind'> & At): Select =>
   select.where('kind', '=', wanted).where('dueAt', '<=', now);
 
@@ -156,9 +157,11 @@ export const workflowSteps = {
     return (await selectPlaced.tuplesForEach(tx, places)).map((tuple) => columns.fromTuple(tuple));
   },
   all: finder<InRun>(ofRun),
-  due: finder<InRun & At>((select, args) =>
-    ofRun(select, args).where('dueAt', '<=', args.now).orderBy('dueAt'),
-  ),
+  /** The earliest first. Ties go by position, which the index does not hold, so that both engines agree. */
+  async due(tx: Transaction, args: InRun & At): Promise<StepState[]> {
+    const at = ({ dueAt }: StepState): number => Date.parse(dueAt as string);
+    return (await dueInRun(tx, args)).sort((a, b) => at(a) - at(b) || a.position - b.position);
+  },
   nextDue: finder<InRun & At>((select, args) =>
     firstBy(ofRun(select, args).where('dueAt', '>', args.now), 'dueAt'),
   ),
