@@ -6,6 +6,7 @@ import {
   type LogPage,
   type Page,
   pagingOf,
+  isBusy,
   patiently,
   type RustCodeTool,
   type WorkflowRun,
@@ -131,7 +132,7 @@ async function* untilRunEnds(
   const read = (name: string, given: JsonObject): Promise<unknown> =>
     patiently(
       () => target.call(name, given),
-      () => signal.aborted,
+      (error) => isBusy(error) && !signal.aborted,
     );
   while (!signal.aborted) {
     const waitMs = ended ? 0 : 500;

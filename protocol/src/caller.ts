@@ -1,7 +1,7 @@
-import { HolonError } from './errors.ts';
 import type { Method, ParamsOf, ResultOf } from './method.ts';
 import { defaultLimits } from './limits.ts';
 import type { LogPage } from './paging.ts';
+import { isBusy, patiently } from './patiently.ts';
 
 export interface CallOptions {
   /** Ends a call that waits or executes with `cancelled`. A write that has been sent still completes. */
@@ -41,8 +41,6 @@ export interface LogParams {
   readonly waitMs?: number;
 }
 
-const MAX_BUSY_READS = 5;
-
 /** Reads a log by cursor until `stopped()`. Stopping is how a follower ends, so it is no error. */
 export async function* followLog<Entry>(
   read: (params: LogParams) => Promise<unknown>,
@@ -55,7 +53,11 @@ export async function* followLog<Entry>(
   while (!stopped()) {
     let page: LogPage<Entry>;
     try {
-      page = (await patiently(() => read({ ...params, afterSeq, waitMs }), stopped)) as LogPage<Entry>;
+      // A database that is restarting is no reason to stop following.
+      page = (await patiently(
+        () => read({ ...params, afterSeq, waitMs }),
+        (error) => isBusy(error) && !stopped(),
+      )) as LogPage<Entry>;
     } catch (error) {
       if (stopped()) return;
       throw error;
@@ -65,21 +67,5 @@ export async function* followLog<Entry>(
       yield entry;
     }
     afterSeq = page.lastSeq;
-  }
-}
-
-/** Repeats a read that is refused as busy: a database that is restarting is no reason to stop following. */
-export async function patiently<Result>(
-  read: () => Promise<Result>,
-  stopped: () => boolean,
-): Promise<Result> {
-  for (let refusals = 1; ; refusals++) {
-    try {
-      return await read();
-    } catch (error) {
-      if (!(error instanceof HolonError && error.kind === 'busy') || refusals > MAX_BUSY_READS || stopped())
-        throw error;
-      await new Promise((later) => setTimeout(later, 100));
-    }
   }
 }

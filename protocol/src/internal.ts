@@ -51,3 +51,4 @@ export * from './domains/observation.ts';
 export * from './domains/rust-code-tool.ts';
 export * from './domains/trigger.ts';
 export * from './domains/steering.ts';
+export * from './patiently.ts';

@@ -19,14 +19,13 @@ export function openRpcDocument(protocol: Protocol): JsonObject {
     });
   }
 
-  const { connection_lost: _clientOnly, ...sent } = errorKinds;
   const document = {
     openrpc: '1.3.2',
     info: { title: protocol.name, version: protocol.version },
     methods: [...protocol.methods].map(([name, row]) => describeMethod(name, row, share)),
     components: {
       schemas,
-      errors: mapValues<{ code: number; meaning: string }, object>(sent, ({ code, meaning }, kind) => ({
+      errors: mapValues<{ code: number; meaning: string }, object>(errorKinds, ({ code, meaning }, kind) => ({
         code,
         message: meaning,
         data: { kind },

@@ -1,4 +1,5 @@
-import { envelopeBytes, invalidParam, type Limits, type ListParams, type Page, wireBytes } from '#protocol';
+import { envelopeBytes, type Limits, type ListParams, type Page, wireBytes } from '#protocol';
+import { decodeCursor, encodeCursor } from '#store';
 
 /** Pages a list that is put together in memory. The cursor is the last item's key, so changes do not shift it. */
 export function pageByKey<Item>(
@@ -8,16 +9,7 @@ export function pageByKey<Item>(
   params: ListParams,
   limits: Limits,
 ): Page<Item> {
-  const [, from, direction, after] =
-    /^(\w+) (asc|desc) (.*)$/s.exec(Buffer.from(params.cursor ?? '', 'base64url').toString()) ?? [];
-  const order = params.order ?? direction ?? 'asc';
-  if (params.cursor !== undefined && (from !== list || direction !== order)) {
-    throw invalidParam(
-      '/cursor',
-      'is not a cursor of this list in this order',
-      'Pass the nextCursor of the page before.',
-    );
-  }
+  const { order, last: after } = decodeCursor(list, params);
   const precedes = (a: string, b: string): boolean => (order === 'asc' ? a < b : a > b);
   const rest = all
     .filter((item) => after === undefined || precedes(after, keyOf(item)))
@@ -30,7 +22,6 @@ export function pageByKey<Item>(
   const last = items.length < rest.length ? items.at(-1) : undefined;
   return {
     items,
-    nextCursor:
-      last === undefined ? null : Buffer.from(`${list} ${order} ${keyOf(last)}`).toString('base64url'),
+    nextCursor: last === undefined ? null : encodeCursor(list, order, keyOf(last)),
   };
 }

@@ -1,5 +1,6 @@
 /** `npm run faults`: the long form of what `scripts/test/faults.test.ts` runs. It stops at the first fault. */
 import { startPostgres, withoutPostgres } from '#testing';
+import { cuts } from './cuts.ts';
 import { deafClient, endlessLine } from './floods.ts';
 import { kills } from './kills.ts';
 import { sharedDatabase } from './postgres.ts';
@@ -19,6 +20,7 @@ else {
   console.log('ok  PostgreSQL:', await kills(50, await cluster.database()));
   console.log('ok  PostgreSQL:', await writers(500, await cluster.database()));
   console.log('ok  PostgreSQL:', await workflows(100, await cluster.database()));
+  console.log('ok  PostgreSQL:', await cuts(1000, await cluster.database()));
   console.log('ok  PostgreSQL:', await sharedDatabase(cluster, 1000));
   await cluster.stop();
 }

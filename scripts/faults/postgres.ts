@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HolonError } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { runWorker, spawnClient } from 'holon-runtime/transport';
 import { type Cluster, HOLON, note, until } from '#testing';
+import { untilAnswered } from './cuts.ts';
 import { checkedLog } from './stored.ts';
 
 const keys = ['a', 'b', 'c'];
@@ -53,19 +53,10 @@ export async function sharedDatabase(cluster: Cluster, count: number): Promise<s
     await working.catch((error: unknown) => assert.equal(n, 0, String(error))).finally(() => holon.close());
   });
 
-  let [appends, retries, skipped] = [0, 0, 0];
-  async function patiently<Result>(work: () => Promise<Result>): Promise<Result> {
-    for (; ; retries++) {
-      try {
-        return await work();
-      } catch (error) {
-        if (!(error instanceof HolonError && error.retriable) || retries > 100) throw error;
-      }
-    }
-  }
+  let [appends, skipped] = [0, 0];
   const writing = (async () => {
     for (; !done.signal.aborted; appends++)
-      await patiently(() =>
+      await untilAnswered(() =>
         call('session-event/append', {
           goalId: 'g',
           events: [note(appends)],
@@ -92,8 +83,8 @@ export async function sharedDatabase(cluster: Cluster, count: number): Promise<s
     await cluster.restart?.();
     // What was cut off is skipped, so that every step has one claim and no more.
     while (
-      (await patiently(() => call('workflow-run/list', { status: 'succeeded', limit: 1000 }))).items.length <
-      count
+      (await untilAnswered(() => call('workflow-run/list', { status: 'succeeded', limit: 1000 }))).items
+        .length < count
     ) {
       assert(await sleep(300, performance.now() < deadline), 'The runs did not finish.');
       for (const { id } of (await call('resume-decision/list')).items)
@@ -119,5 +110,5 @@ export async function sharedDatabase(cluster: Cluster, count: number): Promise<s
     [[], expected, expected],
   );
   const crash = cluster.restart ? 'and the server crashed' : 'on a server that was not restarted';
-  return `${count} runs finished with one of three processes killed ${crash}: no step claimed twice, ${skipped} cut off and skipped; ${appends} appends (${retries} retried) stored once and followed without a gap`;
+  return `${count} runs finished with one of three processes killed ${crash}: no step claimed twice, ${skipped} cut off and skipped; ${appends} appends stored once and followed without a gap`;
 }

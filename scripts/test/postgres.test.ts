@@ -1,12 +1,16 @@
 import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { runConformance } from 'holon-runtime/conformance';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { changesState } from '#protocol';
+import { Store } from '#store';
 import {
   evaluate,
   HOLON,
   holon,
+  refusal,
+  relayTo,
   runtimeWithGoal,
   scratchDb,
   scratchFolder,
@@ -17,6 +21,7 @@ import {
   until,
   withoutPostgres as skip,
 } from '#testing';
+import { cuts } from '../faults/cuts.ts';
 import { kills } from '../faults/kills.ts';
 import { sharedDatabase } from '../faults/postgres.ts';
 import { writers } from '../faults/writers.ts';
@@ -57,10 +62,33 @@ test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
   assert(passed > 150);
 });
 
-test('kills, racing writers and a crash of the server lose and double nothing', { skip }, async (t) => {
+test('kills, racing writers, broken connections and a crash of the server lose and double nothing', {
+  skip,
+}, async (t) => {
   t.diagnostic(await kills(5, await cluster.database()));
   t.diagnostic(await writers(50, await cluster.database()));
+  t.diagnostic(await cuts(30, await cluster.database()));
   t.diagnostic(await sharedDatabase(cluster, 100));
+});
+
+test('closing does not wait for a server that has vanished', { skip }, async (t) => {
+  const relay = await relayTo(await cluster.database());
+  t.after(() => relay.close());
+  const runtime = await runtimeWithGoal(t, relay.url);
+  relay.vanishes = true;
+  relay.cut();
+  assert.equal(await Promise.race([runtime.close(), sleep(20_000, 'hung', { ref: false })]), undefined);
+});
+
+test('a session that has lost its statements, as behind a pooler, gets a typed error', {
+  skip,
+}, async (t) => {
+  const store = await Store.open(await cluster.database());
+  t.after(() => store.close());
+  const read = (text) => store.queue().read((tx) => tx.tuples(text, []));
+  await read('select 1');
+  await read('deallocate all');
+  assert.match((await refusal(read('select 1'), 'storage_failed')).fix, /session mode/);
 });
 
 test('a copy there and back gives the same answers, and numbers go on where they were', {

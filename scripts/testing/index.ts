@@ -8,3 +8,4 @@ export * from './story.ts';
 export * from './transcripts.ts';
 export * from './host.ts';
 export * from './postgres.ts';
+export * from './relay.ts';

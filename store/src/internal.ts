@@ -1,5 +1,6 @@
 /** What the other folders import as `#store`. Users cannot reach it, so it is free to change. */
 export { PATIENT, type Watch } from './changes.ts';
+export { decodeCursor, encodeCursor } from './cursor.ts';
 export * from './domains/child-lane.ts';
 export * from './domains/goal.ts';
 export * from './domains/model-routing.ts';

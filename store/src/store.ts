@@ -182,7 +182,7 @@ export class Store {
       await connection.rollBack();
       // Reads and refusals too: they may have rested on rows that are now gone.
       const failure = this.#typed(error, write);
-      for (const job of ran) job.reject(failure);
+      for (const job of ran) job.reject(job.write ? failure : forRead(failure));
     }
     this.#workedMs += performance.now() - started;
     if (write) this.#backpressure = this.#hasReady(true);
@@ -270,6 +270,12 @@ export class Store {
     if (failure && write) this.#failure = failure.message;
     return failure ?? error;
   }
+}
+
+/** Whatever became of the writes beside it, a read has no outcome to be unsure of. */
+function forRead(failure: unknown): unknown {
+  const unsure = failure instanceof HolonError && failure.kind === 'connection_lost';
+  return unsure ? new HolonError('busy', failure.message) : failure;
 }
 
 function callsOf(ready: readonly [Queue, number][]): Expected[] {

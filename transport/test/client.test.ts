@@ -48,6 +48,15 @@ test('what the server could not answer by id is refused before it is sent', asyn
   await client.close();
 });
 
+test('a server that has lost its own database says so, and the client goes on', async () => {
+  const client = await scripted(
+    `reply(id, { error: { code: -32097, message: 'No database.', data: { kind: 'connection_lost' } } });`,
+  );
+  for (let calls = 0; calls < 2; calls++)
+    assert.equal((await refusal(client.call('goal/list'), 'connection_lost')).message, 'No database.');
+  await client.close();
+});
+
 test('a signal cancels a wait on the server', async () => {
   const client = await spawnClient({ db: scratchDb() });
   await client.call('goal/create', { id: 'g', title: 'Goal' });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { defaultLimits, type WorkflowRunWithSteps, patiently } from '#protocol';
+import { defaultLimits, isBusy, patiently, type WorkflowRunWithSteps } from '#protocol';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
@@ -31,7 +31,7 @@ export function addWait(group: Command, invocation: Invocation): void {
               );
               const run = (await patiently(
                 () => target.call('workflow-run/read', { id, waitMs }),
-                () => performance.now() > deadline,
+                (error) => isBusy(error) && performance.now() < deadline,
               )) as WorkflowRunWithSteps;
               if (run.endedAt !== null || run.needsPerson || waitMs === 0)
                 return present({ name: 'workflow-run/read', params: { id } }, run, invocation);

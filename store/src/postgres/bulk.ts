@@ -5,7 +5,7 @@ import { BULK_ROWS, quoted } from '../sqlite/bulk.ts';
 import { databaseNotReady } from '../sqlite/failures.ts';
 import { encodeText } from './dialect.ts';
 import { cannotConnect, copyCutOff } from './failures.ts';
-import { openClient, WRITE_LOCK } from './open-client.ts';
+import { disconnect, limitSilence, openClient, WRITE_LOCK } from './open-client.ts';
 
 /** It writes if it may create. */
 export async function postgresBulk(url: string, options: OpenOptions): Promise<Bulk> {
@@ -20,6 +20,7 @@ export async function postgresBulk(url: string, options: OpenOptions): Promise<B
       .catch((error: unknown) => Promise.reject(copyCutOff(error, path)));
   const number = async (text: string): Promise<number> => (await query(text)).rows[0]?.[0] ?? 0;
   const sequenceOf = (table: string): string => `pg_get_serial_sequence('"${table}"', 'seq')`;
+  limitSilence(client, 0);
   await query('set idle_in_transaction_session_timeout = 0');
   await query(
     options.create ? `begin; select ${WRITE_LOCK}` : 'begin isolation level repeatable read read only',
@@ -50,6 +51,6 @@ export async function postgresBulk(url: string, options: OpenOptions): Promise<B
     async commit() {
       await query('commit');
     },
-    close: () => client.end().catch(() => {}),
+    close: () => disconnect(client),
   };
 }

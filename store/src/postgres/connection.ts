@@ -1,4 +1,3 @@
-import type { Socket } from 'node:net';
 import type { Client, Notification, QueryResult } from 'pg';
 import type { Awaitable } from '#protocol';
 import type { Changes, Watch } from '../changes.ts';
@@ -7,14 +6,12 @@ import { tooNew } from '../sqlite/failures.ts';
 import { forEach, joined, type Write } from './batches.ts';
 import { encodeText, kyselyOn, search } from './dialect.ts';
 import { isAway, lostDuringCommit } from './failures.ts';
-import { WRITE_LOCK } from './open-client.ts';
+import { disconnect, WRITE_LOCK } from './open-client.ts';
 
 const builder = kyselyOn();
 const CHANNEL = 'holon';
 /** PostgreSQL's limit, with room for text that is not ASCII. Past it, every waiter is woken. */
 const MAX_NOTICE_BYTES = 7900;
-/** TCP alone would wait a quarter of an hour for a server that has vanished. */
-const MAX_SILENCE_MS = 60_000;
 /** Past this they go out between two calls, and the server works on them while the next calls run. */
 const MAX_HELD = 256;
 const STATE =
@@ -22,8 +19,6 @@ const STATE =
 /** Short, because the same connection has reads to answer. The store tries again until its own limit. */
 const BEGIN_WRITE = `begin; set local lock_timeout = '250ms'; select ${WRITE_LOCK}; set local lock_timeout = 0; ${STATE}`;
 const BEGIN_READ = `begin isolation level repeatable read read only; ${STATE}`;
-
-const terminated = (): Error => new Error('Connection terminated');
 
 /** An `atomically` that is open. */
 interface Level {
@@ -50,6 +45,8 @@ export class PostgresConnection implements Connection {
   readonly #client: Client;
   readonly #shared: Shared;
   readonly #names = new Map<string, string>();
+  /** Behind a pooler that shares sessions, a name must never stand for another process's statement. */
+  readonly #prefix = crypto.randomUUID();
   #announced: Set<string> | 'all' = new Set();
   #afterCommit: (() => void)[] = [];
   /** Writes that nobody waits for, kept back so that they can go out together. */
@@ -58,24 +55,18 @@ export class PostgresConnection implements Connection {
   #writing = false;
   #open = false;
   #pid = 0;
-  /** How to fail each statement that has no answer yet. */
-  readonly #unanswered = new Set<(error: unknown) => void>();
 
   constructor(client: Client, shared: Shared) {
     this.#client = client;
     this.#shared = shared;
     const lose = (): void => {
       this.lost = true;
-      // Not left to `pg`: one pipelined statement that it never settled would stall every call.
-      for (const fail of this.#unanswered) fail(terminated());
       shared.changes.wakeAll();
     };
     client
       .on('error', lose)
       .on('end', lose)
       .on('notification', (notice) => this.#hear(notice));
-    const socket = client.connection.stream as Socket;
-    socket.setTimeout(MAX_SILENCE_MS).on('timeout', () => this.#unanswered.size > 0 && socket.destroy());
     // On this very connection, which is told only between transactions. So no notice can overtake a watch.
     client.query(`listen ${CHANNEL}`).catch(lose);
   }
@@ -121,9 +112,8 @@ export class PostgresConnection implements Connection {
       await this.#noting(this.#client.query('rollback')).catch(() => (this.lost = true));
   }
 
-  async close(): Promise<void> {
-    this.#client.removeAllListeners('end');
-    await this.#client.end().catch(() => {});
+  close(): Promise<void> {
+    return disconnect(this.#client);
   }
 
   async rows(sql: string, parameters: readonly unknown[]): Promise<unknown[]> {
@@ -227,7 +217,7 @@ export class PostgresConnection implements Connection {
 
   #query(text: string, parameters: readonly unknown[], rowMode?: 'array'): Promise<QueryResult> {
     let name = this.#names.get(text);
-    if (name === undefined) this.#names.set(text, (name = `s${this.#names.size}`));
+    if (name === undefined) this.#names.set(text, (name = `${this.#prefix}/${this.#names.size}`));
     return this.#noting(
       this.#client.query({ name, text, values: parameters.map(encodeText), rowMode } as never),
     );
@@ -235,15 +225,9 @@ export class PostgresConnection implements Connection {
 
   /** Any failed statement ends a transaction here. */
   #noting<Result>(running: Promise<Result>): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      const fail = (error: unknown): void => {
-        this.#unanswered.delete(fail);
-        this.lost ||= isAway(error);
-        reject((this.fault ??= error));
-      };
-      this.#unanswered.add(fail);
-      running.then((result) => (this.#unanswered.delete(fail), resolve(result)), fail);
-      if (this.lost) fail(terminated());
+    return running.catch((error: unknown) => {
+      this.lost ||= isAway(error);
+      throw (this.fault ??= error);
     });
   }
 

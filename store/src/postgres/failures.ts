@@ -39,6 +39,11 @@ const causes: readonly [code: RegExp, what: string, fix: string][] = [
     'The schema has another program’s table under one of Holon’s names',
     'Give Holon a database or a schema of its own.',
   ],
+  [
+    /^26000/,
+    'The connection’s session was swapped for another',
+    'Put the pooler in session mode, or connect to the server directly.',
+  ],
   [/^53/, 'The server is out of disk or memory', 'Make room, then call again.'],
   [/^25006/, 'The server is read-only', 'Point the URL at the primary.'],
   [/^(XX|58)/, 'The server reports damage or a failing disk', 'See its log.'],
@@ -67,7 +72,7 @@ export function cannotConnect(error: unknown, path: string): HolonError {
       'storage_failed',
       `Cannot connect (${codeOf(error) || (error as Error).message}): ${path}`,
       {
-        fix: 'Check the host and the port, that the server runs, and the URL’s sslmode.',
+        fix: 'Check the host and the port, that the server runs, and the URL’s sslmode and sslrootcert.',
       },
     )
   );

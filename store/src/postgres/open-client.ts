@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import type { CompiledQuery, DatabaseConnection, Driver } from 'kysely';
 import { DummyDriver } from 'kysely';
 import type { Client } from 'pg';
@@ -11,6 +12,9 @@ import { decodeText, kyselyOn, postgresDialect } from './dialect.ts';
 export const WRITE_LOCK = `pg_advisory_xact_lock(${0x486f6c6e}, hashtext(current_schema()))`;
 export const FORMAT = 'select version from "holonFormat"';
 const [INT8, TEXT] = [20, 25];
+/** TCP alone would wait a quarter of an hour for a server that has vanished. */
+const MAX_SILENCE_MS = 60_000;
+const MAX_GOODBYE_MS = 1000;
 
 const SETTINGS = `
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
@@ -60,17 +64,37 @@ export async function openClient(
   client.on('error', () => {});
   try {
     await client.connect();
+    limitSilence(client, MAX_SILENCE_MS).on(
+      'timeout',
+      () => isIdle(client) || client.connection.stream.destroy(),
+    );
     await client.query(SETTINGS);
     let version = await versionOf(client);
     if (version < migrations.length && (version > 0 || create)) version = await migrate(client, migrations);
     if (version > migrations.length) throw tooNew(path, version, migrations.length);
     if (version > 0) return client;
   } catch (error) {
-    void client.end().catch(() => {});
+    void disconnect(client);
     throw error;
   }
-  await client.end();
+  await disconnect(client);
   return undefined;
+}
+
+/** With 0 there is no limit, for a statement that takes as long as the database is large. */
+export function limitSilence(client: Client, ms: number): Socket {
+  return (client.connection.stream as Socket).setTimeout(ms);
+}
+
+function isIdle(client: Client): boolean {
+  return (client as { readyForQuery?: boolean }).readyForQuery === true;
+}
+
+/** Says goodbye, and does not wait long for a server that may never answer. */
+export async function disconnect(client: Client): Promise<void> {
+  const impatience = setTimeout(() => client.connection.stream.destroy(), MAX_GOODBYE_MS);
+  await client.end().catch(() => {});
+  clearTimeout(impatience);
 }
 
 async function versionOf(client: Client): Promise<number> {
@@ -82,6 +106,7 @@ async function versionOf(client: Client): Promise<number> {
 
 /** Under the write lock and in one transaction, so racing processes run each migration exactly once. */
 async function migrate(client: Client, migrations: OpenOptions['migrations']): Promise<number> {
+  limitSilence(client, 0);
   await client.query(`begin; select ${WRITE_LOCK}`);
   const { rows } = await client.query('show server_encoding');
   if (rows[0].server_encoding !== 'UTF8')
@@ -101,5 +126,6 @@ async function migrate(client: Client, migrations: OpenOptions['migrations']): P
   });
   for (const migration of migrations.slice(version)) await migration(kyselyOn(driver), postgresDialect);
   await client.query(`update "holonFormat" set version = greatest(version, ${migrations.length}); commit`);
+  limitSilence(client, MAX_SILENCE_MS);
   return Math.max(version, migrations.length);
 }

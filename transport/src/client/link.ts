@@ -110,8 +110,7 @@ export class Link {
       const rest = cancellation ? [params, cancellation.token] : [params];
       return await this.#connection.sendRequest(name, ...rest);
     } catch (error) {
-      const answered = error instanceof ResponseError && error.code !== errorKinds.connection_lost.code;
-      throw answered ? errorFromWire(error) : await this.#whyEnded();
+      throw isAnswer(error) ? errorFromWire(error) : await this.#whyEnded();
     } finally {
       cancellation?.dispose();
     }
@@ -142,6 +141,14 @@ export class Link {
   async #whyEnded(): Promise<HolonError> {
     return this.#fault ?? this.#channel.closed;
   }
+}
+
+/** vscode-jsonrpc rejects with the code of `connection_lost` too, and without the data that a server adds. */
+function isAnswer(error: unknown): error is ResponseError<unknown> {
+  return (
+    error instanceof ResponseError &&
+    (error.code !== errorKinds.connection_lost.code || error.data !== undefined)
+  );
 }
 
 function cancellationOf(signal: AbortSignal): Disposable & Pick<CancellationTokenSource, 'token'> {

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import {
   type Awaitable,
@@ -11,6 +10,7 @@ import {
   type HolonMethods,
   invalidParam,
   type ParamsOf,
+  patiently,
 } from '#protocol';
 
 export interface WorkerOptions {
@@ -38,7 +38,6 @@ type Report = Omit<ParamsOf<HolonMethods['workflow-run/set-step-status']>, 'id' 
 const UNFIT: ReadonlySet<string> = new Set(['invalid_params', 'invalid_request', 'frame_too_large']);
 /** Any other error would meet the next step too, and ends the worker. */
 const OF_ONE_STEP: ReadonlySet<string> = new Set([...UNFIT, 'stale_claim', 'not_found', 'invalid_state']);
-const RETRY_PAUSES_MS = [50, 200, 800, 2000];
 
 /** Claims external steps, keeps their leases and reports on them, through a client or an embedded runtime. */
 export async function runWorker(holon: Holon, options: WorkerOptions): Promise<void> {
@@ -124,16 +123,4 @@ function describe(thrown: unknown): string {
 
 function concernsOneStep(error: unknown): error is HolonError {
   return error instanceof HolonError && OF_ONE_STEP.has(error.kind);
-}
-
-async function patiently<Result>(call: () => Promise<Result>): Promise<Result> {
-  for (const pauseMs of RETRY_PAUSES_MS) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof HolonError && error.retriable)) throw error;
-    }
-    await sleep(pauseMs);
-  }
-  return call();
 }
