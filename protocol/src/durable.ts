@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
 import { Id } from './fields.ts';
-import { fieldsOf, mapValues } from './json-schema.ts';
-import { changesState, type Method, type MethodTable } from './method.ts';
+import { fieldsOf } from './json-schema.ts';
+import { changesState, type Method } from './method.ts';
 
 /** A table as the runtime serves it: each `write` and `execute` also takes an `operationId`. */
 export type Durable<Table> = {
@@ -19,13 +19,11 @@ const operationId = Type.Optional(
 );
 
 /** Only a server that stores receipts may offer `operationId`, so `method` does not add it by itself. */
-export function durable<Table extends MethodTable<Table>>(table: Table): Durable<Table> {
-  return mapValues<Method, Method>(table, (row) => {
-    if (!changesState(row)) return row;
-    return {
-      ...row,
-      params: { ...row.params, properties: { ...fieldsOf(row.params), operationId } },
-      errors: [...new Set([...row.errors, 'conflict' as const])],
-    };
-  }) as Durable<Table>;
+export function durable(row: Method): Method {
+  if (!changesState(row)) return row;
+  return {
+    ...row,
+    params: { ...row.params, properties: { ...fieldsOf(row.params), operationId } },
+    errors: [...new Set([...row.errors, 'conflict' as const])],
+  };
 }

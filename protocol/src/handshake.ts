@@ -25,7 +25,7 @@ export function handshake(protocol: Protocol, limits: Limits, params: Initialize
     protocolVersion,
     serverInfo: { name: protocol.name, version: protocol.version },
     access: remote ? 'read-only' : 'full',
-    methods: [...protocol.methods].filter(([, row]) => !remote || isInScope(row)).map(([name]) => name),
+    methods: [...protocol.methods.keys()].filter((name) => !remote || isInScope(protocol.methods.get(name))),
     limits: { ...limits },
   };
 }

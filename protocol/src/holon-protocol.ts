@@ -27,6 +27,8 @@ import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-co
 import { type TriggerMethods, triggerMethods } from './domains/trigger.ts';
 import { type SteeringMethods, steeringMethods } from './domains/steering.ts';
 import { type Durable, durable } from './durable.ts';
+import { mapValues } from './json-schema.ts';
+import type { Method } from './method.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
 export interface DomainMethods
@@ -59,7 +61,7 @@ export interface DomainMethods
     TriggerMethods,
     SteeringMethods {}
 
-const domainMethods: DomainMethods = {
+const domainRows: { readonly [Name in keyof DomainMethods]: () => Method } = {
   ...runtimeMethods,
   ...workspaceMethods,
   ...goalMethods,
@@ -96,5 +98,5 @@ export interface HolonMethods extends Durable<DomainMethods> {}
 export const holonProtocol: Protocol = defineProtocol({
   name: 'holon',
   version: '0.1.0',
-  methods: durable(domainMethods),
+  methods: mapValues(domainRows, (build) => () => durable(build())),
 });

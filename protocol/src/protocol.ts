@@ -1,6 +1,7 @@
 import { connectionMethods } from './domains/connection.ts';
 import { HolonError, quote } from './errors.ts';
-import type { Method, MethodTable } from './method.ts';
+import { MethodMap, type RowSource } from './lazy-rows.ts';
+import type { Method } from './method.ts';
 
 /** A named method table: all that validation, the gates, the schemas and the CLI derive from. */
 export interface Protocol {
@@ -9,33 +10,36 @@ export interface Protocol {
   readonly methods: ReadonlyMap<string, Method>;
 }
 
-export interface ProtocolDefinition<Table> {
+export interface ProtocolDefinition<Methods> {
   readonly name: string;
   readonly version: string;
-  readonly methods: Table;
+  readonly methods: Methods;
 }
+
+type Table = Readonly<Record<string, RowSource>>;
 
 /** Adds the handshake, `transport/*` and `rpc.discover` to a table. */
-export function defineProtocol<Table extends MethodTable<Table>>({
-  name,
-  version,
-  methods,
-}: ProtocolDefinition<Table>): Protocol {
-  return extendProtocol({ name, version, methods: new Map(Object.entries(connectionMethods)) }, methods);
+export function defineProtocol({ name, version, methods }: ProtocolDefinition<Table>): Protocol {
+  return extendProtocol(
+    { name, version, methods: new MethodMap(Object.entries(connectionMethods)) },
+    methods,
+  );
 }
 
-export function extendProtocol<Table extends MethodTable<Table>>(protocol: Protocol, table: Table): Protocol {
-  const methods = new Map(protocol.methods);
-  for (const [name, row] of Object.entries<Method>(table)) {
+export function extendProtocol(protocol: Protocol, table: Table): Protocol {
+  const { methods } = protocol;
+  const added = Object.entries(table);
+  if (added.length === 0) return protocol;
+  for (const [name, row] of added) {
     if (methods.has(name) || name.startsWith('rpc.') || name.startsWith('$/')) {
       throw new TypeError(`The method name "${name}" is taken. Choose another.`);
     }
-    if (row.effect === 'connection') {
+    if (typeof row !== 'function' && row.effect === 'connection') {
       throw new TypeError(`"${name}" must have the effect read, write or execute.`);
     }
-    methods.set(name, row);
   }
-  return { ...protocol, methods };
+  const own = Array.from(methods.keys(), (name) => [name, () => methods.get(name) as Method] as const);
+  return { ...protocol, methods: new MethodMap([...own, ...added]) };
 }
 
 export function methodNotFound(name: string): HolonError {

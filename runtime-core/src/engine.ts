@@ -8,8 +8,9 @@ import {
   type Protocol,
 } from '#protocol';
 import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
-import { Context, type Execution, type Services } from './context.ts';
+import { Context, type Execution, runsInSlices, type Services } from './context.ts';
 import { readAhead } from './domains/workflow/read-ahead.ts';
+import { handlers } from './handlers.ts';
 import { goalOf, Operation } from './operations.ts';
 
 export type Route = { readonly name: string; readonly row: Method } & (
@@ -29,7 +30,8 @@ export class Engine {
   readonly protocol: Protocol;
   readonly store: Store;
   readonly services: Services;
-  readonly #routes: ReadonlyMap<string, Route>;
+  /** An embedder's from the start, and Holon's own once they have been called. */
+  readonly #routes: Map<string, Route>;
   readonly #closing = new AbortController();
   /** Calls that outlive their first transaction, which closing has to see out. */
   readonly #longCalls = new Set<Promise<unknown>>();
@@ -54,8 +56,16 @@ export class Engine {
   }
 
   route(name: string): Route {
-    const route = this.#routes.get(name);
-    if (route === undefined) throw methodNotFound(name);
+    return this.#routes.get(name) ?? this.#addRoute(name);
+  }
+
+  #addRoute(name: string): Route {
+    const row = this.protocol.methods.get(name);
+    const handler = row && (handlers as Partial<Record<string, Handler<Context | Execution>>>)[name];
+    if (row === undefined || handler === undefined) throw methodNotFound(name);
+    const executes = row.effect === 'execute' || runsInSlices(handler);
+    const route = executes ? { name, row, execute: handler } : { name, row, handler };
+    this.#routes.set(name, route);
     return route;
   }
 

@@ -22,6 +22,7 @@ import {
   invalidParam,
   isJsonObject,
   type Limits,
+  mapValues,
   type Method,
   type MethodTable,
   type Protocol,
@@ -31,10 +32,8 @@ import {
 import { Store } from '#store';
 import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
-import { type Context, type Execution, runsInSlices } from './context.ts';
-import { Engine, engines, type Route } from './engine.ts';
+import { Engine, engines } from './engine.ts';
 import { extensionRoute } from './extension.ts';
-import { handlers } from './handlers.ts';
 import type { ImportOptions, ImportReport } from './history/report.ts';
 import type { Capability, RuntimeHandlerContext } from './ports.ts';
 import { RuntimeSession } from './runtime-session.ts';
@@ -83,20 +82,10 @@ export class Runtime<Extra = {}> implements Dispatcher {
       );
     }
     const extra = (options.methods ?? {}) as Record<string, Method>;
-    const protocol = extendProtocol(holonProtocol, durable(extra));
-    const rowOf = (name: string): Method => protocol.methods.get(name) as Method;
-    const routes: Route[] = [];
-    for (const [name, handler] of handlerMap<Context | Execution>(handlers, handlers)) {
-      const row = rowOf(name);
-      routes.push(
-        row.effect === 'execute' || runsInSlices(handlers[name as keyof typeof handlers])
-          ? { name, row, execute: handler }
-          : { name, row, handler },
-      );
-    }
-    for (const [name, handler] of handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})) {
-      routes.push(extensionRoute(name, rowOf(name), handler, () => engine));
-    }
+    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable));
+    const routes = [...handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})].map(
+      ([name, handler]) => extensionRoute(name, protocol.methods.get(name) as Method, handler, () => engine),
+    );
 
     const configuration = await loadConfiguration(options);
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);

@@ -2,9 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import sqlite from 'better-sqlite3/package.json' with { type: 'json' };
 import { type BuildOptions, build } from 'esbuild';
 import { writeNotices } from './notices.ts';
-import { usePrecompiled, writeValidators } from './precompiled-validators.ts';
+import { writeValidators } from './precompiled-validators.ts';
+import { lazyBuiltins, useStandIns } from './stand-ins.ts';
 
 const options = {
   bundle: true,
@@ -54,9 +56,11 @@ const chunks = await build({
   outdir: scratch,
   format: 'esm',
   splitting: true,
-  external: Object.keys(alias),
+  // `bindings` is how better-sqlite3 searches for its compiled part, which the bundled copy is given.
+  external: [...Object.keys(alias), 'bindings'],
+  define: { BUNDLED_SQLITE_VERSION: JSON.stringify(sqlite.version) },
   metafile: true,
-  plugins: [usePrecompiled],
+  plugins: [useStandIns],
 });
 await build({
   ...options,
@@ -66,6 +70,7 @@ await build({
   // Every start reads this file. Methods keep their names, so stack traces can still be followed.
   minify: true,
   lineLimit: 200,
+  banner: { js: lazyBuiltins },
   alias,
   // The bundle runs as a script, where there is no import().
   supported: { 'dynamic-import': false },

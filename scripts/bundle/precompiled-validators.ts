@@ -2,19 +2,9 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
-import { build, type Plugin } from 'esbuild';
+import { build } from 'esbuild';
 import { ajvOptions, closed, holonProtocol } from '#protocol';
 import { validatorFile } from '#precompiled';
-
-/** Puts `cli/src/precompiled.ts` in the place of the protocol's `compile-schema.ts`. */
-export const usePrecompiled: Plugin = {
-  name: 'use-precompiled',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/compile-schema\.ts$/ }, () => ({
-      path: join(process.cwd(), 'cli/src/precompiled.ts'),
-    }));
-  },
-};
 
 /** Writes Ajv's output for each method's params to a file of its own, so that a start reads only those it needs. */
 export async function writeValidators(scratch: string): Promise<void> {

@@ -36,3 +36,4 @@ export * from './sqlite/maintenance.ts';
 export * from './domains/steering.ts';
 export { copyDatabase } from './copy.ts';
 export { describeLocation, isDatabaseUrl } from './location.ts';
+export type { SqliteModule } from './sqlite/load-module.ts';

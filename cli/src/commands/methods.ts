@@ -1,5 +1,13 @@
 import type { Command } from 'commander';
-import { exampleFix, HolonError, holonProtocol, type JsonObject, type Method, pagingOf } from '#protocol';
+import {
+  connectionMethods,
+  exampleFix,
+  HolonError,
+  holonProtocol,
+  type JsonObject,
+  type Method,
+  pagingOf,
+} from '#protocol';
 import { commandName, commandWords, declareFlags, flagsOf } from '../flags.ts';
 import type { Invocation } from '../invocation.ts';
 import { readParams, readParamsFile, usage } from '../read-input.ts';
@@ -15,25 +23,24 @@ export interface ParamsOptions {
 
 /** `holon NOUN VERB` for each row of the method table. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
-  const nouns = new Map<string, { verb: string; name: string; row: Method }[]>();
-  for (const [name, row] of holonProtocol.methods) {
+  const nouns = new Map<string, { verb: string; name: string }[]>();
+  for (const name of holonProtocol.methods.keys()) {
+    if (Object.hasOwn(connectionMethods, name)) continue;
     const [noun, verb] = commandName(name);
     // A method that is listed under another noun also answers to its own.
     const [ownNoun = '', ownVerb = ''] = name.split('/');
-    for (const [under, as] of row.effect === 'connection'
-      ? []
-      : new Map([
-          [noun, verb],
-          [ownNoun, ownVerb],
-        ])) {
-      nouns.set(under, [...(nouns.get(under) ?? []), { verb: as, name, row }]);
-    }
+    for (const [under, as] of new Map([
+      [noun, verb],
+      [ownNoun, ownVerb],
+    ]))
+      nouns.set(under, [...(nouns.get(under) ?? []), { verb: as, name }]);
   }
   for (const [noun, rows] of nouns) {
     const own = Object.entries(composed[noun] ?? {});
     const verbs = [...rows.map(({ verb }) => verb), ...own.map(([verb]) => verb)].join(', ');
     invocation.command(program, noun, verbs, (group) => {
-      for (const { verb, name, row } of rows) {
+      for (const { verb, name } of rows) {
+        const row = holonProtocol.methods.get(name) as Method;
         // Where there is only a list, the noun alone shows it: `holon inbox`.
         invocation.command(
           group,

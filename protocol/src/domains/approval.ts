@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, logFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 import { Trust } from './turn.ts';
@@ -67,7 +67,7 @@ export const InboxItem = Type.Object(
 export type InboxItem = Type.Static<typeof InboxItem>;
 
 export const approvalMethods = {
-  'execution-approval/request': method({
+  'execution-approval/request': row(() => ({
     summary: 'Ask before acting. The policy approves or rejects at once, or leaves it pending for a person.',
     effect: 'write',
     params: Type.Object({
@@ -84,16 +84,16 @@ export const approvalMethods = {
     result: ExecutionApproval,
     errors: ['not_found', 'conflict'],
     example: { id: 'push', tool: 'shell', input: { command: 'git push' }, effect: 'irreversible' },
-  }),
-  'execution-approval/read': method({
+  })),
+  'execution-approval/read': row(() => ({
     summary: 'Read an approval, or with waitMs wait for its decision.',
     effect: 'read',
     params: Type.Object({ id, waitMs: logFields.waitMs }),
     result: ExecutionApproval,
     errors: ['not_found'],
     example: { id: 'push' },
-  }),
-  'execution-approval/list': method({
+  })),
+  'execution-approval/list': row(() => ({
     summary: 'List approvals.',
     effect: 'read',
     params: Type.Object({
@@ -106,8 +106,8 @@ export const approvalMethods = {
     result: PageOf(ExecutionApproval),
     errors: ['not_found'],
     example: { status: 'pending' },
-  }),
-  'execution-approval/decide': method({
+  })),
+  'execution-approval/decide': row(() => ({
     summary: 'Approve or reject. The first decision wins.',
     effect: 'write',
     params: Type.Object({
@@ -118,8 +118,8 @@ export const approvalMethods = {
     result: ExecutionApproval,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'push', decision: 'approve' },
-  }),
-  'inbox/list': method({
+  })),
+  'inbox/list': row(() => ({
     summary: 'List everything that waits for a person, across goals.',
     effect: 'read',
     remoteScope: 'observe',
@@ -127,6 +127,6 @@ export const approvalMethods = {
     result: PageOf(InboxItem),
     errors: ['not_found'],
     example: {},
-  }),
+  })),
 };
-export type ApprovalMethods = typeof approvalMethods;
+export type ApprovalMethods = Rows<typeof approvalMethods>;

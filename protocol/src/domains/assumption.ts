@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Name, OneOf } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -18,37 +18,37 @@ export const Assumption = Type.Object(
 export type Assumption = Type.Static<typeof Assumption>;
 
 export const assumptionMethods = {
-  'assumption/create': method({
+  'assumption/create': row(() => ({
     summary: 'Note something that the work takes for granted.',
     effect: 'write',
     params: Type.Object({ goalId, text, ...creationFields }),
     result: Assumption,
     errors: ['not_found', 'conflict'],
     example: { id: 'clock-is-right', goalId: 'fix-login', text: 'The server’s clock is right.' },
-  }),
-  'assumption/read': method({
+  })),
+  'assumption/read': row(() => ({
     summary: 'Read one assumption.',
     effect: 'read',
     params: Type.Object({ id }),
     result: Assumption,
     errors: ['not_found'],
     example: { id: 'clock-is-right' },
-  }),
-  'assumption/list': method({
+  })),
+  'assumption/list': row(() => ({
     summary: 'List a goal’s assumptions.',
     effect: 'read',
     params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
     result: PageOf(Assumption),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
-  'assumption/set-status': method({
+  })),
+  'assumption/set-status': row(() => ({
     summary: 'Confirm or reject an assumption.',
     effect: 'write',
     params: Type.Object({ id, status }),
     result: Assumption,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'clock-is-right', status: 'confirmed' },
-  }),
+  })),
 };
-export type AssumptionMethods = typeof assumptionMethods;
+export type AssumptionMethods = Rows<typeof assumptionMethods>;

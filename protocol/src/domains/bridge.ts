@@ -10,7 +10,7 @@ import {
   recordFields,
   Timestamp,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { Reason } from './policy.ts';
 import { ofWorkspace, surfaceMapId, targetId } from './target.ts';
@@ -73,7 +73,7 @@ export const BridgeReadiness = Type.Object(
 export type BridgeReadiness = Type.Static<typeof BridgeReadiness>;
 
 export const bridgeMethods = {
-  'bridge-binding/create': method({
+  'bridge-binding/create': row(() => ({
     summary: 'Say by which bridge, and which of its lanes, a target is reached.',
     effect: 'write',
     params: Type.Object({ ...bindingFields, evidenceRefs: Type.Optional(evidenceRefs), ...creationFields }),
@@ -87,16 +87,16 @@ export const bridgeMethods = {
       supportedLanes: ['browser'],
       preferredLane: 'browser',
     },
-  }),
-  'bridge-binding/read': method({
+  })),
+  'bridge-binding/read': row(() => ({
     summary: 'Read a bridge binding.',
     effect: 'read',
     params: Type.Object({ id: bindingId }),
     result: BridgeBinding,
     errors: ['not_found'],
     example: { id: 'chrome' },
-  }),
-  'bridge-binding/list': method({
+  })),
+  'bridge-binding/list': row(() => ({
     summary: 'List bridge bindings.',
     effect: 'read',
     params: Type.Object({
@@ -107,8 +107,8 @@ export const bridgeMethods = {
     result: PageOf(BridgeBinding),
     errors: ['not_found'],
     example: { targetId: 'store' },
-  }),
-  'bridge-session/create': method({
+  })),
+  'bridge-session/create': row(() => ({
     summary: 'Record that a lane has authority, by naming where that is kept.',
     effect: 'write',
     params: Type.Object({ ...sessionFields, expiresAt: Type.Optional(expiresAt), ...creationFields }),
@@ -121,16 +121,16 @@ export const bridgeMethods = {
       authorityRefKind: 'browser-profile',
       authorityRef: 'work',
     },
-  }),
-  'bridge-session/read': method({
+  })),
+  'bridge-session/read': row(() => ({
     summary: 'Read a bridge session.',
     effect: 'read',
     params: Type.Object({ id: sessionId }),
     result: BridgeSession,
     errors: ['not_found'],
     example: { id: 'signed-in' },
-  }),
-  'bridge-session/list': method({
+  })),
+  'bridge-session/list': row(() => ({
     summary: 'List bridge sessions.',
     effect: 'read',
     params: Type.Object({
@@ -141,22 +141,22 @@ export const bridgeMethods = {
     result: PageOf(BridgeSession),
     errors: ['not_found'],
     example: { bindingId: 'chrome' },
-  }),
-  'bridge-session/set-status': method({
+  })),
+  'bridge-session/set-status': row(() => ({
     summary: 'Suspend, resume, expire or revoke a bridge session.',
     effect: 'write',
     params: Type.Object({ id: sessionId, status }),
     result: BridgeSession,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'signed-in', status: 'suspended' },
-  }),
-  'bridge/readiness': method({
+  })),
+  'bridge/readiness': row(() => ({
     summary: 'Work out whether a bridge can be used now, and what stands against each lane.',
     effect: 'read',
     params: Type.Object({ bindingId }),
     result: BridgeReadiness,
     errors: ['not_found'],
     example: { bindingId: 'chrome' },
-  }),
+  })),
 };
-export type BridgeMethods = typeof bridgeMethods;
+export type BridgeMethods = Rows<typeof bridgeMethods>;

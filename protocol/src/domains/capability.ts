@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { AnyJson, Flag, FreeForm, Id, Key, Nullable, OneOf, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { Autonomy, CapabilityEffect, Reason } from './policy.ts';
 
@@ -48,30 +48,30 @@ const tool = Type.Object(
 );
 
 export const capabilityMethods = {
-  'capability-catalog/list': method({
+  'capability-catalog/list': row(() => ({
     summary: 'List the built-in, configured and stored capabilities, by key.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(CatalogEntry),
     example: {},
-  }),
-  'capability-catalog/read': method({
+  })),
+  'capability-catalog/read': row(() => ({
     summary: 'Read one capability with its schemas.',
     effect: 'read',
     params: Type.Object({ id: key }),
     result: CatalogEntry,
     errors: ['not_found'],
     example: { id: 'fs/write' },
-  }),
-  'runtime-capability/discover': method({
+  })),
+  'runtime-capability/discover': row(() => ({
     summary: 'List the capabilities as model tools. Those that runtime-tool/call would run are available.',
     effect: 'read',
     params: Type.Object({ goalId: inGoal, provider: Type.Optional(provider), ...listFields }),
     result: PageOf(Type.Object({ ...CatalogEntry.properties, tool }, { title: 'DiscoveredCapability' })),
     errors: ['not_found'],
     example: { limit: 20 },
-  }),
-  'runtime-tool/call': method({
+  })),
+  'runtime-tool/call': row(() => ({
     summary: 'Run fs/read, fs/list or recall/search for a model, if the policy allows it without asking.',
     effect: 'execute',
     params: Type.Object({
@@ -87,8 +87,8 @@ export const capabilityMethods = {
       input: { query: 'login' },
       provider: { supportsToolCalling: true, wireApi: 'responses' },
     },
-  }),
-  'runtime/environment': method({
+  })),
+  'runtime/environment': row(() => ({
     summary: 'Say which boundaries this runtime enforces, and which it does not. Holon is no sandbox.',
     effect: 'read',
     params: Type.Object({}),
@@ -105,6 +105,6 @@ export const capabilityMethods = {
       ),
     }),
     example: {},
-  }),
+  })),
 };
-export type CapabilityMethods = typeof capabilityMethods;
+export type CapabilityMethods = Rows<typeof capabilityMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Name, Nullable, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { endedAt, onlyOfTurn, turnId, WorkStatus } from './turn.ts';
@@ -29,7 +29,7 @@ export const ChildLane = Type.Object(
 export type ChildLane = Type.Static<typeof ChildLane>;
 
 export const childLaneMethods = {
-  'child-lane/create': method({
+  'child-lane/create': row(() => ({
     summary: 'Open a lane for a sub-agent. It may outlive its turn.',
     effect: 'write',
     params: Type.Object({
@@ -43,8 +43,8 @@ export const childLaneMethods = {
     result: ChildLane,
     errors: ['not_found', 'conflict'],
     example: { id: 'lane-1', goalId: 'fix-login', turnId: 'turn-1', label: 'Search the logs' },
-  }),
-  'child-lane/list': method({
+  })),
+  'child-lane/list': row(() => ({
     summary: 'List a goal’s lanes.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -58,14 +58,14 @@ export const childLaneMethods = {
     result: PageOf(ChildLane),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
-  'child-lane/set-status': method({
+  })),
+  'child-lane/set-status': row(() => ({
     summary: 'Mark a lane as waiting, running again, or ended.',
     effect: 'write',
     params: Type.Object({ id, status: WorkStatus }),
     result: ChildLane,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'lane-1', status: 'completed' },
-  }),
+  })),
 };
-export type ChildLaneMethods = typeof childLaneMethods;
+export type ChildLaneMethods = Rows<typeof childLaneMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, FreeForm, Nullable, OneOf, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 
 /** The handshake ignores unknown fields, so that a newer client can greet an older server. */
 const open = { additionalProperties: true };
@@ -69,7 +69,7 @@ export type TransportStatus = Type.Static<typeof TransportStatus>;
 
 /** The methods that every protocol has, Holon's or not. */
 export const connectionMethods = {
-  'runtime/initialize': method({
+  'runtime/initialize': row(() => ({
     summary: 'Open the connection and fix its role. A local one also readies the database.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -104,8 +104,8 @@ export const connectionMethods = {
       'invalid_state',
     ],
     example: { clientInfo: { name: 'my-editor', version: '1.4.0' } },
-  }),
-  'transport/status': method({
+  })),
+  'transport/status': row(() => ({
     summary: 'Describe this connection and count what was sent on it before this request.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -113,8 +113,8 @@ export const connectionMethods = {
     params: Type.Object({}),
     result: TransportStatus,
     example: {},
-  }),
-  'transport/close': method({
+  })),
+  'transport/close': row(() => ({
     summary: 'Answer everything sent before this request, then close the connection.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -122,13 +122,13 @@ export const connectionMethods = {
     params: Type.Object({}),
     result: Type.Object({}),
     example: {},
-  }),
-  'rpc.discover': method({
+  })),
+  'rpc.discover': row(() => ({
     summary: 'Return the OpenRPC document of this server.',
     effect: 'connection',
     params: Type.Object({}),
     result: FreeForm('An OpenRPC document.'),
     example: {},
-  }),
+  })),
 };
-export type ConnectionMethods = typeof connectionMethods;
+export type ConnectionMethods = Rows<typeof connectionMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 export const goalId = Id('The goal’s id.');
@@ -31,7 +31,7 @@ export const Goal = Type.Object(
 export type Goal = Type.Static<typeof Goal>;
 
 export const goalMethods = {
-  'goal/create': method({
+  'goal/create': row(() => ({
     summary: 'Create a goal: one piece of work with its whole conversation.',
     effect: 'write',
     params: Type.Object({
@@ -44,8 +44,8 @@ export const goalMethods = {
     result: Goal,
     errors: ['not_found', 'conflict'],
     example: { id: 'fix-login', title: 'Fix the login test' },
-  }),
-  'goal/read': method({
+  })),
+  'goal/read': row(() => ({
     summary: 'Read one goal.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -53,8 +53,8 @@ export const goalMethods = {
     result: Goal,
     errors: ['not_found'],
     example: { id: 'fix-login' },
-  }),
-  'goal/list': method({
+  })),
+  'goal/list': row(() => ({
     summary: 'List goals.',
     effect: 'read',
     remoteScope: 'observe',
@@ -66,22 +66,22 @@ export const goalMethods = {
     result: PageOf(Goal),
     errors: ['not_found'],
     example: { status: 'active', order: 'desc' },
-  }),
-  'goal/set-status': method({
+  })),
+  'goal/set-status': row(() => ({
     summary: 'Pause, resume or finish a goal.',
     effect: 'write',
     params: Type.Object({ id: goalId, status }),
     result: Goal,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'fix-login', status: 'completed' },
-  }),
-  'goal/delete': method({
+  })),
+  'goal/delete': row(() => ({
     summary: 'Erase a goal and everything under it.',
     effect: 'write',
     params: Type.Object({ id: goalId }),
     result: Goal,
     errors: ['not_found'],
     example: { id: 'fix-login' },
-  }),
+  })),
 };
-export type GoalMethods = typeof goalMethods;
+export type GoalMethods = Rows<typeof goalMethods>;

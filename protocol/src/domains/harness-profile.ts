@@ -11,7 +11,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 /** From the widest to the narrowest, which is the order in which they are laid over each other. */
@@ -94,21 +94,21 @@ const list = {
 } as const;
 
 export const harnessProfileMethods = {
-  'harness-profile/create': method({
+  'harness-profile/create': row(() => ({
     summary: 'Keep a draft of a harness’s settings for one scope.',
     effect: 'write',
     params: Type.Object({ settings, ...given }),
     result: HarnessProfile,
     errors: ['not_found'],
     example: { scopeRef: system, settings: { maxRetries: 2 } },
-  }),
-  'harness-profile/read': method({ ...read, summary: 'Read a profile.', result: HarnessProfile }),
-  'harness-profile/list': method({
+  })),
+  'harness-profile/read': row(() => ({ ...read, summary: 'Read a profile.', result: HarnessProfile })),
+  'harness-profile/list': row(() => ({
     ...list,
     summary: 'List the profiles of exactly one scope.',
     result: PageOf(HarnessProfile),
-  }),
-  'harness-profile/resolve': method({
+  })),
+  'harness-profile/resolve': row(() => ({
     summary:
       'Lay the latest profile of each selected layer over the wider ones. A goal brings its workspace.',
     effect: 'read',
@@ -119,24 +119,24 @@ export const harnessProfileMethods = {
     }),
     errors: ['not_found'],
     example: { system: true, goalId: 'fix-login' },
-  }),
-  'harness-profile-proposal/create': method({
+  })),
+  'harness-profile-proposal/create': row(() => ({
     summary: 'Keep a proposed change to a profile, such as one from telemetry/analyze.',
     effect: 'write',
     params: Type.Object(NewProposal.properties),
     result: HarnessProfileProposal,
     errors: ['not_found'],
     example: { scopeRef: system, rationale: 'A third of the tool calls fail.', settings: { maxRetries: 3 } },
-  }),
-  'harness-profile-proposal/read': method({
+  })),
+  'harness-profile-proposal/read': row(() => ({
     ...read,
     summary: 'Read a proposal.',
     result: HarnessProfileProposal,
-  }),
-  'harness-profile-proposal/list': method({
+  })),
+  'harness-profile-proposal/list': row(() => ({
     ...list,
     summary: 'List the proposals of exactly one scope.',
     result: PageOf(HarnessProfileProposal),
-  }),
+  })),
 };
-export type HarnessProfileMethods = typeof harnessProfileMethods;
+export type HarnessProfileMethods = Rows<typeof harnessProfileMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, Count, creationFields, Id, Key, Name, Nullable, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { laneId } from './child-lane.ts';
 import { goalId } from './goal.ts';
@@ -51,7 +51,7 @@ export const ModelRouting = Type.Object(
 export type ModelRouting = Type.Static<typeof ModelRouting>;
 
 export const modelRoutingMethods = {
-  'model-routing/record': method({
+  'model-routing/record': row(() => ({
     summary: 'Record one model call: what was asked for, what answered, and what it used.',
     effect: 'write',
     params: Type.Object({
@@ -83,8 +83,8 @@ export const modelRoutingMethods = {
     result: ModelRouting,
     errors: ['not_found', 'conflict'],
     example: { goalId: 'fix-login', servedModel: 'large-2', usage: { input: 1200, output: 85 } },
-  }),
-  'model-routing/list': method({
+  })),
+  'model-routing/list': row(() => ({
     summary: 'List a goal’s model calls.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -97,6 +97,6 @@ export const modelRoutingMethods = {
     result: PageOf(ModelRouting),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
+  })),
 };
-export type ModelRoutingMethods = typeof modelRoutingMethods;
+export type ModelRoutingMethods = Rows<typeof modelRoutingMethods>;

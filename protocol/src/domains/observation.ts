@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { BridgeBinding, bindingId } from './bridge.ts';
 import { elements, SurfaceMap, surfaceMapId, TargetDescriptor, targetId } from './target.ts';
@@ -77,33 +77,33 @@ export type Capture = Type.Static<typeof Capture>;
 const onState = { effect: 'write', result: WorkspaceObservation, example: { workspaceId: 'shop' } } as const;
 
 export const observationMethods = {
-  'workspace-observation/read': method({
+  'workspace-observation/read': row(() => ({
     ...onState,
     summary: 'Say whether a workspace may be observed, and whether it is.',
     effect: 'read',
     params: Type.Object({ workspaceId }),
     errors: ['not_found'],
-  }),
-  'workspace-observation/set-enabled': method({
+  })),
+  'workspace-observation/set-enabled': row(() => ({
     ...onState,
     summary: 'Allow observation, or forbid it and so end the live session.',
     params: Type.Object({ workspaceId, enabled }),
     errors: ['not_found'],
     example: { workspaceId: 'shop', enabled: true },
-  }),
-  'workspace-observation/start-session': method({
+  })),
+  'workspace-observation/start-session': row(() => ({
     ...onState,
     summary: 'Take the workspace’s one observation lease.',
     params: Type.Object({ workspaceId, leaseMs }),
     errors: ['not_found', 'blocked', 'conflict'],
-  }),
-  'workspace-observation/renew-lease': method({
+  })),
+  'workspace-observation/renew-lease': row(() => ({
     ...onState,
     summary: 'Keep the live session alive.',
     params: Type.Object({ ...ofSession, leaseMs }),
     errors: ['not_found', 'blocked'],
-  }),
-  'workspace-observation-capture/create': method({
+  })),
+  'workspace-observation-capture/create': row(() => ({
     summary: 'Keep what an observer saw. It needs a live session.',
     effect: 'write',
     params: Type.Object({
@@ -123,30 +123,30 @@ export const observationMethods = {
       windowTitle: 'Invoices',
       elements: [{ role: 'button', name: 'Send' }],
     },
-  }),
-  'workspace-observation/stop-session': method({
+  })),
+  'workspace-observation/stop-session': row(() => ({
     ...onState,
     summary: 'End the live session, if there is one.',
     params: Type.Object(ofSession),
     errors: ['not_found', 'blocked'],
-  }),
-  'workspace-observation-capture/read': method({
+  })),
+  'workspace-observation-capture/read': row(() => ({
     summary: 'Read a capture.',
     effect: 'read',
     params: Type.Object({ id: captureId }),
     result: Capture,
     errors: ['not_found'],
     example: { id: 'seen' },
-  }),
-  'workspace-observation-capture/list': method({
+  })),
+  'workspace-observation-capture/list': row(() => ({
     summary: 'List captures.',
     effect: 'read',
     params: Type.Object({ workspaceId: Type.Optional(workspaceId), ...listFields }),
     result: PageOf(Capture),
     errors: ['not_found'],
     example: { workspaceId: 'shop' },
-  }),
-  'workspace-observation-capture/materialize-target-surface': method({
+  })),
+  'workspace-observation-capture/materialize-target-surface': row(() => ({
     summary:
       'Make or reuse a desktop target, map and binding for a capture, and link them to it: all or nothing.',
     effect: 'write',
@@ -170,6 +170,6 @@ export const observationMethods = {
     }),
     errors: ['not_found', 'blocked'],
     example: { id: 'seen' },
-  }),
+  })),
 };
-export type ObservationMethods = typeof observationMethods;
+export type ObservationMethods = Rows<typeof observationMethods>;

@@ -10,7 +10,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Plan, planId } from './plan.ts';
@@ -65,7 +65,7 @@ export const PlanApprovalRequest = Type.Object(
 export type PlanApprovalRequest = Type.Static<typeof PlanApprovalRequest>;
 
 export const planReviewMethods = {
-  'plan-review/create': method({
+  'plan-review/create': row(() => ({
     summary: 'Review one version of a plan. A version that is no longer the current one is a conflict.',
     effect: 'write',
     params: Type.Object({
@@ -79,16 +79,16 @@ export const planReviewMethods = {
     result: PlanReview,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { planId: 'plan-2', planVersion: 3, reviewer: 'maintainer', decision: 'approve' },
-  }),
-  'plan-review/list': method({
+  })),
+  'plan-review/list': row(() => ({
     summary: 'List a plan’s reviews.',
     effect: 'read',
     params: Type.Object({ planId, ...listFields }),
     result: PageOf(PlanReview),
     errors: ['not_found'],
     example: { planId: 'plan-2' },
-  }),
-  'plan-approval-request/create': method({
+  })),
+  'plan-approval-request/create': row(() => ({
     summary: 'Put a plan in review. This replaces any earlier request for it.',
     effect: 'write',
     params: Type.Object({
@@ -100,22 +100,22 @@ export const planReviewMethods = {
     result: PlanApprovalRequest,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'request-1', planId: 'plan-2' },
-  }),
-  'plan-approval-request/evaluate': method({
+  })),
+  'plan-approval-request/evaluate': row(() => ({
     summary: 'Count each reviewer’s latest review of the current version, and set the plan’s status by it.',
     effect: 'write',
     params: Type.Object({ id: requestId }),
     result: PlanApprovalRequest,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'request-1' },
-  }),
-  'plan-approval-request/list': method({
+  })),
+  'plan-approval-request/list': row(() => ({
     summary: 'List a plan’s approval requests.',
     effect: 'read',
     params: Type.Object({ planId, status: Type.Optional(status), ...listFields }),
     result: PageOf(PlanApprovalRequest),
     errors: ['not_found'],
     example: { planId: 'plan-2' },
-  }),
+  })),
 };
-export type PlanReviewMethods = typeof planReviewMethods;
+export type PlanReviewMethods = Rows<typeof planReviewMethods>;

@@ -12,7 +12,7 @@ import {
   OneOf,
   Text,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -106,7 +106,7 @@ const PlanComparison = Type.Object(
 export type PlanComparison = Type.Static<typeof PlanComparison>;
 
 export const planMethods = {
-  'plan/create': method({
+  'plan/create': row(() => ({
     summary: 'Draft a plan for a goal. Its steps may depend on each other, but not in a cycle.',
     effect: 'write',
     params: Type.Object({ goalId, title, description: Type.Optional(description), steps, ...creationFields }),
@@ -118,8 +118,8 @@ export const planMethods = {
       title: 'Renew the cookie',
       steps: [{ key: 'ask', title: 'Ask the team' }],
     },
-  }),
-  'plan/create-revision': method({
+  })),
+  'plan/create-revision': row(() => ({
     summary:
       'Supersede a plan with a new draft. Given steps replace the old ones, keeping their capabilities by key.',
     effect: 'write',
@@ -133,8 +133,8 @@ export const planMethods = {
     result: PlanWithSteps,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'plan-2', parentPlanId: 'plan-1', title: 'Renew the cookie for good' },
-  }),
-  'plan/read': method({
+  })),
+  'plan/read': row(() => ({
     summary: 'Read a plan with its steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -142,8 +142,8 @@ export const planMethods = {
     result: PlanWithSteps,
     errors: ['not_found'],
     example: { id: 'plan-2' },
-  }),
-  'plan/list': method({
+  })),
+  'plan/list': row(() => ({
     summary: 'List plans.',
     effect: 'read',
     remoteScope: 'observe',
@@ -151,40 +151,40 @@ export const planMethods = {
     result: PageOf(Plan),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
-  'plan/compare': method({
+  })),
+  'plan/compare': row(() => ({
     summary: 'Say how a revision differs from its parent.',
     effect: 'read',
     params: Type.Object({ id: Id('The revision’s id.') }),
     result: PlanComparison,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'plan-2' },
-  }),
-  'plan/set-status': method({
+  })),
+  'plan/set-status': row(() => ({
     summary: 'Withdraw, complete or cancel a plan.',
     effect: 'write',
     params: Type.Object({ id: planId, status }),
     result: PlanWithSteps,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'plan-2', status: 'completed' },
-  }),
-  'plan-step/create': method({
+  })),
+  'plan-step/create': row(() => ({
     summary: 'Add a step to a plan that is not approved yet.',
     effect: 'write',
     params: Type.Object({ planId, ...stepFields, ...creationFields }),
     result: PlanStep,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'step-2', planId: 'plan-2', key: 'renew', title: 'Write a new cookie' },
-  }),
-  'plan-step/set-capability-reference': method({
+  })),
+  'plan-step/set-capability-reference': row(() => ({
     summary: 'Say which capability carries a step out. This runs nothing.',
     effect: 'write',
     params: Type.Object({ id: stepId, capability, input: Type.Optional(input) }),
     result: PlanStep,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'step-2', capability: 'fs/write', input: { path: 'cookie.txt', text: 'fresh' } },
-  }),
-  'plan-step/read': method({
+  })),
+  'plan-step/read': row(() => ({
     summary: 'Read one step.',
     effect: 'read',
     remoteScope: 'observe',
@@ -192,8 +192,8 @@ export const planMethods = {
     result: PlanStep,
     errors: ['not_found'],
     example: { id: 'step-2' },
-  }),
-  'plan-step/list': method({
+  })),
+  'plan-step/list': row(() => ({
     summary: 'List a plan’s steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -201,14 +201,14 @@ export const planMethods = {
     result: PageOf(PlanStep),
     errors: ['not_found'],
     example: { planId: 'plan-2' },
-  }),
-  'plan-step/set-status': method({
+  })),
+  'plan-step/set-status': row(() => ({
     summary: 'Report a step that a person carries out, or decide one whose process died.',
     effect: 'write',
     params: Type.Object({ id: stepId, status: stepStatus }),
     result: PlanStep,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'step-2', status: 'succeeded' },
-  }),
+  })),
 };
-export type PlanMethods = typeof planMethods;
+export type PlanMethods = Rows<typeof planMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -30,7 +30,7 @@ export const Question = Type.Object(
 export type Question = Type.Static<typeof Question>;
 
 export const questionMethods = {
-  'question/create': method({
+  'question/create': row(() => ({
     summary: 'Ask a person something.',
     effect: 'write',
     params: Type.Object({
@@ -43,38 +43,38 @@ export const questionMethods = {
     result: Question,
     errors: ['not_found', 'conflict'],
     example: { id: 'which-browser', goalId: 'fix-login', text: 'Which browser fails?' },
-  }),
-  'question/read': method({
+  })),
+  'question/read': row(() => ({
     summary: 'Read one question.',
     effect: 'read',
     params: Type.Object({ id }),
     result: Question,
     errors: ['not_found'],
     example: { id: 'which-browser' },
-  }),
-  'question/list': method({
+  })),
+  'question/list': row(() => ({
     summary: 'List questions.',
     effect: 'read',
     params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
     result: PageOf(Question),
     errors: ['not_found'],
     example: { status: 'open' },
-  }),
-  'question/defer': method({
+  })),
+  'question/defer': row(() => ({
     summary: 'Put a question off.',
     effect: 'write',
     params: Type.Object({ id }),
     result: Question,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'which-browser' },
-  }),
-  'question/answer': method({
+  })),
+  'question/answer': row(() => ({
     summary: 'Answer a question, for good.',
     effect: 'write',
     params: Type.Object({ id, answer }),
     result: Question,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'which-browser', answer: 'All of them' },
-  }),
+  })),
 };
-export type QuestionMethods = typeof questionMethods;
+export type QuestionMethods = Rows<typeof questionMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { workflowRunId } from './workflow-run.ts';
@@ -25,7 +25,7 @@ export const ResumeDecision = Type.Object(
 export type ResumeDecision = Type.Static<typeof ResumeDecision>;
 
 export const resumeDecisionMethods = {
-  'resume-decision/list': method({
+  'resume-decision/list': row(() => ({
     summary: 'List the steps that were cut off and may have taken effect.',
     effect: 'read',
     params: Type.Object({
@@ -36,14 +36,14 @@ export const resumeDecisionMethods = {
     result: PageOf(ResumeDecision),
     errors: ['not_found'],
     example: {},
-  }),
-  'resume-decision/decide': method({
+  })),
+  'resume-decision/decide': row(() => ({
     summary: 'Say what becomes of such a step. Its old holder can no longer report.',
     effect: 'write',
     params: Type.Object({ id, decision }),
     result: Type.Object({ ...ResumeDecision.properties, decision }),
     errors: ['not_found', 'invalid_state'],
     example: { id: 'resume-2-0-1', decision: 'rerun' },
-  }),
+  })),
 };
-export type ResumeDecisionMethods = typeof resumeDecisionMethods;
+export type ResumeDecisionMethods = Rows<typeof resumeDecisionMethods>;

@@ -14,7 +14,7 @@ import {
   recordFields,
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { PlanStep, planId, stepKey } from './plan.ts';
@@ -112,28 +112,28 @@ const execution = {
 } as const;
 
 export const runMethods = {
-  'run/create': method({
+  'run/create': row(() => ({
     summary: 'Queue a run of a plan. It keeps this process’s posture and policy, if they were set.',
     effect: 'write',
     params: Type.Object({ planId, trust: Type.Optional(Trust), ...creationFields }),
     result: RunWithSteps,
     errors: ['not_found', 'conflict'],
     example: { id: 'run-1', planId: 'plan-2' },
-  }),
-  'run/check-eligibility': method({
+  })),
+  'run/check-eligibility': row(() => ({
     summary: 'Give every reason why a run cannot execute.',
     effect: 'read',
     params: Type.Object({ id: runId }),
     result: Type.Object({ eligible: Flag('Whether there is none.'), reasons: Type.Array(Reason) }),
     errors: ['not_found'],
     example: { id: 'run-1' },
-  }),
-  'run/execute-safe': method({
+  })),
+  'run/execute-safe': row(() => ({
     ...execution,
     summary: 'Run the read-only steps, dry-run those that can be, and stop at the rest.',
     params: Type.Object({ id: runId }),
-  }),
-  'run/execute': method({
+  })),
+  'run/execute': row(() => ({
     ...execution,
     summary: 'Run the steps for real, under the policy, until none is ready. Call it again to go on.',
     params: Type.Object({
@@ -144,8 +144,8 @@ export const runMethods = {
         }),
       ),
     }),
-  }),
-  'run/read': method({
+  })),
+  'run/read': row(() => ({
     summary: 'Read a run with its steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -153,8 +153,8 @@ export const runMethods = {
     result: RunWithSteps,
     errors: ['not_found'],
     example: { id: 'run-1' },
-  }),
-  'run/list': method({
+  })),
+  'run/list': row(() => ({
     summary: 'List runs.',
     effect: 'read',
     remoteScope: 'observe',
@@ -167,24 +167,24 @@ export const runMethods = {
     result: PageOf(Run),
     errors: ['not_found'],
     example: { planId: 'plan-2' },
-  }),
-  'run/cancel': method({
+  })),
+  'run/cancel': row(() => ({
     summary: 'End a run, with its pending approvals and its running step, whichever process executes it.',
     effect: 'write',
     params: Type.Object({ id: runId }),
     result: RunWithSteps,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'run-1' },
-  }),
-  'run-event/create': method({
+  })),
+  'run-event/create': row(() => ({
     summary: 'Add an event of your own to a run’s log.',
     effect: 'write',
     params: Type.Object({ runId, tier, kind: eventKind, payload: Type.Optional(payload) }),
     result: RunEvent,
     errors: ['not_found'],
     example: { runId: 'run-1', tier: 'progress', kind: 'tests-passed', payload: { count: 12 } },
-  }),
-  'run-event/list': method({
+  })),
+  'run-event/list': row(() => ({
     summary: 'Read a run’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'observe',
@@ -192,8 +192,8 @@ export const runMethods = {
     result: LogPageOf(RunEvent),
     errors: ['not_found'],
     example: { runId: 'run-1', tier: 'critical' },
-  }),
-  'evidence/create': method({
+  })),
+  'evidence/create': row(() => ({
     summary: 'Keep evidence with exactly one of a goal, a run and a workflow run.',
     effect: 'write',
     params: Type.Object({
@@ -206,14 +206,14 @@ export const runMethods = {
     result: Evidence,
     errors: ['not_found', 'conflict'],
     example: { runId: 'run-1', kind: 'validation', summary: 'The login test passes.' },
-  }),
-  'evidence/list': method({
+  })),
+  'evidence/list': row(() => ({
     summary: 'List the evidence of a run or a workflow run, or of a goal with all its runs.',
     effect: 'read',
     params: Type.Object({ ...owner, kind: Type.Optional(evidenceKind), ...listFields }),
     result: PageOf(Evidence),
     errors: ['not_found'],
     example: { runId: 'run-1' },
-  }),
+  })),
 };
-export type RunMethods = typeof runMethods;
+export type RunMethods = Rows<typeof runMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, Id, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 
 export const RuntimeStatus = Type.Object(
   {
@@ -28,7 +28,7 @@ export const Operation = Type.Object(
 export type Operation = Type.Static<typeof Operation>;
 
 export const runtimeMethods = {
-  'runtime/status': method({
+  'runtime/status': row(() => ({
     summary: 'Count the open work and say whether the store is healthy.',
     effect: 'read',
     beforeInitialize: 'local',
@@ -36,14 +36,14 @@ export const runtimeMethods = {
     params: Type.Object({}),
     result: RuntimeStatus,
     example: {},
-  }),
-  'operation/read': method({
+  })),
+  'operation/read': row(() => ({
     summary: 'Find out whether a call with an operationId was applied, and what it returned.',
     effect: 'read',
     params: Type.Object({ id: Id('The operationId.') }),
     result: Operation,
     errors: ['not_found'],
     example: { id: 'create-fix-login' },
-  }),
+  })),
 };
-export type RuntimeMethods = typeof runtimeMethods;
+export type RuntimeMethods = Rows<typeof runtimeMethods>;

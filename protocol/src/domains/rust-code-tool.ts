@@ -12,7 +12,7 @@ import {
   OneOf,
   Text,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 
@@ -122,51 +122,51 @@ function limitedTo(
 }
 
 export const rustCodeToolMethods = {
-  'rust-code-tool/validate': method({
+  'rust-code-tool/validate': row(() => ({
     summary: 'Check a proposal without storing or running anything. A bad one is refused with each fault.',
     effect: 'read',
     params: Type.Object(proposalFields),
     result: Type.Object({ valid: Flag('Always true.'), sourceHash }),
     example,
-  }),
-  'rust-code-tool/create-frozen-tool-proposal': method({
+  })),
+  'rust-code-tool/create-frozen-tool-proposal': row(() => ({
     summary: 'Check a proposal and store it. Its source never changes afterwards.',
     effect: 'write',
     params: Type.Object(proposalFields),
     result: RustCodeTool,
     errors: ['conflict'],
     example,
-  }),
-  'rust-code-tool/build': method({
+  })),
+  'rust-code-tool/build': row(() => ({
     summary: 'Compile a tool with cargo, offline. One whose program is intact returns at once.',
     effect: 'execute',
     params: limitedTo('the build', DEFAULT_BUILD_TIMEOUT_MS),
     result: RustCodeTool,
     errors: ['not_found', 'blocked', 'capability_failed'],
     example: { id: 'answer' },
-  }),
-  'rust-code-tool/test': method({
+  })),
+  'rust-code-tool/test': row(() => ({
     summary: 'Run a built tool on its cases. If all pass, it joins the catalog.',
     effect: 'execute',
     params: limitedTo('each case', DEFAULT_CASE_TIMEOUT_MS),
     result: RustCodeTool,
     errors: ['not_found', 'invalid_state', 'blocked', 'capability_failed'],
     example: { id: 'answer' },
-  }),
-  'rust-code-tool/read': method({
+  })),
+  'rust-code-tool/read': row(() => ({
     summary: 'Read a tool, with its source, diagnostics and test results.',
     effect: 'read',
     params: Type.Object({ id }),
     result: RustCodeTool,
     errors: ['not_found'],
     example: { id: 'answer' },
-  }),
-  'rust-code-tool/list': method({
+  })),
+  'rust-code-tool/list': row(() => ({
     summary: 'List tools, without their sources.',
     effect: 'read',
     params: Type.Object({ status: Type.Optional(status), ...listFields }),
     result: PageOf(Type.Object(summary, { title: 'RustCodeToolSummary' })),
     example: {},
-  }),
+  })),
 };
-export type RustCodeToolMethods = typeof rustCodeToolMethods;
+export type RustCodeToolMethods = Rows<typeof rustCodeToolMethods>;

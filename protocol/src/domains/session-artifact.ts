@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, creationFields, Id, Key, Name, Nullable, OneOf, recordFields, Text } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { onlyOfTurn, turnId } from './turn.ts';
@@ -28,7 +28,7 @@ export const SessionArtifact = Type.Object(
 export type SessionArtifact = Type.Static<typeof SessionArtifact>;
 
 export const sessionArtifactMethods = {
-  'session-artifact/create': method({
+  'session-artifact/create': row(() => ({
     summary: 'Keep a file, patch or other body with a goal. Give exactly one of text and base64.',
     effect: 'write',
     params: Type.Object({
@@ -44,8 +44,8 @@ export const sessionArtifactMethods = {
     result: SessionArtifact,
     errors: ['not_found', 'conflict'],
     example: { id: 'notes', goalId: 'fix-login', kind: 'note', name: 'notes.md', text: 'Renew the cookie.' },
-  }),
-  'session-artifact/read': method({
+  })),
+  'session-artifact/read': row(() => ({
     summary: 'Read an artifact with its body, or with a range of it.',
     effect: 'read',
     params: Type.Object({
@@ -62,8 +62,8 @@ export const sessionArtifactMethods = {
     }),
     errors: ['not_found'],
     example: { id: 'notes' },
-  }),
-  'session-artifact/list': method({
+  })),
+  'session-artifact/list': row(() => ({
     summary: 'List a goal’s artifacts, without their bodies.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -71,6 +71,6 @@ export const sessionArtifactMethods = {
     result: PageOf(SessionArtifact),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
+  })),
 };
-export type SessionArtifactMethods = typeof sessionArtifactMethods;
+export type SessionArtifactMethods = Rows<typeof sessionArtifactMethods>;

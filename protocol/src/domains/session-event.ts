@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, FreeForm, Key, Name, Nullable, OneOf, recordFields, Text, Timestamp } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { logFields, LogPageOf } from '../paging.ts';
 import { laneId } from './child-lane.ts';
 import { goalId } from './goal.ts';
@@ -85,7 +85,7 @@ export const SessionEvent = Type.Object(
 export type SessionEvent = Type.Static<typeof SessionEvent>;
 
 export const sessionEventMethods = {
-  'session-event/append': method({
+  'session-event/append': row(() => ({
     summary: 'Append events to a goal’s log, all or none.',
     effect: 'write',
     params: Type.Object({
@@ -102,8 +102,8 @@ export const sessionEventMethods = {
       goalId: 'fix-login',
       events: [{ kind: 'message', payload: { role: 'assistant', text: 'Looking now.' } }],
     },
-  }),
-  'session-event/list': method({
+  })),
+  'session-event/list': row(() => ({
     summary: 'Read a goal’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -118,6 +118,6 @@ export const sessionEventMethods = {
     result: LogPageOf(SessionEvent),
     errors: ['not_found', 'cancelled'],
     example: { goalId: 'fix-login', kinds: ['message', 'tool-call'] },
-  }),
+  })),
 };
-export type SessionEventMethods = typeof sessionEventMethods;
+export type SessionEventMethods = Rows<typeof sessionEventMethods>;

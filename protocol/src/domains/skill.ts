@@ -13,7 +13,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 
@@ -106,7 +106,7 @@ export const CapabilityBinding = Type.Object(
 export type CapabilityBinding = Type.Static<typeof CapabilityBinding>;
 
 export const skillMethods = {
-  'skill-source/register': method({
+  'skill-source/register': row(() => ({
     summary: 'Register a folder of skills. Discovery reads SKILL.md and Elegy v2 files, and runs nothing.',
     effect: 'execute',
     params: Type.Object({
@@ -118,15 +118,15 @@ export const skillMethods = {
     result: SkillSource,
     errors: ['not_found', 'conflict'],
     example: { kind: 'directory', location: '/srv/shop/skills' },
-  }),
-  'skill-source/list': method({
+  })),
+  'skill-source/list': row(() => ({
     summary: 'List skill sources.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(SkillSource),
     example: {},
-  }),
-  'skill-definition/create': method({
+  })),
+  'skill-definition/create': row(() => ({
     summary: 'Define a skill by its fields, or import a whole Elegy v2 document.',
     effect: 'write',
     params: Type.Object({
@@ -144,16 +144,16 @@ export const skillMethods = {
       name: 'git',
       capabilities: [{ key: 'git/status', argv: ['git', 'status', '--short'] }],
     },
-  }),
-  'skill-definition/list': method({
+  })),
+  'skill-definition/list': row(() => ({
     summary: 'List skill definitions.',
     effect: 'read',
     params: Type.Object({ sourceId: Type.Optional(Id('Only those of this source.')), ...listFields }),
     result: PageOf(SkillDefinition),
     errors: ['not_found'],
     example: {},
-  }),
-  'capability-binding/create': method({
+  })),
+  'capability-binding/create': row(() => ({
     summary:
       'Let a skill’s capability run, and vouch for its effect (by default irreversible). The newest binding counts.',
     effect: 'write',
@@ -168,13 +168,13 @@ export const skillMethods = {
     result: CapabilityBinding,
     errors: ['not_found', 'conflict'],
     example: { capability: 'git/status', skillDefinitionId: 'git', effect: 'read-only' },
-  }),
-  'capability-binding/list': method({
+  })),
+  'capability-binding/list': row(() => ({
     summary: 'List bindings.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(CapabilityBinding),
     example: {},
-  }),
+  })),
 };
-export type SkillMethods = typeof skillMethods;
+export type SkillMethods = Rows<typeof skillMethods>;

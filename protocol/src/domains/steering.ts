@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, Id, Nullable, OneOf, recordFields } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -24,21 +24,21 @@ export const Steering = Type.Object(
 export type Steering = Type.Static<typeof Steering>;
 
 export const steeringMethods = {
-  'steering/queue': method({
+  'steering/queue': row(() => ({
     summary: 'Leave a message for the agent that works on a goal, for its next turn.',
     effect: 'write',
     params: Type.Object({ goalId, text, ...creationFields }),
     result: Steering,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { goalId: 'fix-login', text: 'Leave the snapshots alone.' },
-  }),
-  'steering/list': method({
+  })),
+  'steering/list': row(() => ({
     summary: 'List a goal’s steering messages.',
     effect: 'read',
     params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
     result: PageOf(Steering),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
+  })),
 };
-export type SteeringMethods = typeof steeringMethods;
+export type SteeringMethods = Rows<typeof steeringMethods>;

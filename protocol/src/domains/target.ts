@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, FreeForm, Id, Key, OneOf, recordFields } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 export const ofWorkspace = Id('The workspace that it belongs to.');
@@ -36,7 +36,7 @@ export const SurfaceMap = Type.Object(
 export type SurfaceMap = Type.Static<typeof SurfaceMap>;
 
 export const targetMethods = {
-  'target-descriptor/create': method({
+  'target-descriptor/create': row(() => ({
     summary: 'Describe a program that steps may act on.',
     effect: 'write',
     params: Type.Object({ ...targetFields, ...creationFields }),
@@ -49,24 +49,24 @@ export const targetMethods = {
       kind: 'web',
       identity: { origin: 'https://shop.example' },
     },
-  }),
-  'target-descriptor/read': method({
+  })),
+  'target-descriptor/read': row(() => ({
     summary: 'Read a target.',
     effect: 'read',
     params: Type.Object({ id: targetId }),
     result: TargetDescriptor,
     errors: ['not_found'],
     example: { id: 'store' },
-  }),
-  'target-descriptor/list': method({
+  })),
+  'target-descriptor/list': row(() => ({
     summary: 'List targets.',
     effect: 'read',
     params: Type.Object({ workspaceId: Type.Optional(ofWorkspace), ...listFields }),
     result: PageOf(TargetDescriptor),
     errors: ['not_found'],
     example: { workspaceId: 'shop' },
-  }),
-  'surface-map/create': method({
+  })),
+  'surface-map/create': row(() => ({
     summary: 'Keep what a target looks like now. Its newest map is the one that counts.',
     effect: 'write',
     params: Type.Object({ ...mapFields, ...creationFields }),
@@ -79,22 +79,22 @@ export const targetMethods = {
       kind: 'web',
       elements: [{ role: 'button', name: 'Sign in' }],
     },
-  }),
-  'surface-map/read': method({
+  })),
+  'surface-map/read': row(() => ({
     summary: 'Read a surface map.',
     effect: 'read',
     params: Type.Object({ id: surfaceMapId }),
     result: SurfaceMap,
     errors: ['not_found'],
     example: { id: 'login' },
-  }),
-  'surface-map/list': method({
+  })),
+  'surface-map/list': row(() => ({
     summary: 'List surface maps.',
     effect: 'read',
     params: Type.Object({ targetId: Type.Optional(targetId), ...listFields }),
     result: PageOf(SurfaceMap),
     errors: ['not_found'],
     example: { targetId: 'store' },
-  }),
+  })),
 };
-export type TargetMethods = typeof targetMethods;
+export type TargetMethods = Rows<typeof targetMethods>;

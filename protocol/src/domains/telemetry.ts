@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId, HistorySource } from './goal.ts';
 import { NewProposal } from './harness-profile.ts';
@@ -129,15 +129,15 @@ export const Analysis = Type.Object(
 export type Analysis = Type.Static<typeof Analysis>;
 
 export const telemetryMethods = {
-  'telemetry/export': method({
+  'telemetry/export': row(() => ({
     summary: 'Give a goal’s records with all their text withheld.',
     effect: 'read',
     params: Type.Object({ goalId, turnId: onlyOfTurn, limit: listFields.limit, cursor: listFields.cursor }),
     result: PageOf(TelemetryRecord),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
-  'telemetry/analyze': method({
+  })),
+  'telemetry/analyze': row(() => ({
     summary: 'Score a turn, a goal or all goals, from their export alone.',
     effect: 'read',
     params: Type.Object({
@@ -150,6 +150,6 @@ export const telemetryMethods = {
     result: Analysis,
     errors: ['not_found'],
     example: { goalId: 'fix-login', groupBy: 'tool' },
-  }),
+  })),
 };
-export type TelemetryMethods = typeof telemetryMethods;
+export type TelemetryMethods = Rows<typeof telemetryMethods>;

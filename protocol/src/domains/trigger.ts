@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Policy } from './policy.ts';
@@ -59,7 +59,7 @@ export const Callback = Type.Object(
 export type Callback = Type.Static<typeof Callback>;
 
 export const triggerMethods = {
-  'schedule/create': method({
+  'schedule/create': row(() => ({
     summary: 'Have the host start a workflow on each tick, and once for all the ticks that it missed.',
     effect: 'write',
     params: Type.Object({
@@ -73,23 +73,23 @@ export const triggerMethods = {
     result: Schedule,
     errors: ['not_found', 'conflict'],
     example: { id: 'nightly', definitionId: 'release', cron: '0 3 * * *', timeZone: 'Europe/Lisbon' },
-  }),
-  'schedule/list': method({
+  })),
+  'schedule/list': row(() => ({
     summary: 'List schedules.',
     effect: 'read',
     params: Type.Object(listFields),
     result: PageOf(Schedule),
     example: {},
-  }),
-  'schedule/delete': method({
+  })),
+  'schedule/delete': row(() => ({
     summary: 'End a schedule. The runs that it has started go on.',
     effect: 'write',
     params: Type.Object({ id: scheduleId }),
     result: Schedule,
     errors: ['not_found'],
     example: { id: 'nightly' },
-  }),
-  'callback/create': method({
+  })),
+  'callback/create': row(() => ({
     summary: 'Make a secret URL on the host, a POST to which delivers an event to a workflow run.',
     effect: 'write',
     params: Type.Object({
@@ -107,8 +107,8 @@ export const triggerMethods = {
     }),
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'deploys', workflowRunId: 'v1', eventType: 'deployed' },
-  }),
-  'callback/deliver': method({
+  })),
+  'callback/deliver': row(() => ({
     summary: 'Do what a POST to a callback’s URL does: deliver its event, as untrusted-external.',
     effect: 'write',
     params: Type.Object({
@@ -118,14 +118,14 @@ export const triggerMethods = {
     result: Delivery,
     errors: ['not_found', 'invalid_state'],
     example: { token: 'from-create', payload: { region: 'eu' } },
-  }),
-  'callback/revoke': method({
+  })),
+  'callback/revoke': row(() => ({
     summary: 'End a callback.',
     effect: 'write',
     params: Type.Object({ id: callbackId }),
     result: Callback,
     errors: ['not_found'],
     example: { id: 'deploys' },
-  }),
+  })),
 };
-export type TriggerMethods = typeof triggerMethods;
+export type TriggerMethods = Rows<typeof triggerMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId, HistorySource } from './goal.ts';
 
@@ -46,7 +46,7 @@ export const Turn = Type.Object(
 export type Turn = Type.Static<typeof Turn>;
 
 export const turnMethods = {
-  'turn/start': method({
+  'turn/start': row(() => ({
     summary: 'Start a turn of an active goal.',
     effect: 'write',
     params: Type.Object({
@@ -59,16 +59,16 @@ export const turnMethods = {
     result: Turn,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'turn-1', goalId: 'fix-login', input: 'Why does the login test fail?' },
-  }),
-  'turn/read': method({
+  })),
+  'turn/read': row(() => ({
     summary: 'Read one turn.',
     effect: 'read',
     params: Type.Object({ id }),
     result: Turn,
     errors: ['not_found'],
     example: { id: 'turn-1' },
-  }),
-  'turn/list': method({
+  })),
+  'turn/list': row(() => ({
     summary: 'List a goal’s turns.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -76,14 +76,14 @@ export const turnMethods = {
     result: PageOf(Turn),
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
-  }),
-  'turn/set-status': method({
+  })),
+  'turn/set-status': row(() => ({
     summary: 'Mark a turn as waiting for a person, running again, or ended.',
     effect: 'write',
     params: Type.Object({ id, status: WorkStatus, output: Type.Optional(output) }),
     result: Turn,
     errors: ['not_found', 'invalid_state'],
     example: { id: 'turn-1', status: 'completed', output: 'The cookie had expired.' },
-  }),
+  })),
 };
-export type TurnMethods = typeof turnMethods;
+export type TurnMethods = Rows<typeof turnMethods>;

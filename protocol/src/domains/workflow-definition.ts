@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { bindingId } from './bridge.ts';
 import { targetId } from './target.ts';
@@ -101,7 +101,7 @@ export const WorkflowDefinition = Type.Object(
 export type WorkflowDefinition = Type.Static<typeof WorkflowDefinition>;
 
 export const workflowDefinitionMethods = {
-  'workflow-definition/create': method({
+  'workflow-definition/create': row(() => ({
     summary: 'Check a workflow, fill in its defaults and store it. It never changes afterwards.',
     effect: 'write',
     params: Type.Object({ name: workflowName, steps, ...creationFields }),
@@ -118,21 +118,21 @@ export const workflowDefinitionMethods = {
         { key: 'live', kind: 'wait-for-event', eventType: 'deployed', dependsOn: ['publish', 'window'] },
       ],
     },
-  }),
-  'workflow-definition/read': method({
+  })),
+  'workflow-definition/read': row(() => ({
     summary: 'Read a workflow’s definition.',
     effect: 'read',
     params: Type.Object({ id: definitionId }),
     result: WorkflowDefinition,
     errors: ['not_found'],
     example: { id: 'release' },
-  }),
-  'workflow-definition/list': method({
+  })),
+  'workflow-definition/list': row(() => ({
     summary: 'List workflow definitions.',
     effect: 'read',
     params: Type.Object({ name: Type.Optional(workflowName), ...listFields }),
     result: PageOf(WorkflowDefinition),
     example: {},
-  }),
+  })),
 };
-export type WorkflowDefinitionMethods = typeof workflowDefinitionMethods;
+export type WorkflowDefinitionMethods = Rows<typeof workflowDefinitionMethods>;

@@ -14,7 +14,7 @@ import {
   Timestamp,
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Policy, Reason } from './policy.ts';
@@ -123,7 +123,7 @@ const onRun = {
 } as const;
 
 export const workflowRunMethods = {
-  'workflow-run/create': method({
+  'workflow-run/create': row(() => ({
     summary: 'Start a workflow. It keeps this process’s posture and policy, if they were set.',
     effect: 'write',
     params: Type.Object({
@@ -136,8 +136,8 @@ export const workflowRunMethods = {
     result: WorkflowRunWithSteps,
     errors: ['not_found', 'conflict'],
     example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },
-  }),
-  'workflow-run/read': method({
+  })),
+  'workflow-run/read': row(() => ({
     summary: 'Read a workflow run, with its steps and what each waits for.',
     effect: 'read',
     remoteScope: 'observe',
@@ -149,8 +149,8 @@ export const workflowRunMethods = {
     result: WorkflowRunWithSteps,
     errors: ['not_found'],
     example: { id: 'v1' },
-  }),
-  'workflow-run/list': method({
+  })),
+  'workflow-run/list': row(() => ({
     summary: 'List workflow runs.',
     effect: 'read',
     remoteScope: 'observe',
@@ -163,20 +163,20 @@ export const workflowRunMethods = {
     result: PageOf(WorkflowRun),
     errors: ['not_found'],
     example: { definitionId: 'release' },
-  }),
-  'workflow-run/pause': method({
+  })),
+  'workflow-run/pause': row(() => ({
     ...onRun,
     summary: 'Start no more steps. Those that are running finish.',
     effect: 'write',
-  }),
-  'workflow-run/resume': method({ ...onRun, summary: 'Let a paused run go on.', effect: 'write' }),
-  'workflow-run/execute-safe': method({
+  })),
+  'workflow-run/resume': row(() => ({ ...onRun, summary: 'Let a paused run go on.', effect: 'write' })),
+  'workflow-run/execute-safe': row(() => ({
     ...onRun,
     summary: 'Run the read-only capability steps, dry-run those that can be, and leave the rest.',
     effect: 'execute',
     params: Type.Object({ id, leaseMs }),
-  }),
-  'workflow-run/execute-ready': method({
+  })),
+  'workflow-run/execute-ready': row(() => ({
     ...onRun,
     summary: 'Run capability steps under the policy, independent ones in parallel, until none is ready.',
     effect: 'execute',
@@ -185,13 +185,13 @@ export const workflowRunMethods = {
       leaseMs,
       waitMs: WaitMs('Wait this long for each further step to become ready, instead of returning.'),
     }),
-  }),
-  'workflow-run/cancel': method({
+  })),
+  'workflow-run/cancel': row(() => ({
     ...onRun,
     summary: 'End a run, with its open steps and pending approvals. A result that comes later is refused.',
     effect: 'write',
-  }),
-  'workflow-run/events': method({
+  })),
+  'workflow-run/events': row(() => ({
     summary: 'Read a workflow run’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'observe',
@@ -199,14 +199,14 @@ export const workflowRunMethods = {
     result: LogPageOf(WorkflowEvent),
     errors: ['not_found'],
     example: { id: 'v1' },
-  }),
-  'workflow-run/evidence': method({
+  })),
+  'workflow-run/evidence': row(() => ({
     summary: 'List a workflow run’s evidence.',
     effect: 'read',
     params: Type.Object({ id, ...listFields }),
     result: PageOf(Evidence),
     errors: ['not_found'],
     example: { id: 'v1' },
-  }),
+  })),
 };
-export type WorkflowRunMethods = typeof workflowRunMethods;
+export type WorkflowRunMethods = Rows<typeof workflowRunMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { AnyJson, Count, Flag, FreeForm, Id, Key, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { ExecutionApproval } from './approval.ts';
 import { Reason } from './policy.ts';
 import { Trust } from './turn.ts';
@@ -51,23 +51,23 @@ export const Delivery = Type.Object(
 const onStep = { effect: 'write', result: ChangedStep, errors: ['not_found', 'invalid_state'] } as const;
 
 export const workflowStepMethods = {
-  'workflow-run/ready-set': method({
+  'workflow-run/ready-set': row(() => ({
     summary: 'Name the steps that can start now, in the order of the definition.',
     effect: 'read',
     params: Type.Object({ id }),
     result: Type.Object({ stepKeys: Type.Array(stepKey) }),
     errors: ['not_found'],
     example: { id: 'v1' },
-  }),
-  'workflow-run/step-readiness': method({
+  })),
+  'workflow-run/step-readiness': row(() => ({
     summary: 'Give every reason why a step cannot start now.',
     effect: 'read',
     params: Type.Object({ id, stepKey }),
     result: Type.Object({ ready: Flag('Whether there is none.'), reasons: Type.Array(Reason) }),
     errors: ['not_found'],
     example: { id: 'v1', stepKey: 'publish' },
-  }),
-  'workflow-run/claim-step': method({
+  })),
+  'workflow-run/claim-step': row(() => ({
     summary: 'Take a lease on an external step that is ready. The claim is null if there is none.',
     effect: 'write',
     params: Type.Object({
@@ -81,8 +81,8 @@ export const workflowStepMethods = {
     result: Type.Object({ claim: Nullable(Claim) }),
     errors: ['not_found', 'invalid_state'],
     example: { workerId: 'ci-1', queue: 'ci' },
-  }),
-  'workflow-run/set-step-status': method({
+  })),
+  'workflow-run/set-step-status': row(() => ({
     ...onStep,
     summary: 'Report on a claimed step, or renew its lease.',
     params: Type.Object({
@@ -100,33 +100,33 @@ export const workflowStepMethods = {
     }),
     errors: ['not_found', 'invalid_state', 'stale_claim'],
     example: { id: 'v1', stepKey: 'test', claimToken: 'from-the-claim', status: 'succeeded' },
-  }),
-  'workflow-run/complete-human-gate': method({
+  })),
+  'workflow-run/complete-human-gate': row(() => ({
     ...onStep,
     summary: 'Approve a gate, or reject it and so fail the run.',
     params: Type.Object({ id, stepKey, decision: OneOf(['approve', 'reject'], 'The decision.'), output }),
     example: { id: 'v1', stepKey: 'sign-off', decision: 'approve' },
-  }),
-  'workflow-run/request-step-approval': method({
+  })),
+  'workflow-run/request-step-approval': row(() => ({
     ...onStep,
     summary: 'Return the approval that a step waits for, and ask for it first if the policy wants one.',
     params: Type.Object({ id, stepKey }),
     result: ExecutionApproval,
     example: { id: 'v1', stepKey: 'publish' },
-  }),
-  'workflow-run/resume-step-after-approval': method({
+  })),
+  'workflow-run/resume-step-after-approval': row(() => ({
     ...onStep,
     summary: 'Return a step once its approval has been decided. The decision itself has moved it on.',
     params: Type.Object({ id, stepKey }),
     example: { id: 'v1', stepKey: 'publish' },
-  }),
-  'workflow-run/wake-wait-timer': method({
+  })),
+  'workflow-run/wake-wait-timer': row(() => ({
     ...onStep,
     summary: 'Finish a timer that is due.',
     params: Type.Object({ id, stepKey }),
     example: { id: 'v1', stepKey: 'window' },
-  }),
-  'workflow-run/deliver-wait-event': method({
+  })),
+  'workflow-run/deliver-wait-event': row(() => ({
     ...onStep,
     summary: 'Hand an event to the first step that waits for it, or keep it until one does.',
     params: Type.Object({
@@ -141,6 +141,6 @@ export const workflowStepMethods = {
     result: Delivery,
     errors: ['not_found', 'invalid_state', 'blocked'],
     example: { id: 'v1', event: { type: 'deployed', payload: { region: 'eu' } } },
-  }),
+  })),
 };
-export type WorkflowStepMethods = typeof workflowStepMethods;
+export type WorkflowStepMethods = Rows<typeof workflowStepMethods>;

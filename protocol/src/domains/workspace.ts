@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, Id, Key, Name, Nullable, recordFields } from '../fields.ts';
-import { method } from '../method.ts';
+import { type Rows, row } from '../lazy-rows.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 const id = Id('The workspace’s id.');
@@ -14,28 +14,28 @@ export const Workspace = Type.Object(
 export type Workspace = Type.Static<typeof Workspace>;
 
 export const workspaceMethods = {
-  'workspace/create': method({
+  'workspace/create': row(() => ({
     summary: 'Create a named place that goals can belong to.',
     effect: 'write',
     params: Type.Object({ name, root: Type.Optional(root), ...creationFields }),
     result: Workspace,
     errors: ['conflict'],
     example: { id: 'shop', name: 'Web shop', root: '/srv/shop' },
-  }),
-  'workspace/read': method({
+  })),
+  'workspace/read': row(() => ({
     summary: 'Read one workspace.',
     effect: 'read',
     params: Type.Object({ id }),
     result: Workspace,
     errors: ['not_found'],
     example: { id: 'shop' },
-  }),
-  'workspace/list': method({
+  })),
+  'workspace/list': row(() => ({
     summary: 'List workspaces.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(Workspace),
     example: { limit: 20 },
-  }),
+  })),
 };
-export type WorkspaceMethods = typeof workspaceMethods;
+export type WorkspaceMethods = Rows<typeof workspaceMethods>;

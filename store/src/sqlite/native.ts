@@ -1,15 +1,14 @@
-import { createRequire } from 'node:module';
 import type Database from 'better-sqlite3';
 import { HolonError } from '#protocol';
+import { loadSqlite } from './load-module.ts';
 
 export type Sqlite = Database.Database;
 
-/** Loads the native module only now, so that help, schemas and remote clients work without it. */
 export function openSqlite(path: string): Sqlite {
   try {
-    const Native: typeof Database = createRequire(import.meta.url)('better-sqlite3');
+    const { Database: Native, nativeBinding } = loadSqlite();
     // SQLite's own wait for a lock would block the event loop, so callers retry instead.
-    return new Native(path, { timeout: 0, fileMustExist: path !== ':memory:' });
+    return new Native(path, { timeout: 0, fileMustExist: path !== ':memory:', nativeBinding });
   } catch (error) {
     if (error instanceof Error && error.name === 'SqliteError') throw error;
     throw new HolonError('storage_failed', `The SQLite module cannot be loaded on Node ${process.version}.`, {
