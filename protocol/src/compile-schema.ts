@@ -20,7 +20,9 @@ const compilers: { check?: Ajv; first?: Ajv; all?: Ajv } = {};
 
 /** Says only whether a value fits, which is all that a valid call needs. */
 export function compileCheck(schema: JsonSchema): Check {
-  return (compilers.check ??= new Ajv(ajvOptions)).compile(schema);
+  // A method's first call waits for this, and neither messages nor Ajv's tidying make a check faster.
+  compilers.check ??= new Ajv({ ...ajvOptions, messages: false, code: { optimize: false } });
+  return compilers.check.compile(schema);
 }
 
 /** Says where a value does not fit: at the `first` fault, whatever its size, or at `all` of them. */

@@ -12,7 +12,8 @@ import type { Transaction } from './transaction.ts';
  * event loop goes without turning, and how many bytes of results pile up before any is sent.
  */
 const SLICE_MS = 10;
-/** A group of writes on a server begins with several round trips, which more calls have to share. */
+/** Writes have a sync to share, and on a server several round trips as well. */
+const WRITE_SLICE_MS = 25;
 const REMOTE_SLICE_MS = 50;
 /** About as many calls as such a slice has time for. */
 const MAX_READ_AHEAD = 256;
@@ -164,15 +165,10 @@ export class Store {
     }
 
     const ran: Job[] = [];
+    const sliceMs = remoteWrite ? REMOTE_SLICE_MS : write ? WRITE_SLICE_MS : SLICE_MS;
     const started = performance.now();
     try {
-      await this.#runJobs(
-        connection,
-        write,
-        ready,
-        ran,
-        started + (remoteWrite ? REMOTE_SLICE_MS : SLICE_MS),
-      );
+      await this.#runJobs(connection, write, ready, ran, started + sliceMs);
       if (write) await connection.commit();
       if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
       for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);

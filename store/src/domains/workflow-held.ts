@@ -27,6 +27,8 @@ interface Line {
   readonly whole: boolean;
 }
 
+const REFILL = 16;
+
 const columns = new Columns<RunState>(RunState);
 
 const selectRun = query((db: Kysely<AnyTables>, args: [id: string]) => {
@@ -125,11 +127,13 @@ export const heldRuns = {
   async nextSteps(tx: Transaction, scope: Scope, limit: number): Promise<readonly StepState[]> {
     const line = lineOf(tx, scope);
     if (line && (line.whole || line.steps.length >= limit)) return line.steps.slice(0, limit);
+    // A transaction that has used up one line is likely to want more.
+    const fetched = Math.max(limit, line ? REFILL : 0);
     const steps = await ('kind' in scope
-      ? workflowSteps.nextOfKind(tx, { ...scope, limit })
-      : workflowSteps.nextInQueue(tx, { ...scope, limit }));
-    tx.known.set(claimTopic(scope), { steps: [...steps], whole: steps.length < limit });
-    return steps;
+      ? workflowSteps.nextOfKind(tx, { ...scope, limit: fetched })
+      : workflowSteps.nextInQueue(tx, { ...scope, limit: fetched }));
+    tx.known.set(claimTopic(scope), { steps, whole: steps.length < fetched });
+    return steps.slice(0, limit);
   },
 
   /** Returns those that exist. */

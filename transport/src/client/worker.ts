@@ -69,8 +69,14 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
         (error: unknown) => concernsOneStep(error) && lost.abort(error),
       );
     }, leaseMs / 3);
+    // A signal is costly to make, and many handlers never look at it.
+    const context = {
+      get signal(): AbortSignal {
+        return lost.signal;
+      },
+    };
     try {
-      return { status: 'succeeded', output: await handler(claim, { signal: lost.signal }) };
+      return { status: 'succeeded', output: await handler(claim, context) };
     } catch (error) {
       return { status: 'failed', error: describe(error) };
     } finally {
