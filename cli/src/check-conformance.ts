@@ -3,7 +3,6 @@ import {
   type ConformanceOptions,
   conformanceCases,
   junitReport,
-  parseExpectedFailures,
   type Report,
   runConformance,
 } from 'holon-runtime/conformance';
@@ -109,4 +108,12 @@ function describeReport(report: Report, output: Output): string {
   return [...details, `${report.passed} passed, ${report.failed} failed${known}, in ${seconds} s.`].join(
     '\n',
   );
+}
+
+/** Reads one case id from each line. Blank lines, and whatever follows a `#`, are ignored. */
+function parseExpectedFailures(text: string): string[] {
+  return text
+    .split(/[\r\n]+/)
+    .map((line) => line.replace(/#.*/, '').trim())
+    .filter((line) => line !== '');
 }

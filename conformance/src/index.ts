@@ -8,4 +8,3 @@ export {
   type Report,
   runConformance,
 } from './run-conformance.ts';
-export { parseExpectedFailures } from './select-cases.ts';

@@ -61,11 +61,3 @@ export function selectCases({
   if (selected.length === 0) throw invalidParam('/filter', 'matches no case', 'See the cases with --list.');
   return selected;
 }
-
-/** Reads one case id from each line. Blank lines, and whatever follows a `#`, are ignored. */
-export function parseExpectedFailures(text: string): string[] {
-  return text
-    .split(/[\r\n]+/)
-    .map((line) => line.replace(/#.*/, '').trim())
-    .filter((line) => line !== '');
-}
