@@ -14,10 +14,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 LEASE_MS = 30_000
+RETRY_PAUSES = (0.05, 0.2, 0.8, 2)
+UNFIT = ("invalid_params", "invalid_request", "frame_too_large")
 
 
 def handle(step_input: Any) -> Any:
@@ -30,6 +33,7 @@ class HolonError(Exception):
     def __init__(self, error: dict[str, Any]) -> None:
         super().__init__(error["message"])
         self.kind: str = error["data"]["kind"]
+        self.retriable: bool = error["data"]["retriable"]
 
 
 class Holon:
@@ -44,6 +48,17 @@ class Holon:
         self.call("runtime/initialize")
 
     def call(self, method: str, **params: Any) -> Any:
+        """Repeats a call while the database is busy or away. A worker's calls are all safe to repeat."""
+        for pause in RETRY_PAUSES:
+            try:
+                return self._call_once(method, params)
+            except HolonError as error:
+                if not error.retriable:
+                    raise
+            time.sleep(pause)
+        return self._call_once(method, params)
+
+    def _call_once(self, method: str, params: dict[str, Any]) -> Any:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         self._process.stdin.write(json.dumps(request, default=str, allow_nan=False).encode() + b"\n")
         self._process.stdin.flush()
@@ -75,7 +90,7 @@ def do_step(holon: Holon, claim: dict[str, Any]) -> None:
     try:
         report("succeeded", output=work.result())
     except (HolonError, ValueError) as error:
-        if getattr(error, "kind", None) in ("stale_claim", "busy"):
+        if isinstance(error, HolonError) and error.kind not in UNFIT:
             raise
         # The work is done, so an output that cannot be stored must not get it repeated.
         report("succeeded", output={"omitted": str(error)})

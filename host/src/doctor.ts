@@ -68,7 +68,9 @@ export async function diagnose(
         stateDir === undefined ? null : new StateFolder(stateDir).hostOf(describeLocation(database));
       if (host === null)
         return warning(
-          'None is running, so no timer or schedule fires.',
+          isDatabaseUrl(database)
+            ? 'None was found by --state-dir. Unless one runs elsewhere, no timer or schedule fires.'
+            : 'None is running, so no timer or schedule fires.',
           'If you use those, run "holon serve" or "holon service install".',
         );
       const { connectClient } = await import('holon-runtime/transport');

@@ -7,7 +7,14 @@ import {
   methodNotFound,
   type Protocol,
 } from '#protocol';
-import { databaseNotReady, isInitialized, type Store, type Transaction } from '#store';
+import {
+  databaseNotReady,
+  type Expected,
+  isInitialized,
+  receipts,
+  type Store,
+  type Transaction,
+} from '#store';
 import { Context, type Execution, runsInSlices, type Services } from './context.ts';
 import { readAhead } from './domains/workflow/read-ahead.ts';
 import { handlers } from './handlers.ts';
@@ -44,7 +51,7 @@ export class Engine {
     this.services = services;
     this.#routes = new Map(routes.map((route) => [route.name, route]));
     setMaxListeners(0, this.#closing.signal);
-    store.readAhead = (calls, tx) => readAhead(calls, new Context(tx, defaultLimits, services));
+    store.readAhead = (calls, tx) => this.#readAhead(calls, tx);
   }
 
   get ready(): boolean {
@@ -67,6 +74,16 @@ export class Engine {
     const route = executes ? { name, row, execute: handler } : { name, row, handler };
     this.#routes.set(name, route);
     return route;
+  }
+
+  async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
+    const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
+    // An embedder's method may have any name, and params of any shape.
+    const own = calls.filter(({ name }) => Object.hasOwn(handlers, name));
+    await Promise.all([
+      receipts.fetch(tx, operationIds),
+      readAhead(own, new Context(tx, defaultLimits, this.services)),
+    ]);
   }
 
   async checkReady(tx: Transaction): Promise<void> {
@@ -92,7 +109,7 @@ export class Engine {
     if (earlier) return earlier.result;
     const result = await handler(params, context);
     context.goalId ??= goalOf(name, params, result);
-    if (context.receipt !== false) await operation?.record(context, context.receipt ?? result);
+    if (context.receipt !== false) operation?.record(context, context.receipt ?? result);
     return result;
   }
 

@@ -26,7 +26,7 @@ export class Operation {
   /** The first call's result if this one is a repeat. With `current`, what that returns now. */
   async earlier({ tx }: Context, current?: () => unknown): Promise<{ result: unknown } | undefined> {
     const id = this.#id;
-    const [receipt] = await receipts.find.rows(tx, { id });
+    const receipt = await receipts.find(tx, id);
     if (receipt === undefined) return undefined;
     if (receipt.hash !== this.#hash) {
       throw new HolonError(
@@ -50,13 +50,13 @@ export class Operation {
   }
 
   /** For a write: the receipt commits with the write, or neither does. */
-  record(context: Context, result: unknown): Promise<void> {
-    return this.#insert(context, 'done', JSON.stringify(result ?? null));
+  record(context: Context, result: unknown): void {
+    this.#insert(context, 'done', JSON.stringify(result ?? null));
   }
 
   /** For an execute: stored before the work starts, so that no crash can lead to a silent second run. */
-  start(context: Context): Promise<void> {
-    return this.#insert(context, 'started', null);
+  start(context: Context): void {
+    this.#insert(context, 'started', null);
   }
 
   async finish(tx: Transaction, result: unknown, goalId: string | undefined): Promise<void> {
@@ -71,9 +71,9 @@ export class Operation {
     await receipts.delete.run(tx, { id: this.#id });
   }
 
-  async #insert({ tx, now, goalId }: Context, state: Receipt['state'], result: string | null): Promise<void> {
+  #insert({ tx, now, goalId }: Context, state: Receipt['state'], result: string | null): void {
     const hash = this.#hash;
-    await receipts.insert.run(tx, {
+    receipts.insert(tx, {
       id: this.#id,
       method: this.#method,
       hash,
@@ -84,7 +84,7 @@ export class Operation {
     });
     // One call in 16, picked by its hash, clears up to 64: that outruns the inserts and needs no timer.
     if (hash.startsWith('0')) {
-      await receipts.prune.run(tx, { before: new Date(Date.parse(now) - KEEP_MS).toISOString(), count: 64 });
+      receipts.prune.send(tx, { before: new Date(Date.parse(now) - KEEP_MS).toISOString(), count: 64 });
     }
   }
 }

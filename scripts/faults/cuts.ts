@@ -33,19 +33,14 @@ export async function cuts(count: number, url: string): Promise<string> {
 
   const done = new AbortController();
   const [followed, worked]: [unknown[], string[]] = [[], []];
-  let [next, unknown] = [0, 0];
-  const call: typeof holon.call = (name, ...rest) =>
-    untilAnswered(() =>
-      holon.call(name, ...rest).catch((error: HolonError) => {
-        if (error.kind === 'connection_lost') unknown++;
-        throw error;
-      }),
-    );
+  let next = 0;
+  const call: typeof holon.call = (name, ...rest) => untilAnswered(() => holon.call(name, ...rest));
   async function write(): Promise<void> {
     while (relay.cuts < count) {
       const n = next++;
       await call('session-event/append', { goalId: 'g', events: [note(n)], operationId: `append-${n}` });
-      await call('workflow-run/create', { definitionId: 'd', operationId: `run-${n}` });
+      // With no operationId: the server is never away for long, so each outcome can be learnt.
+      await call('workflow-run/create', { definitionId: 'd' });
     }
   }
   async function follow(): Promise<void> {
@@ -55,7 +50,7 @@ export async function cuts(count: number, url: string): Promise<string> {
   async function finish(): Promise<void> {
     await Promise.all(Array.from({ length: WRITERS }, write));
     relay.lifetime = () => Number.POSITIVE_INFINITY;
-    await until(async () => followed.length === next && (await call('runtime/status')).queued === 0);
+    await until(() => followed.length === next && worked.length >= next);
     done.abort();
   }
   const handler = ({ workflowRunId }: { workflowRunId: string }): number => worked.push(workflowRunId);
@@ -77,6 +72,9 @@ export async function cuts(count: number, url: string): Promise<string> {
     await Promise.all([holon.close(), relay.close()]);
   }
   const stored = (await checkedLog(url, 'g')).map(({ payload }) => payload.n);
-  assert.deepEqual([followed, new Set(stored).size, new Set(worked).size], [stored, next, worked.length]);
-  return `${relay.cuts} broken connections, ${unknown} calls with an unknown outcome: ${next} appends and as many runs stored once, followed without a gap, and no step done twice`;
+  assert.deepEqual(
+    [followed, new Set(stored).size, new Set(worked).size, worked.length],
+    [stored, next, next, next],
+  );
+  return `${relay.cuts} broken connections: ${next} appends stored once and followed without a gap, and as many runs whose step was done exactly once`;
 }

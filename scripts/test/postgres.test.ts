@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
 import { after, before, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runConformance } from 'holon-runtime/conformance';
@@ -78,6 +79,40 @@ test('closing does not wait for a server that has vanished', { skip }, async (t)
   relay.vanishes = true;
   relay.cut();
   assert.equal(await Promise.race([runtime.close(), sleep(20_000, 'hung', { ref: false })]), undefined);
+});
+
+test('a commit that goes unanswered has an unknown outcome only while the server stays away', {
+  skip,
+}, async (t) => {
+  const relay = await relayTo(await cluster.database());
+  const store = await Store.open(relay.url, { lockWaitMs: 1000 });
+  t.after(() => store.close().then(() => relay.close()));
+  const queue = store.queue();
+  const cutOff = (away) =>
+    queue.write((tx) => {
+      tx.send('delete from facts', []);
+      if (away) relay.lifetime = () => 0;
+      relay.cut();
+    });
+  await refusal(cutOff(false), 'busy');
+  await Promise.all([
+    refusal(cutOff(true), 'connection_lost'),
+    refusal(
+      queue.read(() => {}),
+      'busy',
+    ),
+  ]);
+});
+
+test('a path too long for an index is refused by itself', { skip }, async (t) => {
+  const { call } = await runtimeWithGoal(t, await cluster.database());
+  const location = randomBytes(1500)
+    .toString('hex')
+    .replace(/.{100}/g, '/$&');
+  await Promise.all([
+    call('goal/create', { title: 'Beside it' }),
+    refusal(call('skill-source/register', { kind: 'directory', location }), 'invalid_params'),
+  ]);
 });
 
 test('a session that has lost its statements, as behind a pooler, gets a typed error', {

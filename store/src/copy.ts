@@ -1,9 +1,10 @@
 import { HolonError } from '#protocol';
-import type { Bulk, OpenOptions } from './driver.ts';
+import type { Bulk } from './bulk.ts';
+import type { OpenOptions } from './driver.ts';
 import { describeLocation, isDatabaseUrl } from './location.ts';
 import { migrations } from './migrations/index.ts';
 import { sqliteBulk, tablesOf } from './sqlite/bulk.ts';
-import { databaseNotReady } from './sqlite/failures.ts';
+import { databaseNotReady } from './failures.ts';
 import type { Sqlite } from './sqlite/native.ts';
 import { openDatabase } from './sqlite/open-database.ts';
 

@@ -43,14 +43,7 @@ export interface Driver {
   failure(error: unknown): HolonError | undefined;
 }
 
-/** A whole database in one transaction, for `copyDatabase`. */
-export interface Bulk {
-  rows(table: string, columns: readonly string[]): AsyncIterable<unknown[][]> | Iterable<unknown[][]>;
-  insert(table: string, columns: readonly string[], rows: readonly unknown[][]): Awaitable<void>;
-  count(table: string): Awaitable<number>;
-  /** The highest `seq` that a table has ever given out. */
-  lastSeq(table: string): Awaitable<number>;
-  setLastSeq(table: string, seq: number): Awaitable<void>;
-  commit(): Awaitable<void>;
-  close(): Awaitable<void>;
+/** A pause before trying a lock again, uneven so that waiting processes do not move in step. */
+export function retryDelayMs(): number {
+  return 1 + Math.random() * 4;
 }

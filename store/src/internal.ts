@@ -14,7 +14,7 @@ export { Deadline, type Filter } from './keyset.ts';
 export type { LogTable } from './log-table.ts';
 export type { Expected, Queue } from './queue.ts';
 export type { Access, RecordTable } from './record-table.ts';
-export { databaseNotReady } from './sqlite/failures.ts';
+export { databaseNotReady } from './failures.ts';
 export { type Health, runtimeClosed, Store } from './store.ts';
 export type { Transaction } from './transaction.ts';
 export * from './domains/plan.ts';

@@ -1,10 +1,9 @@
 import { HolonError } from '#protocol';
-import type { Connection, Driver, OpenOptions } from './driver.ts';
+import { type Connection, type Driver, type OpenOptions, retryDelayMs } from './driver.ts';
 import { migrations } from './migrations/index.ts';
 import { driverFor } from './open-driver.ts';
 import { type Expected, type Job, Queue } from './queue.ts';
-import { databaseNotReady, lockTimedOut } from './sqlite/failures.ts';
-import { retryDelayMs } from './sqlite/open-database.ts';
+import { databaseNotReady, lockTimedOut } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 
 /**

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { after, before, test } from 'node:test';
 import fc from 'fast-check';
 import { sql } from 'kysely';
+import pg from 'pg';
 import { HolonError, method, Type } from 'holon-runtime/protocol';
 import { Store } from '#store';
 import { runtimeWithGoal, SEED, startPostgres, withoutPostgres as skip } from '#testing';
@@ -211,4 +212,71 @@ test('a lease that begins in a group can lapse in it', { skip }, async (t) => {
     call('workflow-run/read', { id }),
   ]);
   assert.equal(run.steps[0].status, 'needs-decision');
+});
+
+test('fifty calls that pass data and keep receipts need no more queries than a few', { skip }, async (t) => {
+  const options = {
+    methods: {
+      'workflow-run/mine': method({
+        ...undone.methods['acme/undone'],
+        params: Type.Object({ id: Type.Integer() }),
+        example: { id: 1 },
+      }),
+    },
+    handlers: { 'workflow-run/mine': () => null },
+  };
+  const { call } = await runtimeWithGoal(t, await cluster.database(), options);
+  const pair = [
+    { key: 'a', kind: 'external', queue: 'a', input: { $from: '/input' } },
+    {
+      key: 'b',
+      kind: 'external',
+      queue: 'b',
+      dependsOn: ['a'],
+      input: [{ $from: '/input' }, { $from: '/steps/a/output' }],
+    },
+  ];
+  await call('workflow-definition/create', { id: 'd', name: 'Pair', steps: pair });
+  const query = t.mock.method(pg.Client.prototype, 'query');
+  async function together(name, each) {
+    query.mock.resetCalls();
+    const calls = each.map((params) =>
+      call(`workflow-run/${name}`, { ...params, operationId: crypto.randomUUID() }),
+    );
+    const results = await Promise.all(calls);
+    const texts = query.mock.calls.map(({ arguments: [sent] }) => sent.text ?? sent);
+    const count = (pattern) => texts.filter((text) => pattern.test(text)).length;
+    // On a slow machine they take more than one group.
+    assert(count(/^select/) <= 6 * count(/^commit/), texts.join('\n'));
+    return results;
+  }
+  const numbers = Array.from({ length: 50 }, (_, n) => n);
+  const claim = async (queue) =>
+    (
+      await together(
+        'claim-step',
+        numbers.map(() => ({ workerId: 'w', queue })),
+      )
+    ).map((result) => result.claim);
+  await together(
+    'create',
+    numbers.map((input) => ({ definitionId: 'd', input })),
+  );
+  const reports = (await claim('a')).map(({ workflowRunId: id, stepKey, claimToken, input }) => ({
+    id,
+    stepKey,
+    claimToken,
+    status: 'succeeded',
+    output: input + 100,
+  }));
+  await together('set-step-status', reports);
+  assert.deepEqual(
+    new Map((await claim('b')).map(({ input }) => input)),
+    new Map(numbers.map((n) => [n, n + 100])),
+  );
+
+  // Neither a repeat within the group nor an embedder's method is taken for what was read ahead.
+  const create = () => call('workflow-run/create', { definitionId: 'd', input: 0, operationId: 'once' });
+  const [first, , again] = await Promise.all([create(), call('workflow-run/mine', { id: 5 }), create()]);
+  assert.equal(again.id, first.id);
 });

@@ -36,8 +36,8 @@ function requireStateDir({ stateDir }: ServeFlags, invocation: Invocation): stri
   const folder = invocation.stateDir(stateDir);
   if (folder !== undefined) return folder;
   throw usage(
-    'With PostgreSQL, a host needs --state-dir.',
-    'Give each host a folder of its own, for its lock, socket and token.',
+    'With PostgreSQL, this needs --state-dir.',
+    'Name the host’s own folder, which holds its lock, socket and token.',
   );
 }
 
@@ -92,11 +92,13 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
     // Without remote readers there is nothing to reload, and a terminal that closes should end the host.
     process.on('SIGHUP', onHangUp);
     const { pid, socket, tcp } = host.info;
+    const open =
+      flags.stateDir === undefined ? 'holon open' : invocation.suggest('open', '--state-dir', stateDir);
     // A service's log is no place for a way in.
     const web =
       output.json || process.stdout.isTTY
         ? host.signInUrl
-        : host.info.web && `${host.info.web} (sign in with "holon open")`;
+        : host.info.web && `${host.info.web} (sign in with "${open}")`;
     await output.result(
       { event: 'listening', pid, database: runtime.path, socket, tcp, tls: tls !== undefined, web },
       [],

@@ -40,7 +40,7 @@ export const runtimeHandlers: DomainHandlers<RuntimeMethods> = {
   },
 
   async 'operation/read'({ id }, { tx }) {
-    const [receipt] = await receipts.find.rows(tx, { id });
+    const receipt = await receipts.find(tx, id);
     if (receipt === undefined) {
       throw new HolonError('not_found', `There is no operation ${quote(id)}.`, {
         fix: 'No call with this operationId was applied in the last seven days, so it is safe to send.',

@@ -105,6 +105,9 @@ export const skillHandlers: DomainHandlers<SkillMethods> = {
   'capability-binding/list': (paging, context) => capabilityBindings.list(context, {}, paging),
 };
 
+/** It is indexed, and an entry of PostgreSQL's index holds little more. */
+const MAX_LOCATION_BYTES = 2048;
+
 /** Registering a place again updates its record, and adds only the skills that have changed. */
 export async function registerSource(
   context: Context,
@@ -113,6 +116,12 @@ export async function registerSource(
   params: Stamped,
   found?: Discovery,
 ): Promise<SkillSource> {
+  if (Buffer.byteLength(location) > MAX_LOCATION_BYTES)
+    throw invalidParam(
+      '/location',
+      `is a path of more than ${MAX_LOCATION_BYTES} bytes`,
+      'Use a link with a shorter one.',
+    );
   const updatedAt = context.now;
   let source = await skillSources.find(context, { kind, location });
   if (source && params.id !== undefined && params.id !== source.id) {

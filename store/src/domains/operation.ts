@@ -1,5 +1,6 @@
 import type { Generated, Kysely } from 'kysely';
 import { atMost, query } from '../query.ts';
+import type { Transaction } from '../transaction.ts';
 
 /** What is kept of a call that came with an `operationId`. */
 export interface Receipt {
@@ -18,13 +19,40 @@ export interface Receipt {
 
 type Db = Kysely<{ operations: Receipt & { seq: Generated<number> } }>;
 
+type Found = Pick<Receipt, 'method' | 'hash' | 'state' | 'result'>;
+
+const select = query((db: Db, { id }: Pick<Receipt, 'id'>) =>
+  db.selectFrom('operations').select(['method', 'hash', 'state', 'result']).where('id', '=', id),
+);
+const selectId = query((db: Db, args: [id: string]) =>
+  db.selectFrom('operations').select('id').where('id', '=', args[0]),
+);
+const insert = query((db: Db, { id, method, hash, state, goalId, result, createdAt }: Receipt) =>
+  db.insertInto('operations').values({ id, method, hash, state, goalId, result, createdAt }),
+);
+
+const unused = (id: string): string => `unused/${id}`;
+
 export const receipts = {
-  find: query((db: Db, { id }: Pick<Receipt, 'id'>) =>
-    db.selectFrom('operations').select(['method', 'hash', 'state', 'result']).where('id', '=', id),
-  ),
-  insert: query((db: Db, { id, method, hash, state, goalId, result, createdAt }: Receipt) =>
-    db.insertInto('operations').values({ id, method, hash, state, goalId, result, createdAt }),
-  ),
+  async find(tx: Transaction, id: string): Promise<Found | undefined> {
+    return tx.known.has(unused(id)) ? undefined : (await select.rows(tx, { id }))[0];
+  },
+  /** Nearly every id is new, and learning that of many at once spares each its own `find`. */
+  async fetch(tx: Transaction, ids: readonly string[]): Promise<void> {
+    const used = new Set(
+      (
+        await selectId.tuplesForEach(
+          tx,
+          ids.map((id) => [id]),
+        )
+      ).flat(),
+    );
+    for (const id of ids) if (!used.has(id)) tx.known.set(unused(id), true);
+  },
+  insert(tx: Transaction, receipt: Receipt): void {
+    tx.known.delete(unused(receipt.id));
+    insert.sendRow(tx, receipt);
+  },
   finish: query((db: Db, { id, goalId, result }: Pick<Receipt, 'id' | 'goalId' | 'result'>) =>
     db.updateTable('operations').set({ state: 'done', goalId, result }).where('id', '=', id),
   ),

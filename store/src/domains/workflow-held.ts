@@ -14,7 +14,8 @@ interface Held {
   run: RunState;
   /** None of its steps is due before this. */
   dueFrom: string | null;
-  readonly steps: Map<number, StepState>;
+  /** By position. `undefined` where it is known that a step has no row yet. */
+  readonly steps: Map<number, StepState | undefined>;
 }
 
 /** Where a worker takes its steps from. */
@@ -109,7 +110,8 @@ export const heldRuns = {
 
   /** Nothing, for a step that has no row yet. */
   async step(tx: Transaction, place: StepPlace): Promise<StepState | undefined> {
-    return heldOf(tx, place.runId)?.steps.get(place.position) ?? (await workflowSteps.at(tx, place))[0];
+    const steps = heldOf(tx, place.runId)?.steps;
+    return steps?.has(place.position) ? steps.get(place.position) : (await workflowSteps.at(tx, place))[0];
   },
 
   saveStep(tx: Transaction, step: StepState): void {
@@ -146,7 +148,8 @@ export const heldRuns = {
   },
 
   async fetchSteps(tx: Transaction, places: readonly StepPlace[]): Promise<void> {
-    for (const step of await workflowSteps.atEach(tx, places))
-      heldOf(tx, step.workflowRunId)?.steps.set(step.position, step);
+    const found = await workflowSteps.atEach(tx, places);
+    for (const { runId, position } of places) heldOf(tx, runId)?.steps.set(position, undefined);
+    for (const step of found) heldOf(tx, step.workflowRunId)?.steps.set(step.position, step);
   },
 };

@@ -62,10 +62,15 @@ export const oldestKeptEvent = query(
 
 type Values = Kysely<{ workflowValues: { workflowRunId: string; stepKey: string; value: string } }>;
 
+export type ValuePlace = [runId: string, stepKey: string];
+
+/** A transaction may keep hundreds of values in memory, so it leaves out the large ones. */
+const MAX_KEPT_VALUE = 32 * 1024;
+
 const insertValue = query((db: Values, args: [string, string, string]) =>
   db.insertInto('workflowValues').values({ workflowRunId: args[0], stepKey: args[1], value: args[2] }),
 );
-const selectValue = query((db: Values, args: [string, string]) =>
+const selectValue = query((db: Values, args: ValuePlace) =>
   db
     .selectFrom('workflowValues')
     .select('value')
@@ -73,14 +78,34 @@ const selectValue = query((db: Values, args: [string, string]) =>
     .where('stepKey', '=', args[1]),
 );
 
+const selectSmallValue = query((db: Values, args: ValuePlace) =>
+  db
+    .selectFrom('workflowValues')
+    .select(['workflowRunId', 'stepKey', 'value'])
+    .where('workflowRunId', '=', args[0])
+    .where('stepKey', '=', args[1])
+    .where((eb) => eb(eb.fn('octet_length', ['value']), '<=', eb.lit(MAX_KEPT_VALUE))),
+);
+
+function keep(tx: Transaction, runId: string, stepKey: string, text: string): void {
+  if (text.length <= MAX_KEPT_VALUE) tx.known.set(`value/${runId}/${stepKey}`, text);
+}
+
 /** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
 export const workflowValues = {
   put(tx: Transaction, runId: string, stepKey: string, value: unknown): void {
-    if (value !== null && value !== undefined)
-      insertValue.sendRow(tx, [runId, stepKey, JSON.stringify(value)]);
+    if (value === null || value === undefined) return;
+    const text = JSON.stringify(value);
+    insertValue.sendRow(tx, [runId, stepKey, text]);
+    keep(tx, runId, stepKey, text);
   },
   async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
-    const [tuple] = await selectValue.tuples(tx, [runId, stepKey]);
-    return tuple ? JSON.parse(tuple[0] as string) : null;
+    const text =
+      tx.known.get(`value/${runId}/${stepKey}`) ?? (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
+    return text === undefined ? null : JSON.parse(text as string);
+  },
+  async fetch(tx: Transaction, places: readonly ValuePlace[]): Promise<void> {
+    for (const row of await selectSmallValue.tuplesForEach(tx, places))
+      keep(tx, ...(row as [string, string, string]));
   },
 };

@@ -1,8 +1,8 @@
 import type { QueryArrayResult } from 'pg';
-import type { Bulk, OpenOptions } from '../driver.ts';
+import { BULK_ROWS, type Bulk, quoted } from '../bulk.ts';
+import type { OpenOptions } from '../driver.ts';
 import { describeLocation } from '../location.ts';
-import { BULK_ROWS, quoted } from '../sqlite/bulk.ts';
-import { databaseNotReady } from '../sqlite/failures.ts';
+import { databaseNotReady } from '../failures.ts';
 import { encodeText } from './dialect.ts';
 import { cannotConnect, copyCutOff } from './failures.ts';
 import { disconnect, limitSilence, openClient, WRITE_LOCK } from './open-client.ts';

@@ -2,8 +2,9 @@ import type { Client, Notification, QueryResult } from 'pg';
 import type { Awaitable } from '#protocol';
 import type { Changes, Watch } from '../changes.ts';
 import type { Connection } from '../driver.ts';
-import { tooNew } from '../sqlite/failures.ts';
+import { tooNew } from '../failures.ts';
 import { forEach, joined, type Write } from './batches.ts';
+import type { CommitMarks } from './commit-marks.ts';
 import { encodeText, kyselyOn, search } from './dialect.ts';
 import { isAway, lostDuringCommit } from './failures.ts';
 import { disconnect, WRITE_LOCK } from './open-client.ts';
@@ -33,6 +34,9 @@ export interface Shared {
   readonly formatVersion: number;
   /** It outlives a connection, and so do its waiters. */
   readonly changes: Changes;
+  readonly marks: CommitMarks;
+  /** Asks over a new connection whether the last marked commit happened. Nothing, if that cannot be learnt soon. */
+  landed(begunAtMs: number): Promise<boolean | undefined>;
   setTime(ms: number): void;
 }
 
@@ -52,7 +56,8 @@ export class PostgresConnection implements Connection {
   /** Writes that nobody waits for, kept back so that they can go out together. */
   #held: Write[] = [];
   readonly #levels: Level[] = [];
-  #writing = false;
+  #wrote = false;
+  #begunAtMs = 0;
   #open = false;
   #pid = 0;
 
@@ -74,7 +79,7 @@ export class PostgresConnection implements Connection {
   async begin(write: boolean): Promise<void> {
     this.fault = undefined;
     this.known.clear();
-    [this.#writing, this.#open] = [write, true];
+    [this.#wrote, this.#open] = [false, true];
     const results = (await this.#noting(
       this.#client.query(write ? BEGIN_WRITE : BEGIN_READ),
     )) as unknown as QueryResult[];
@@ -82,11 +87,13 @@ export class PostgresConnection implements Connection {
     const { path, formatVersion } = this.#shared;
     if (version > formatVersion) throw tooNew(path, version, formatVersion);
     this.#shared.setTime(now);
-    this.#pid = pid;
+    [this.#pid, this.#begunAtMs] = [pid, now];
   }
 
   async commit(): Promise<void> {
     const topics = this.#announced;
+    const marked = this.#wrote;
+    if (marked) for (const { sql, parameters } of this.#shared.marks.next()) this.send(sql, parameters);
     const notice = topics === 'all' ? '' : JSON.stringify([...topics]);
     if (notice !== '[]')
       this.send(`select pg_notify('${CHANNEL}', $1)`, [
@@ -94,8 +101,10 @@ export class PostgresConnection implements Connection {
       ]);
     const committing = this.#afterHeld(false, () => this.#noting(this.#client.query('commit')));
     this.#open = false;
-    const { command } = await committing.catch((error: unknown) => {
-      throw this.#writing && isAway(error) ? lostDuringCommit(this.#shared.path) : error;
+    const { command } = await committing.catch(async (error: unknown) => {
+      const landed = marked && isAway(error) && (await this.#shared.landed(this.#begunAtMs));
+      if (landed) return { command: 'COMMIT' };
+      throw landed === undefined ? lostDuringCommit(this.#shared.path) : error;
     });
     // That is how the server answers when a statement that nobody waited for has failed.
     if (command !== 'COMMIT') throw this.fault ?? new Error('The transaction was rolled back.');
@@ -130,17 +139,16 @@ export class PostgresConnection implements Connection {
   }
 
   async run(sql: string, parameters: readonly unknown[]): Promise<number> {
+    this.#wrote = true;
     return (await this.#afterHeld(true, () => this.#query(sql, parameters))).rowCount ?? 0;
   }
 
   send(sql: string, parameters: readonly unknown[]): void {
-    this.#requireOpen();
-    this.#held.push({ sql, parameters, row: undefined });
+    this.#hold({ sql, parameters, row: undefined });
   }
 
   sendRow(sql: string, parameters: readonly unknown[], key?: string): void {
-    this.#requireOpen();
-    this.#held.push({ sql, parameters, row: key ?? parameters });
+    this.#hold({ sql, parameters, row: key ?? parameters });
   }
 
   async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
@@ -180,6 +188,12 @@ export class PostgresConnection implements Connection {
 
   /** Deleted rows leave the server's files when it vacuums them, which is its operator's to arrange. */
   scrubAfterCommit(): void {}
+
+  #hold(write: Write): void {
+    this.#requireOpen();
+    this.#held.push(write);
+    this.#wrote = true;
+  }
 
   /** Sends what is held, and in the same packet what `last` sends. */
   #afterHeld<Result>(lastWrites: boolean, last: () => Result): Result {

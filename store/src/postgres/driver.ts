@@ -1,25 +1,49 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from 'pg';
 import { HolonError } from '#protocol';
 import { Changes } from '../changes.ts';
 import type { Driver, OpenOptions } from '../driver.ts';
 import { describeLocation } from '../location.ts';
+import { CommitMarks } from './commit-marks.ts';
 import { PostgresConnection } from './connection.ts';
 import { cannotConnect, isAway, isLockTimeout, lostBeforeCommit, serverFailure } from './failures.ts';
-import { openClient } from './open-client.ts';
+import { disconnect, openClient, WRITE_LOCK } from './open-client.ts';
 
 /** A net under the notices, which also finds a connection that has died in silence. */
 const POLL_MS = 5000;
 const RECONNECT_PAUSE_MS = 100;
+
+const isPassing = (error: unknown): boolean => isLockTimeout(error) || isAway(error);
 
 export function postgresDriver(url: string, options: OpenOptions): Driver {
   const path = describeLocation(url);
   // Anchored to the monotonic clock, so that this machine's own time has no part in it.
   let originMs = Date.now() - performance.now();
   let hasConnected = false;
+  const marks = new CommitMarks();
+
+  async function askUntil(deadline: number, begunAtMs: number): Promise<boolean | undefined> {
+    for (; performance.now() < deadline; await sleep(RECONNECT_PAUSE_MS)) {
+      let client: Client | undefined;
+      try {
+        client = await openClient(url, { ...options, create: false });
+        await client?.query(`begin; set local lock_timeout = '1s'; select ${WRITE_LOCK}`);
+        return client && (await marks.landed(client, begunAtMs));
+      } catch (error) {
+        if (!isPassing(error)) break;
+      } finally {
+        if (client) await disconnect(client);
+      }
+    }
+    return undefined;
+  }
+
   const shared = {
     path,
     formatVersion: options.migrations.length,
     changes: new Changes(() => true, POLL_MS),
+    marks,
+    landed: (begunAtMs: number) => askUntil(performance.now() + options.lockWaitMs, begunAtMs),
     setTime(ms: number): void {
       originMs = ms - performance.now();
     },
@@ -40,7 +64,7 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
         throw error;
       }
     },
-    isPassing: (error) => isLockTimeout(error) || isAway(error),
+    isPassing,
     failure: (error) =>
       error instanceof HolonError
         ? undefined

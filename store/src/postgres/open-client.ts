@@ -5,7 +5,8 @@ import type { Client } from 'pg';
 import { HolonError } from '#protocol';
 import type { OpenOptions } from '../driver.ts';
 import { describeLocation, isWellFormed } from '../location.ts';
-import { tooNew } from '../sqlite/failures.ts';
+import { tooNew } from '../failures.ts';
+import { CREATE_MARKS } from './commit-marks.ts';
 import { decodeText, kyselyOn, postgresDialect } from './dialect.ts';
 
 /** One for each schema, so that several Holons can share a database. */
@@ -116,7 +117,7 @@ async function migrate(client: Client, migrations: OpenOptions['migrations']): P
   const version = await versionOf(client);
   if (version === 0)
     await client.query(
-      'create table "holonFormat" (version integer primary key); insert into "holonFormat" values (0)',
+      `create table "holonFormat" (version integer primary key); insert into "holonFormat" values (0); ${CREATE_MARKS}`,
     );
   const connection = {
     executeQuery: ({ sql, parameters }: CompiledQuery) => client.query(sql, [...parameters]),

@@ -1,12 +1,5 @@
-import type { Bulk } from '../driver.ts';
+import { BULK_ROWS, type Bulk, quoted } from '../bulk.ts';
 import type { Sqlite } from './native.ts';
-
-/** A row may hold megabytes. */
-export const BULK_ROWS = 100;
-
-export function quoted(names: readonly string[]): string {
-  return names.map((name) => `"${name}"`).join(', ');
-}
 
 export function sqliteBulk(db: Sqlite, write: boolean): Bulk {
   db.exec(`PRAGMA busy_timeout = 10000; BEGIN ${write ? 'IMMEDIATE' : ''}`);

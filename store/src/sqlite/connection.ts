@@ -3,7 +3,8 @@ import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryComp
 import type { Awaitable } from '#protocol';
 import { Changes, type Watch } from '../changes.ts';
 import type { Connection } from '../driver.ts';
-import { storageFailure, tooNew } from './failures.ts';
+import { tooNew } from '../failures.ts';
+import { storageFailure } from './failures.ts';
 import type { Sqlite } from './native.ts';
 import { Scrubber } from './scrubber.ts';
 import { search } from './search.ts';

@@ -1,20 +1,16 @@
 import { chmodSync, closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { Kysely, SqliteDialect } from 'kysely';
-import type { OpenOptions } from '../driver.ts';
+import { type OpenOptions, retryDelayMs } from '../driver.ts';
+import { lockTimedOut, tooNew } from '../failures.ts';
 import type { Migration } from '../migrations/schema-builder.ts';
-import { isLocked, lockTimedOut, notHolon, storageFailure, tooNew } from './failures.ts';
+import { isLocked, notHolon, storageFailure } from './failures.ts';
 import { openSqlite, type Sqlite } from './native.ts';
 import { sqliteDialect } from './search.ts';
 
 /** "Holn": marks the file as ours in its header, where `file` and other tools can see it too. */
 const APPLICATION_ID = 0x486f6c6e;
 const SMALLEST_DATABASE_BYTES = 512;
-
-/** A pause before trying a lock again, uneven so that waiting processes do not move in step. */
-export function retryDelayMs(): number {
-  return 1 + Math.random() * 4;
-}
 
 /** Returns a migrated database, or nothing when there is none and `create` is off. */
 export async function openDatabase(path: string, options: OpenOptions): Promise<Sqlite | undefined> {

@@ -4,6 +4,7 @@ import type { Context, DomainHandlers, Services } from '../../context.ts';
 import { canonicalJson, sha256 } from '../../sha256.ts';
 import { toInstant } from '../../utc.ts';
 import { checkDefinition, type Fault } from './check-definition.ts';
+import { fill, type Source, sourceOf } from './template.ts';
 
 const DEFAULT_BACKOFF_MS = 1000;
 const CACHED_GRAPHS = 128;
@@ -76,6 +77,7 @@ export class Graph {
   /** For each step, the positions of those that depend on it. */
   readonly dependents: readonly (readonly number[])[];
   readonly positions: ReadonlyMap<string, number>;
+  readonly #sources = new Map<number, readonly string[]>();
 
   constructor(name: string, steps: readonly StepDefinition[]) {
     this.name = name;
@@ -95,6 +97,17 @@ export class Graph {
       fix: 'See its steps with workflow-run/read.',
       details: { id: key },
     });
+  }
+
+  /** The keys of the steps whose outputs a step's input takes, with '' for the run's input. */
+  sourcesOf(position: number): readonly string[] {
+    let keys = this.#sources.get(position);
+    if (keys === undefined) {
+      const found = new Set<string>();
+      fill(this.spec({ position }).input, ({ $from }) => found.add((sourceOf($from) as Source).stepKey));
+      this.#sources.set(position, (keys = [...found]));
+    }
+    return keys;
   }
 
   spec({ position }: { readonly position: number }): StepDefinition {

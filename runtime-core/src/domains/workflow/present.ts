@@ -27,6 +27,9 @@ export async function withSteps(flow: Flow, given?: unknown): Promise<WorkflowRu
   const input = given === undefined ? await workflowValues.get(context.tx, run.id, '') : given;
   return {
     ...presentRun(run),
+    // The transaction keeps the run, and an embedder may change what it is given.
+    metadata: run.metadata && structuredClone(run.metadata),
+    policy: run.policy && structuredClone(run.policy),
     input,
     needsPerson: run.status === 'paused' || steps.some(needsPerson),
     steps,
