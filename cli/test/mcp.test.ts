@@ -51,6 +51,10 @@ for (const [revision, mode] of Object.entries({
     ])
       assert.equal((await use(name, params)).kind, kind, name);
 
+    await call('plan-step/set-status', { id: plan.steps[1].id, status: 'skipped' });
+    const completed = await use('plan_set_status', { id: plan.id, status: 'completed' });
+    assert.equal(completed.status, 'completed', completed.message);
+
     const { id, status, trust } = await use('execution_approval_request', {
       goalId: 'g',
       tool: 'git push',

@@ -8,6 +8,7 @@ import {
   invalidParam,
   type JsonObject,
   type Method,
+  type PlanStep,
   pointerTo,
 } from '#protocol';
 import { blocked } from '#runtime-core';
@@ -53,14 +54,14 @@ async function onlyManualSteps({ id }: JsonObject, call: Call): Promise<void> {
 }
 
 async function noOpenSteps({ id, status }: JsonObject, call: Call): Promise<void> {
-  const { steps } = (await call('plan/read', { id })) as { steps: { status: string }[] };
+  const { steps } = (await call('plan/read', { id })) as { steps: PlanStep[] };
   if (
     status === 'completed' &&
-    steps.some((step) => step.status !== 'completed' && step.status !== 'skipped')
+    steps.some((step) => step.status !== 'succeeded' && step.status !== 'skipped')
   )
     throw blocked(
       [{ kind: 'steps-open', message: 'Some of its steps are still open.' }],
-      'Set each to completed or skipped first.',
+      'Set each to succeeded or skipped first.',
     );
 }
 
