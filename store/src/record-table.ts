@@ -138,9 +138,8 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   /** For a record with a generated id and no other unique key, which cannot conflict. */
-  sendInsert({ tx, limits }: Access, record: Dto): Dto {
+  sendInsert({ tx, limits }: Access, record: Dto): void {
     this.#insert.send(tx, this.#columns.toTuple(record, limits.maxRecordBytes));
-    return record;
   }
 
   /** Applies only while the status is still the one that was read, so it is right without a lock too. */

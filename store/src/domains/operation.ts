@@ -39,14 +39,8 @@ export const receipts = {
   },
   /** Nearly every id is new, and learning that of many at once spares each its own `find`. */
   async fetch(tx: Transaction, ids: readonly string[]): Promise<void> {
-    const used = new Set(
-      (
-        await selectId.tuplesForEach(
-          tx,
-          ids.map((id) => [id]),
-        )
-      ).flat(),
-    );
+    const each = ids.map((id): [string] => [id]);
+    const used = new Set((await selectId.tuplesForEach(tx, each)).flat());
     for (const id of ids) if (!used.has(id)) tx.known.set(unused(id), true);
   },
   insert(tx: Transaction, receipt: Receipt): void {

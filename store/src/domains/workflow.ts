@@ -87,21 +87,22 @@ const selectSmallValue = query((db: Values, args: ValuePlace) =>
     .where((eb) => eb(eb.fn('octet_length', ['value']), '<=', eb.lit(MAX_KEPT_VALUE))),
 );
 
+const knownAs = (runId: string, stepKey: string): string => `value/${runId}/${stepKey}`;
+
 function keep(tx: Transaction, runId: string, stepKey: string, text: string): void {
-  if (text.length <= MAX_KEPT_VALUE) tx.known.set(`value/${runId}/${stepKey}`, text);
+  if (text.length <= MAX_KEPT_VALUE) tx.known.set(knownAs(runId, stepKey), text);
 }
 
 /** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
 export const workflowValues = {
   put(tx: Transaction, runId: string, stepKey: string, value: unknown): void {
-    if (value === null || value === undefined) return;
-    const text = JSON.stringify(value);
-    insertValue.sendRow(tx, [runId, stepKey, text]);
+    const text = JSON.stringify(value ?? null);
+    if (text !== 'null') insertValue.sendRow(tx, [runId, stepKey, text]);
     keep(tx, runId, stepKey, text);
   },
   async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
     const text =
-      tx.known.get(`value/${runId}/${stepKey}`) ?? (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
+      tx.known.get(knownAs(runId, stepKey)) ?? (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
     return text === undefined ? null : JSON.parse(text as string);
   },
   async fetch(tx: Transaction, places: readonly ValuePlace[]): Promise<void> {

@@ -19,12 +19,11 @@ export function presentRun({ unfinished: _u, active: _a, root: _r, ...run }: Run
   return run;
 }
 
-/** `given` is the run's input, where the caller has it. */
-export async function withSteps(flow: Flow, given?: unknown): Promise<WorkflowRunWithSteps> {
+export async function withSteps(flow: Flow): Promise<WorkflowRunWithSteps> {
   const steps: WorkflowStep[] = [];
   for (const step of await flow.allSteps()) steps.push(await presentStep(flow, step));
   const { run, context } = flow;
-  const input = given === undefined ? await workflowValues.get(context.tx, run.id, '') : given;
+  const input = await workflowValues.get(context.tx, run.id, '');
   return {
     ...presentRun(run),
     // The transaction keeps the run, and an embedder may change what it is given.
