@@ -24,7 +24,7 @@ UNFIT = ("invalid_params", "invalid_request", "frame_too_large")
 
 
 def handle(step_input: Any) -> Any:
-    """What it returns is the step's output. An exception fails the attempt."""
+    """What it returns is the step's output. An exception fails the attempt, with its kind and retriable."""
     with open(step_input["path"], "rb") as file:
         return {"sha256": hashlib.sha256(file.read()).hexdigest()}
 
@@ -34,6 +34,8 @@ class HolonError(Exception):
         super().__init__(error["message"])
         self.kind: str = error["data"]["kind"]
         self.retriable: bool = error["data"]["retriable"]
+        lasting = error["data"].get("details", {}).get("lasting", False)
+        self.storage_may_recover: bool = self.kind in ("busy", "storage_failed") and not lasting
 
 
 class Holon:
@@ -78,14 +80,23 @@ class Holon:
 def do_step(holon: Holon, claim: dict[str, Any]) -> None:
     def report(status: str, **result: Any) -> None:
         step = {"id": claim["workflowRunId"], "stepKey": claim["stepKey"], "claimToken": claim["claimToken"]}
-        holon.call("workflow-run/set-step-status", **step, status=status, **result)
+        while True:
+            try:
+                holon.call("workflow-run/set-step-status", **step, status=status, **result)
+                return
+            except HolonError as error:
+                # The step cannot be done again to get its result back, so a full disk is waited for.
+                if not error.storage_may_recover:
+                    raise
+            time.sleep(0.5)
 
     with ThreadPoolExecutor(1) as pool:
         work = pool.submit(handle, claim["input"])
         while wait([work], timeout=LEASE_MS / 3000).not_done:
             report("running")
-    if work.exception():
-        report("failed", error=repr(work.exception()))
+    if failure := work.exception():
+        own = {name: getattr(failure, name) for name in ("kind", "retriable") if hasattr(failure, name)}
+        report("failed", error={"message": repr(failure), **own})
         return
     try:
         report("succeeded", output=work.result())

@@ -26,7 +26,7 @@ function faultOf(folder: string, file: string, specifier: string): string | unde
 
 for (const folder of [...Object.keys(mayImport), 'scripts', 'examples']) {
   for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
-    if (!name.endsWith('.ts') || name.split(sep).includes('dist')) continue;
+    if (!name.endsWith('.ts') || /(^|[\\/])(dist|node_modules)[\\/]/.test(name)) continue;
     const file = join(folder, name);
     for (const [, specifier = ''] of readFileSync(file, 'utf8').matchAll(/(?:from |import ?\(?)'([^']+)'/g)) {
       const fault = faultOf(folder, file, specifier);

@@ -33,6 +33,7 @@ export async function checkConformance(
   flags: ConformanceFlags,
   invocation: Invocation,
 ): Promise<void> {
+  invocation.refuseConnect();
   const { output } = invocation;
   const own = {
     command: [process.execPath, packageFile('cli/dist/holon.cjs')],

@@ -26,7 +26,7 @@ export function describeWorkflowRun(run: WorkflowRunWithSteps, invocation: Invoc
   );
 }
 
-function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invocation): string[] {
+function actionsOn({ id, status, steps, goalId }: WorkflowRunWithSteps, invocation: Invocation): string[] {
   if (invocation.isRemote) return [];
   function wordsFor({
     key,
@@ -47,6 +47,9 @@ function actionsOn({ id, status, steps }: WorkflowRunWithSteps, invocation: Invo
     if (state === 'needs-approval')
       return ['execution-approval', 'decide', approvalId ?? '', '--decision', 'approve'];
     if (state === 'needs-decision') return ['resume', 'decide', decisionId ?? '', 'DECISION'];
+    if (waitsFor?.includes('The goal is paused.'))
+      return ['goal', 'set-status', goalId ?? '', '--status', 'active'];
+    if (waitsFor?.includes('The goal is ')) return ['workflow-run', 'cancel', id];
     if (state === 'ready' && /^The (target|bridge)/.test(waitsFor ?? '')) return onStep('step-readiness');
     if (state === 'ready' && kind === 'capability')
       return waitsFor?.includes('capability')

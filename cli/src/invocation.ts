@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { type Autonomy, type HolonError, toHolonError } from '#protocol';
+import { type Autonomy, HolonError, toHolonError } from '#protocol';
 import { describeLocation, isDatabaseUrl } from '#store';
 import { Output } from './output.ts';
 import { shellWord } from './shell.ts';
@@ -50,6 +50,14 @@ export class Invocation {
   /** Whether calls go over the network, where they can only read. */
   get isRemote(): boolean {
     return !/^unix:/i.test(this.options.connect ?? 'unix:');
+  }
+
+  /** For a command that would otherwise work on a local database while the user thinks it talks to a listener. */
+  refuseConnect(): void {
+    if (this.options.connect === undefined) return;
+    throw new HolonError('invalid_params', `${this.commandPath} cannot take --connect.`, {
+      fix: 'Run it where the database is, with --db.',
+    });
   }
 
   /** A database on a server has no folder. */

@@ -2,11 +2,12 @@ import {
   type Analysis,
   changesState,
   holonProtocol,
+  isBusy,
   type JsonObject,
   type LogPage,
+  pacer,
   type Page,
   pagingOf,
-  isBusy,
   patiently,
   type RustCodeTool,
   type WorkflowRun,
@@ -134,6 +135,7 @@ async function* untilRunEnds(
       () => target.call(name, given),
       (error) => isBusy(error) && !signal.aborted,
     );
+  const pace = pacer();
   while (!signal.aborted) {
     const waitMs = ended ? 0 : 500;
     const page = (await read('workflow-run/events', {
@@ -151,5 +153,6 @@ async function* untilRunEnds(
     if (ended) return;
     const run = (await read('workflow-run/read', { id: params.id })) as WorkflowRun;
     if (run.endedAt !== null) ended = run;
+    else await pace(page.items.length > 0);
   }
 }

@@ -12,9 +12,6 @@ import {
 /** Twice the frame limit, which leaves room for UTF-16. No call could carry more. */
 const MAX_FILE_BYTES = 2 * defaultLimits.maxFrameBytes;
 
-/** The parser takes about a second for each megabyte. */
-const MAX_YAML_LENGTH = defaultLimits.maxRecordBytes;
-
 export function usage(message: string, fix: string): HolonError {
   return new HolonError('invalid_params', message, { fix });
 }
@@ -63,31 +60,5 @@ export function readParams(text: string, source: string): JsonObject {
 export async function readParamsFile(path: string): Promise<JsonObject> {
   const [text, source] = [await readText(path, '--file'), `--file ${path}`];
   const isJson = /\.json$/i.test(path) || (!/\.ya?ml$/i.test(path) && /^\s*([[{]|$)/.test(text));
-  return readParams(isJson ? text : await yamlAsJson(text, source), source);
-}
-
-async function yamlAsJson(text: string, source: string): Promise<string> {
-  if (text.length > MAX_YAML_LENGTH)
-    throw usage(`${source} is too large for YAML, whose limit is 2 MiB.`, 'Give it as JSON.');
-  const { parseDocument } = await import('yaml');
-  try {
-    const document = parseDocument(text, { intAsBigInt: true, merge: true, stringKeys: true });
-    const [fault] = [...document.errors, ...document.warnings];
-    if (fault) throw fault;
-    return JSON.stringify(document.toJS(), (_, value: unknown) => {
-      if (typeof value === 'number' && !Number.isFinite(value)) throw new Error(`JSON has no ${value}`);
-      // An integer that a number cannot hold is kept as text, as it is on the wire.
-      return typeof value !== 'bigint'
-        ? value
-        : Number.isSafeInteger(Number(value))
-          ? Number(value)
-          : String(value);
-    });
-  } catch (error) {
-    const [why = ''] = (error as Error).message.split('\n');
-    throw usage(
-      `${source} is not valid YAML: ${why.replace(/:$/, '')}.`,
-      'Check its indentation and quotes. It may hold one document.',
-    );
-  }
+  return readParams(isJson ? text : (await import('./read-yaml.ts')).yamlAsJson(text, source), source);
 }

@@ -9,7 +9,9 @@ export interface Target {
   /** The database's absolute path. A listener has none to show. */
   readonly path?: string;
   readonly handshake?: Handshake;
-  call(name: string, params?: JsonObject, options?: CallOptions): Promise<unknown>;
+  /** What a listener was greeted with, for greeting it again. */
+  readonly greeting?: JsonObject;
+  readonly call: (name: string, params?: JsonObject, options?: CallOptions) => Promise<unknown>;
   follow(name: string, params: JsonObject, options?: CallOptions): AsyncGenerator<JsonObject, void>;
   close(): Promise<void>;
 }
@@ -42,9 +44,15 @@ async function open(invocation: Invocation, create: boolean): Promise<unknown> {
   const token = invocation.isRemote ? await requireToken(options) : undefined;
   const ca = options.tlsCa && (await readText(options.tlsCa, '--tls-ca'));
   const { connectClient } = await import('holon-runtime/transport');
-  return connectClient({ url: options.connect, token, ca, clientInfo }).catch((error: unknown) => {
-    throw error instanceof HolonError && error.issues
-      ? usage(`--connect ${error.issues[0]?.message}.`, error.fix ?? '')
-      : error;
-  });
+  const client = await connectClient({ url: options.connect, token, ca, clientInfo }).catch(
+    (error: unknown) => {
+      throw error instanceof HolonError && error.issues
+        ? usage(`--connect ${error.issues[0]?.message}.`, error.fix ?? '')
+        : error;
+    },
+  );
+  return {
+    ...client,
+    greeting: token === undefined ? {} : { clientKind: 'remote', remoteAuth: { kind: 'bearer', token } },
+  };
 }

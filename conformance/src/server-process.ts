@@ -1,5 +1,5 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { HolonError, isJsonObject } from '#protocol';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { HolonError, isJsonObject, startProcess } from '#protocol';
 import type { ConnectionSpec } from './case-format.ts';
 import { Failure, show, type Transcript } from './failure.ts';
 import type { Mailbox } from './mailbox.ts';
@@ -41,7 +41,7 @@ export class ServerProcess {
       ...(spec.args ?? []),
     ];
     transcript.add(name, '!!', `start: ${[program, ...args].join(' ')}`);
-    this.child = spawn(program, args, {
+    this.child = startProcess(program, args, {
       env: {
         ...process.env,
         HOLON_AUTONOMY: undefined,

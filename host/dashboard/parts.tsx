@@ -1,8 +1,9 @@
 import type { Page } from 'holon-runtime/protocol';
-import type { ComponentChildren, JSX } from 'preact';
+import { type ComponentChildren, Fragment, type JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { CallError } from './client.ts';
 import { type Query, refresh, useQuery } from './hooks.ts';
+import { useSteadiness } from './steady.ts';
 
 export type View = JSX.Element | null;
 
@@ -97,7 +98,7 @@ export function Loaded<Data>({
   return query.data === undefined ? <p class="sub">Loading…</p> : children(query.data);
 }
 
-/** A button that makes a call, and says so if that is refused. */
+/** A button that makes a call, and says so if that is refused. It takes no click just after it has appeared or moved. */
 export function Act({
   act,
   tone = '',
@@ -108,7 +109,10 @@ export function Act({
   children: ComponentChildren;
 }): View {
   const [state, setState] = useState<{ busy?: boolean; error?: CallError }>({});
-  function press(): void {
+  const { ref, steady, isSteady } = useSteadiness<HTMLButtonElement>();
+  function press({ detail: clicks }: MouseEvent): void {
+    // A key has no clicks, and goes to the button that has the focus wherever that is.
+    if (clicks > 1 || (clicks === 1 && !isSteady())) return;
     setState({ busy: true });
     void act()
       .then(
@@ -119,7 +123,14 @@ export function Act({
   }
   return (
     <>
-      <button type="button" class={tone} disabled={state.busy} onClick={press}>
+      <button
+        ref={ref}
+        type="button"
+        class={tone}
+        aria-disabled={!steady}
+        disabled={state.busy}
+        onClick={press}
+      >
         {children}
       </button>
       <Problem error={state.error} />
@@ -128,6 +139,42 @@ export function Act({
 }
 
 /** A live list, a page at a time. */
+export function Pages<Item>({
+  load,
+  children,
+}: {
+  load: (cursor: string | undefined) => Promise<Page<Item>>;
+  children: (items: readonly Item[], isFirst: boolean) => View;
+}): View {
+  const [cursors, setCursors] = useState<string[]>([]);
+  const query = useQuery(
+    async () => ({ ...(await load(cursors.at(-1))), page: cursors.length }),
+    [cursors],
+    1500,
+  );
+  return (
+    <Loaded query={query}>
+      {({ items, nextCursor, page }) => (
+        <>
+          <Fragment key={page}>{children(items, page === 0)}</Fragment>
+          <div class="actions pager">
+            {cursors.length > 0 && (
+              <button type="button" onClick={() => setCursors(cursors.slice(0, -1))}>
+                Previous page
+              </button>
+            )}
+            {nextCursor && (
+              <button type="button" onClick={() => setCursors([...cursors, nextCursor])}>
+                Next page
+              </button>
+            )}
+          </div>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
 export function Paged<Item>({
   load,
   empty,
@@ -137,32 +184,12 @@ export function Paged<Item>({
   empty: View;
   children: (item: Item) => View;
 }): View {
-  const [cursors, setCursors] = useState<string[]>([]);
-  const query = useQuery(() => load(cursors.at(-1)), [cursors], 1500);
   return (
-    <Loaded query={query}>
-      {({ items, nextCursor }) =>
-        items.length === 0 && cursors.length === 0 ? (
-          empty
-        ) : (
-          <>
-            <ul class="rows card">{items.map(children)}</ul>
-            <div class="actions pager">
-              {cursors.length > 0 && (
-                <button type="button" onClick={() => setCursors(cursors.slice(0, -1))}>
-                  Previous page
-                </button>
-              )}
-              {nextCursor && (
-                <button type="button" onClick={() => setCursors([...cursors, nextCursor])}>
-                  Next page
-                </button>
-              )}
-            </div>
-          </>
-        )
+    <Pages load={load}>
+      {(items, isFirst) =>
+        items.length === 0 && isFirst ? empty : <ul class="rows card">{items.map(children)}</ul>
       }
-    </Loaded>
+    </Pages>
   );
 }
 
@@ -174,5 +201,9 @@ export function Code({ value, whole }: { value: unknown; whole?: boolean }): Vie
     /[\u202a-\u202e\u2066-\u2069\u200b]/g,
     (char) => `\\u${char.charCodeAt(0).toString(16)}`,
   );
-  return <pre tabIndex={0}>{shown}</pre>;
+  return (
+    <pre tabIndex={0} class={whole ? 'whole' : undefined}>
+      {shown}
+    </pre>
+  );
 }

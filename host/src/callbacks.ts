@@ -14,6 +14,7 @@ const STATUSES: Partial<Record<ErrorKind, number>> = {
   invalid_request: 400,
   busy: 503,
   storage_failed: 503,
+  connection_lost: 503,
 };
 
 export async function answerCallback(
@@ -57,6 +58,13 @@ export async function answerCallback(
         'conflict',
         'This Idempotency-Key came with another body before.',
         'Give each event its own.',
+      );
+    if (error.kind === 'connection_lost')
+      return refusal(
+        503,
+        error.kind,
+        'The event may or may not have been stored.',
+        'Send it again with the same Idempotency-Key.',
       );
     // A stranger learns nothing of the run, nor where the database is.
     const message =

@@ -1,9 +1,10 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { Runtime, type RuntimeOptions } from 'holon-runtime/runtime-core';
-import { HolonError } from '#protocol';
-import { engineOf, loadConfiguration, Secrets } from '#runtime-core';
-import { describeLocation, integrityFaults, isDatabaseUrl, sqliteVersion } from '#store';
+import { HolonError, quote } from '#protocol';
+import { engineOf, idleRules, loadConfiguration, Secrets } from '#runtime-core';
+import { damagedRows, describeLocation, integrityFaults, isDatabaseUrl, sqliteVersion } from '#store';
+import { hostFaults } from './host-faults.ts';
 import { StateFolder } from './state-folder.ts';
 
 export interface Check {
@@ -43,6 +44,15 @@ export async function diagnose(
           `These secrets are empty or unreadable: ${missing.join(', ')}.`,
           'Set their variables or files.',
         );
+      const idle =
+        policy.rules.length + policy.restrictions.length > 0
+          ? await rulesThatMatchNothing(database, options)
+          : [];
+      if (idle.length > 0)
+        return warning(
+          `These policy rules match no known capability: ${idle.join(', ')}.`,
+          'Correct them, unless they name an outside agent’s tools. "holon capability-catalog list" shows the keys.',
+        );
       return ok(
         `Autonomy ${policy.autonomy ?? 'ask'}, and ${policy.rules.length + policy.restrictions.length} policy rules.`,
       );
@@ -73,11 +83,9 @@ export async function diagnose(
             : 'None is running, so no timer or schedule fires.',
           'If you use those, run "holon serve" or "holon service install".',
         );
-      const { connectClient } = await import('holon-runtime/transport');
-      const client = await connectClient({ url: `unix://${host.socket}`, connectTimeoutMs: 3000 });
-      const { degradedReasons } = await client.call('runtime/status').finally(() => client.close());
-      return degradedReasons[0]
-        ? failed(degradedReasons[0], 'See the host’s stderr.')
+      const [fault] = await hostFaults(host);
+      return fault
+        ? failed(fault, 'Clear the cause. If the host still says so, restart it.')
         : ok(`Process ${host.pid} answers on ${host.socket}.`);
     },
   };
@@ -95,16 +103,31 @@ export async function diagnose(
   return results;
 }
 
+async function rulesThatMatchNothing(database: string, options: RuntimeOptions): Promise<string[]> {
+  // Without a database that can be read, the capabilities of the configuration are still known.
+  const runtime = await Runtime.open(database, { ...options, create: false }).catch(() =>
+    Runtime.open(':memory:', options),
+  );
+  const rules = await idleRules(engineOf(runtime)).finally(() => runtime.close());
+  return rules.map(({ decision, capability = '' }) => `${decision} ${quote(capability)}`);
+}
+
 async function checkDatabase(database: string): Promise<Finding> {
   const runtime = await Runtime.open(database, { create: false, config: false });
-  const { initialized } = await runtime.call('runtime/status').finally(() => runtime.close());
+  const { initialized, degradedReasons } = await runtime
+    .call('runtime/status')
+    .finally(() => runtime.close());
   const { path } = runtime;
   if (!initialized) return warning(`There is none at ${path} yet.`, 'Run "holon initialize".');
-  if (isDatabaseUrl(path))
-    return ok(`${path} answers, in this version’s format. To check its files, use pg_amcheck.`);
-  const faults = integrityFaults(path);
+  if (degradedReasons[0]) return failed(degradedReasons[0], 'No write can succeed until that is cleared.');
+  const faults = isDatabaseUrl(path) ? [] : integrityFaults(path);
   if (faults.length > 0)
     return failed(`${path} is damaged: ${faults.join(' ')}`, 'Restore it from a backup.');
+  const rows = await damagedRows(database);
+  if (rows.length > 0)
+    return failed(rows.join(' '), 'Delete them or their goals, repair them with SQL, or restore a backup.');
+  if (isDatabaseUrl(path))
+    return ok(`${path} answers, in this version’s format. To check its files, use pg_amcheck.`);
   const { mode } = statSync(path);
   if (process.platform !== 'win32' && mode & 0o077)
     return warning(`Other users can read ${path}.`, 'Make it private, with chmod 600.');

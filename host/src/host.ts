@@ -53,7 +53,7 @@ export async function startHost(runtime: Runtime, options: HostOptions): Promise
     await runtime.call('runtime/initialize');
     const startedAt = new Date().toISOString();
     const operator = new Operator(folder);
-    const local = await listenLocally(folder.file('host.sock'), runtime, connections);
+    const local = await listenLocally(folder.file('host.sock'), runtime, connections, onError);
     listeners.push(local);
     const tcp = (await remote?.listen(onError)) ?? null;
     if (remote) listeners.push(remote);

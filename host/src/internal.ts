@@ -5,3 +5,4 @@ export { type Host, type HostOptions, startHost } from './host.ts';
 export { Operator } from './operator.ts';
 export { type Platform, Service } from './service.ts';
 export { type HostInfo, StateFolder } from './state-folder.ts';
+export { hostFaults } from './host-faults.ts';

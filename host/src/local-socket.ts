@@ -15,6 +15,7 @@ export async function listenLocally(
   wanted: string,
   dispatcher: Dispatcher,
   connections: Connections,
+  onError: (cause: unknown) => void,
 ): Promise<{ path: string; close(): void }> {
   const isPipe = process.platform === 'win32';
   const elsewhere = !isPipe && Buffer.byteLength(wanted) > MAX_PATH_BYTES;
@@ -37,6 +38,7 @@ export async function listenLocally(
       cause,
     });
   });
+  server.on('error', onError);
   if (!isPipe) chmodSync(path, 0o600);
   return {
     path,

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { invalidParam } from '#protocol';
+import { HolonError, invalidParam } from '#protocol';
 
 export type Platform = 'linux' | 'macos';
 
@@ -33,12 +33,17 @@ export class Service {
     return this.platform === 'linux'
       ? {
           start: 'systemctl --user daemon-reload && systemctl --user enable --now holon',
-          stop: 'systemctl --user disable --now holon',
+          stop: 'systemctl --user stop holon',
         }
       : {
           start: `launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/${LABEL}.plist`,
           stop: `launchctl bootout gui/$(id -u)/${LABEL}`,
         };
+  }
+
+  /** Without it, systemd ends a user's services at their last logout, and starts none at boot. */
+  get advice(): string[] {
+    return this.platform === 'linux' ? ['loginctl enable-linger'] : [];
   }
 
   /** `running` is null where the service manager cannot be asked. */
@@ -67,11 +72,26 @@ export class Service {
     writeFileSync(this.path, artifact, { mode: 0o600 });
   }
 
-  /** Returns whether there was one. */
-  uninstall(): boolean {
-    const installed = existsSync(this.path);
-    rmSync(this.path, { force: true });
-    return installed;
+  /** Stops it first, while the service manager still has its file. `stopped` is null where that cannot be asked. */
+  uninstall(): { removed: boolean; stopped: boolean | null } {
+    if (!existsSync(this.path)) return { removed: false, stopped: null };
+    const isLinux = this.platform === 'linux';
+    const manage = (...args: string[]): boolean =>
+      spawnSync(isLinux ? 'systemctl' : 'launchctl', args, { stdio: 'ignore', timeout: 30_000 }).status === 0;
+    const obeyed = isLinux
+      ? manage('--user', 'disable', '--now', 'holon')
+      : manage('bootout', `gui/${process.getuid?.()}/${LABEL}`);
+    const running = obeyed ? false : this.status.running;
+    if (running)
+      throw new HolonError('invalid_state', 'The service could not be stopped, so its file was kept.', {
+        fix: `Stop it, and uninstall again: ${this.commands.stop}`,
+        details: { state: 'running', allowed: ['stopped'] },
+      });
+    rmSync(this.path);
+    // Enabling made this link, which would be left dangling where systemd could not be reached.
+    if (isLinux) rmSync(join(dirname(this.path), 'default.target.wants/holon.service'), { force: true });
+    if (isLinux) manage('--user', 'daemon-reload');
+    return { removed: true, stopped: running === null ? null : true };
   }
 }
 
@@ -100,7 +120,7 @@ function plist({ argv, cwd, envFile }: Launch): string {
   const string = (text: string): string =>
     `<string>${text.replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`)}</string>`;
   // launchd has no such setting, and Node does.
-  const words = envFile ? argv.toSpliced(1, 0, `--env-file=${envFile}`) : argv;
+  const words = [...(envFile ? argv.toSpliced(1, 0, `--env-file=${envFile}`) : argv), '--launchd'];
   return `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
@@ -113,6 +133,7 @@ function plist({ argv, cwd, envFile }: Launch): string {
   <key>WorkingDirectory</key>${string(cwd)}
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
+  <key>ThrottleInterval</key><integer>30</integer>
   <key>SoftResourceLimits</key><dict><key>NumberOfFiles</key><integer>8192</integer></dict>
   <key>StandardErrorPath</key>${string(join(homedir(), 'Library/Logs/holon.log'))}
 </dict>

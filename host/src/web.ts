@@ -89,13 +89,7 @@ export class Web {
     const foreign = this.#ifForeign(request, callback !== undefined);
     if (foreign) return foreign;
     if (callback !== undefined) return answerCallback(request, callback || '-', runtime);
-    if (path === '/healthz') {
-      const healthy = await runtime.call('runtime/status').then(
-        ({ degraded }) => !degraded,
-        () => false,
-      );
-      return json(healthy ? 200 : 503, { status: healthy ? 'ok' : 'degraded' });
-    }
+    if (path === '/healthz') return this.#health();
     const code = path === '/' && request.method === 'GET' ? new URLSearchParams(query).get('code') : null;
     const turnedAway = this.#ifStranger(request);
     if (code !== null) return this.#signIn(request, code, turnedAway === undefined);
@@ -118,6 +112,17 @@ export class Web {
     if (file === undefined)
       return refusal(404, 'not_found', 'There is nothing at this path.', 'The dashboard is at /.');
     return reply(200, type, await readFile(packageFile(`host/dist/dashboard/${file}`)));
+  }
+
+  /** Anybody on this machine may ask, so the reasons do not say where the database is. */
+  async #health(): Promise<Reply> {
+    const { runtime } = this.#options;
+    const faults = await runtime.call('runtime/status').then(
+      ({ degradedReasons }) => degradedReasons,
+      ({ message }: Error) => [message],
+    );
+    const reasons = faults.map((fault) => fault.replace(`: ${runtime.path}`, '.'));
+    return reasons.length === 0 ? json(200, { status: 'ok' }) : json(503, { status: 'degraded', reasons });
   }
 
   #signIn(request: IncomingMessage, code: string, signedIn: boolean): Reply {

@@ -1,5 +1,6 @@
 import type { Method, ParamsOf, ResultOf } from './method.ts';
 import { defaultLimits } from './limits.ts';
+import { pacer } from './pace.ts';
 import type { LogPage } from './paging.ts';
 import { isBusy, patiently } from './patiently.ts';
 
@@ -50,6 +51,7 @@ export async function* followLog<Entry>(
   // A wait of 0 would turn following into spinning.
   const waitMs = params.waitMs || defaultLimits.maxWaitMs / 2;
   let { afterSeq } = params;
+  const pace = pacer();
   while (!stopped()) {
     let page: LogPage<Entry>;
     try {
@@ -66,6 +68,7 @@ export async function* followLog<Entry>(
       if (stopped()) return;
       yield entry;
     }
+    await pace(page.items.length > 0 || page.lastSeq > (afterSeq ?? 0));
     afterSeq = page.lastSeq;
   }
 }

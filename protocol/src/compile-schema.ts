@@ -16,19 +16,20 @@ export const ajvOptions: Options = {
 export type Check = (value: unknown) => boolean;
 export type Report = (value: unknown) => Issue[];
 
-const compilers: { check?: Ajv; first?: Ajv; all?: Ajv } = {};
+let checkCompiler: Ajv | undefined;
 
 /** Says only whether a value fits, which is all that a valid call needs. */
 export function compileCheck(schema: JsonSchema): Check {
   // A method's first call waits for this, and neither messages nor Ajv's tidying make a check faster.
-  compilers.check ??= new Ajv({ ...ajvOptions, messages: false, code: { optimize: false } });
-  return compilers.check.compile(schema);
+  checkCompiler ??= new Ajv({ ...ajvOptions, messages: false, code: { optimize: false } });
+  return checkCompiler.compile(schema);
 }
 
 /** Says where a value does not fit: at the `first` fault, whatever its size, or at `all` of them. */
 export function compileReport(schema: JsonSchema, faults: 'first' | 'all'): Report {
   // Verbose errors carry their schema, from which an issue lists the known fields and choices.
-  compilers[faults] ??= new Ajv({ ...ajvOptions, verbose: true, allErrors: faults === 'all' });
-  const validate = compilers[faults].compile(schema);
+  // Ajv keeps all that it has compiled, and users can bring any number of schemas, so each gets its own.
+  const options = { ...ajvOptions, verbose: true, allErrors: faults === 'all', code: { optimize: false } };
+  const validate = new Ajv(options).compile(schema);
   return (value) => (validate(value) ? [] : toIssues(validate.errors ?? []));
 }

@@ -84,7 +84,11 @@ class HandlerSession implements Session {
     if (name === 'rpc.discover') return openRpcDocument(this.#protocol);
     const handler = this.#handlers.get(name);
     if (handler === undefined) throw methodNotFound(name);
-    if (row.effect !== 'execute') return this.#inTurn(() => handler(params, this.#uncancellable));
+    if (row.effect !== 'execute')
+      return this.#inTurn(() => {
+        call.checkWanted?.();
+        return handler(params, this.#uncancellable);
+      });
 
     // Wrapped, so that its turn ends when it has started and not when it has finished.
     const { running } = await this.#inTurn(() => {

@@ -24,6 +24,8 @@ export interface Call {
    * requests are answered meanwhile. Throws `busy` when the connection has too many of those.
    */
   detach(): Detached;
+  /** To be called just before the handler. It throws if the call only reads, and its reply has nowhere to go. */
+  readonly checkWanted?: () => void;
 }
 
 export interface Detached {

@@ -1,7 +1,8 @@
 import type { ConnectionMethods, Handshake } from './domains/connection.ts';
 import { HolonError } from './errors.ts';
 import type { Limits } from './limits.ts';
-import { isInScope, type ParamsOf } from './method.ts';
+import { isInScope, type ParamsOf, type RemoteScope } from './method.ts';
+import { openRpcDocument } from './openrpc.ts';
 import type { Protocol } from './protocol.ts';
 
 export const protocolVersion = 1;
@@ -28,4 +29,19 @@ export function handshake(protocol: Protocol, limits: Limits, params: Initialize
     methods: [...protocol.methods.keys()].filter((name) => !remote || isInScope(protocol.methods.get(name))),
     limits: { ...limits },
   };
+}
+
+/** Adds what only a transport knows: a scope that is wider than the usual one, and so what there is to describe. */
+export function completeHandshake(
+  answer: Handshake,
+  { describe }: InitializeParams,
+  protocol: Protocol,
+  scope: RemoteScope | undefined,
+): Handshake {
+  const methods = scope
+    ? [...protocol.methods.keys()].filter((name) => isInScope(protocol.methods.get(name), scope))
+    : answer.methods;
+  if (!describe) return { ...answer, methods };
+  const open = new Map([...protocol.methods].filter(([name]) => methods.includes(name)));
+  return { ...answer, methods, openrpc: openRpcDocument({ ...protocol, methods: open }) };
 }

@@ -100,3 +100,6 @@ export const holonProtocol: Protocol = defineProtocol({
   version: '0.1.0',
   methods: mapValues(domainRows, (build) => () => durable(build())),
 });
+
+/** These came after 0.1.0, when an embedder may already have had a method of the same name. That one wins. */
+export const laterMethods: readonly (keyof HolonMethods)[] = ['callback/list'];

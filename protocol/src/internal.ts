@@ -52,3 +52,5 @@ export * from './domains/rust-code-tool.ts';
 export * from './domains/trigger.ts';
 export * from './domains/steering.ts';
 export * from './patiently.ts';
+export * from './start-process.ts';
+export * from './pace.ts';

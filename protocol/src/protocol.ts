@@ -26,12 +26,21 @@ export function defineProtocol({ name, version, methods }: ProtocolDefinition<Ta
   );
 }
 
-export function extendProtocol(protocol: Protocol, table: Table): Protocol {
+/** The table may take over a name that is `replaceable`, and no other that the protocol has. */
+export function extendProtocol(
+  protocol: Protocol,
+  table: Table,
+  replaceable: readonly string[] = [],
+): Protocol {
   const { methods } = protocol;
   const added = Object.entries(table);
   if (added.length === 0) return protocol;
   for (const [name, row] of added) {
-    if (methods.has(name) || name.startsWith('rpc.') || name.startsWith('$/')) {
+    if (
+      (methods.has(name) && !replaceable.includes(name)) ||
+      name.startsWith('rpc.') ||
+      name.startsWith('$/')
+    ) {
       throw new TypeError(`The method name "${name}" is taken. Choose another.`);
     }
     if (typeof row !== 'function' && row.effect === 'connection') {

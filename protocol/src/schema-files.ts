@@ -1,10 +1,12 @@
+import type { JsonObject } from './json-value.ts';
 import { openRpcDocument } from './openrpc.ts';
 import type { Protocol } from './protocol.ts';
 import { errorSchema, publishedParams } from './published-schemas.ts';
 
+const draft = { $schema: 'http://json-schema.org/draft-07/schema#' };
+
 /** The OpenRPC document and self-contained draft-07 schemas, as text by file name. */
 export function schemaFiles(protocol: Protocol): Map<string, string> {
-  const draft = { $schema: 'http://json-schema.org/draft-07/schema#' };
   const files: [string, object][] = [
     ['openrpc.json', openRpcDocument(protocol)],
     ['error.json', { ...draft, ...errorSchema() }],
@@ -13,5 +15,40 @@ export function schemaFiles(protocol: Protocol): Map<string, string> {
     files.push([`${name}.params.json`, { ...draft, ...publishedParams(row) }]);
     files.push([`${name}.result.json`, { ...draft, ...row.result }]);
   }
+  return asTexts(files);
+}
+
+interface Described {
+  readonly name: string;
+  readonly params?: readonly {
+    readonly name: string;
+    readonly required?: boolean;
+    readonly schema?: object;
+  }[];
+  readonly result?: { readonly schema?: object };
+}
+
+/** The same from another server's document. Each schema carries the components that it may refer to. */
+export function schemaFilesOfDocument(document: JsonObject): Map<string, string> {
+  const files: [string, object][] = [['openrpc.json', document]];
+  const shared = {
+    ...draft,
+    components: { schemas: (document.components as JsonObject | undefined)?.schemas },
+  };
+  for (const { name, params = [], result } of (document.methods ?? []) as Described[]) {
+    // The names are the server's, and must not lead out of the folder.
+    const path = name
+      .split('/')
+      .map((part) => encodeURIComponent(part).replace(/^\.|^$/, '_'))
+      .join('/');
+    const properties = Object.fromEntries(params.map((param) => [param.name, param.schema]));
+    const required = params.filter((param) => param.required).map((param) => param.name);
+    files.push([`${path}.params.json`, { type: 'object', properties, required, ...shared }]);
+    files.push([`${path}.result.json`, { allOf: [result?.schema ?? {}], ...shared }]);
+  }
+  return asTexts(files);
+}
+
+function asTexts(files: readonly [string, object][]): Map<string, string> {
   return new Map(files.map(([name, content]) => [name, `${JSON.stringify(content, null, 2)}\n`]));
 }

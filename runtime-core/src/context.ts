@@ -1,13 +1,22 @@
 import { v7 } from 'uuid';
 import type { Awaitable, Handlers, JsonObject, Limits } from '#protocol';
-import type { Access, Health, RecordTable, Transaction, Watch } from '#store';
+import type { Access, Health, Hit, RecordTable, Transaction, Wanted, Watch } from '#store';
 import type { Listed } from './capabilities/capability.ts';
 import type { Configuration } from './config/load-configuration.ts';
+
+/** How long one call may work in one transaction before it lets others have a turn. */
+const SLICE_MS = 20;
 
 /** What every call of one runtime shares. */
 export interface Services {
   readonly now: () => string;
   readonly health: () => Health;
+  /** Why a write would fail now. It may take two seconds, and must not be awaited inside a transaction. */
+  readonly faults: () => Promise<string[]>;
+  /** Runs off the event loop, and outside any transaction. */
+  readonly search: (wanted: Wanted) => Promise<Hit[]>;
+  /** Carries on, in the background, with the deletions and changes of status that were left unfinished. */
+  readonly finishGoalChanges: () => void;
   readonly configuration: Configuration;
   /** Built in, configured or the embedder's. Those of skills are in the database. */
   readonly capabilities: ReadonlyMap<string, Listed>;
@@ -27,10 +36,14 @@ export interface Execution {
   /** The process is stopping, so nothing new should start. */
   readonly stopping: AbortSignal;
   readonly services: Services;
+  /** Says that something outside the database is about to change. From then on, a database that fails is waited for. */
+  readonly begin: () => void;
   /** Each of these is a transaction of its own. */
   readonly call: (name: string, params: unknown) => Promise<unknown>;
   readonly read: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
   readonly write: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
+  /** For a look that most often changes nothing. `work` may run twice. */
+  readonly writeIfNeeded: Execution['write'];
 }
 
 /** What the attempts of one call with `waitMs` share. */
@@ -52,13 +65,16 @@ export class Context implements Access {
   readonly tx: Transaction;
   readonly limits: Limits;
   readonly services: Services;
-  /** The goal whose text the result may hold, so that deleting the goal can erase the receipt. */
-  goalId: string | undefined;
-  /** What an `operationId` keeps in place of the result, or `false` for no receipt at all. */
-  receipt: JsonObject | false | undefined;
+  /** The goals whose text the result may hold, so that deleting any of them can erase the receipt. */
+  readonly goalIds: string[] = [];
+  /** It runs inside an embedder's handler, whose one transaction cannot be cut into slices. */
+  nested = false;
+  /** What an `operationId` keeps in place of the result: another one, none since its goal is gone, or no receipt at all. */
+  receipt: JsonObject | 'erased' | false | undefined;
   waiting: Waiting | undefined;
   readonly #wait: Wait | undefined;
   #now: string | undefined;
+  #sliceEndsAt = Number.POSITIVE_INFINITY;
 
   constructor(tx: Transaction, limits: Limits, services: Services, wait?: Wait) {
     this.tx = tx;
@@ -70,6 +86,20 @@ export class Context implements Access {
   /** One instant for the whole call. */
   get now(): string {
     return (this.#now ??= this.services.now());
+  }
+
+  startSlice(): void {
+    if (!this.nested) this.#sliceEndsAt = performance.now() + SLICE_MS;
+  }
+
+  /** Whether the slice has time left. */
+  hasTime(): boolean {
+    return performance.now() < this.#sliceEndsAt;
+  }
+
+  /** For the same call's next transaction. */
+  continuedIn(tx: Transaction): Context {
+    return new Context(tx, this.limits, this.services, this.#wait);
   }
 
   /** The fields that every new record takes from its params and the clock. */
@@ -101,16 +131,16 @@ export type DomainHandlers<Table> = {
   >[Name];
 };
 
-const sliced = new WeakSet<object>();
+const detached = new WeakSet<object>();
 
-/** For a read that is too long for one transaction. It runs as an `execute` does, and opens short ones of its own. */
-export function inSlices<Params, Result>(
+/** For a read that is long enough to be cancelled. It runs as an `execute` does, and opens short transactions of its own. */
+export function detachedRead<Params, Result>(
   handler: (params: Params, execution: Execution) => Promise<Result>,
 ): (params: Params, context: Context) => Promise<Result> {
-  sliced.add(handler);
+  detached.add(handler);
   return handler as never;
 }
 
-export function runsInSlices(handler: object): boolean {
-  return sliced.has(handler);
+export function isDetachedRead(handler: object): boolean {
+  return detached.has(handler);
 }

@@ -8,17 +8,21 @@ import {
   type Protocol,
 } from '#protocol';
 import {
+  Continued,
   databaseNotReady,
   type Expected,
   isInitialized,
   receipts,
   type Store,
   type Transaction,
+  unfinishedGoal,
 } from '#store';
-import { Context, type Execution, runsInSlices, type Services } from './context.ts';
+import { Context, type Execution, isDetachedRead, type Services } from './context.ts';
+import { finishAnyGoalChange } from './domains/goal-changes.ts';
 import { readAhead } from './domains/workflow/read-ahead.ts';
 import { handlers } from './handlers.ts';
-import { goalOf, Operation } from './operations.ts';
+import { goalsOf, Operation } from './operations.ts';
+import { writeInSlices } from './slices.ts';
 
 export type Route = { readonly name: string; readonly row: Method } & (
   | { readonly handler: Handler<Context>; readonly execute?: undefined }
@@ -39,17 +43,22 @@ export class Engine {
   readonly services: Services;
   /** An embedder's from the start, and Holon's own once they have been called. */
   readonly #routes: Map<string, Route>;
+  readonly #ownNames: ReadonlySet<string>;
   readonly #closing = new AbortController();
   /** Calls that outlive their first transaction, which closing has to see out. */
   readonly #longCalls = new Set<Promise<unknown>>();
   /** Safe to remember across processes, because a database never goes back to uninitialized. */
   #ready = false;
+  /** A process may have died halfway through deleting a goal, or through cancelling its runs. */
+  #hasLeftovers = false;
+  #finishing: Promise<unknown> | undefined;
 
   constructor(protocol: Protocol, routes: readonly Route[], store: Store, services: Services) {
     this.protocol = protocol;
     this.store = store;
     this.services = services;
     this.#routes = new Map(routes.map((route) => [route.name, route]));
+    this.#ownNames = new Set(this.#routes.keys());
     setMaxListeners(0, this.#closing.signal);
     store.readAhead = (calls, tx) => this.#readAhead(calls, tx);
   }
@@ -62,6 +71,10 @@ export class Engine {
     return this.#closing.signal;
   }
 
+  isBuiltIn(name: string): boolean {
+    return !this.#ownNames.has(name);
+  }
+
   route(name: string): Route {
     return this.#routes.get(name) ?? this.#addRoute(name);
   }
@@ -70,7 +83,7 @@ export class Engine {
     const row = this.protocol.methods.get(name);
     const handler = row && (handlers as Partial<Record<string, Handler<Context | Execution>>>)[name];
     if (row === undefined || handler === undefined) throw methodNotFound(name);
-    const executes = row.effect === 'execute' || runsInSlices(handler);
+    const executes = row.effect === 'execute' || isDetachedRead(handler);
     const route = executes ? { name, row, execute: handler } : { name, row, handler };
     this.#routes.set(name, route);
     return route;
@@ -79,7 +92,7 @@ export class Engine {
   async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
     const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
     // An embedder's method may have any name, and params of any shape.
-    const own = calls.filter(({ name }) => Object.hasOwn(handlers, name));
+    const own = calls.filter(({ name }) => this.isBuiltIn(name));
     await Promise.all([
       receipts.fetch(tx, operationIds),
       readAhead(own, new Context(tx, defaultLimits, this.services)),
@@ -88,7 +101,24 @@ export class Engine {
 
   async checkReady(tx: Transaction): Promise<void> {
     if (!(await isInitialized(tx))) throw databaseNotReady();
+    this.#hasLeftovers = (await unfinishedGoal.tuples(tx, {})).length > 0;
     tx.afterCommit(() => (this.#ready = true));
+  }
+
+  /** Only a process that writes takes up what another has left. */
+  beforeWrite(): void {
+    if (this.#hasLeftovers) this.finishGoalChanges();
+  }
+
+  finishGoalChanges(): void {
+    if (this.#finishing || this.closing.aborted) return;
+    this.#hasLeftovers = false;
+    this.#finishing = this.track(
+      this.transactions().write((context) => writeInSlices(context, finishAnyGoalChange)),
+    )
+      // The database is failing, which every other write reports. The next one tries this again.
+      .catch(() => (this.#hasLeftovers = true))
+      .finally(() => (this.#finishing = undefined));
   }
 
   /** Runs a read or a write in the context's transaction, once for each `operationId`. */
@@ -108,17 +138,20 @@ export class Engine {
     const earlier = await operation?.earlier(context);
     if (earlier) return earlier.result;
     const result = await handler(params, context);
-    context.goalId ??= goalOf(name, params, result);
-    if (context.receipt !== false) operation?.record(context, context.receipt ?? result);
+    if (operation === undefined || context.receipt === false) return result;
+    const applied = result instanceof Continued ? result.soFar : result;
+    context.goalIds.push(...goalsOf(name, params, applied));
+    operation.record(context, applied);
     return result;
   }
 
   /** On a queue of their own, so that no caller who has stopped reading can stall them. */
-  transactions(queue = this.store.queue()): Pick<Execution, 'read' | 'write'> {
+  transactions(queue = this.store.queue()): Pick<Execution, 'read' | 'write' | 'writeIfNeeded'> {
     const contextOf = (tx: Transaction): Context => new Context(tx, defaultLimits, this.services);
     return {
       read: (work) => queue.read((tx) => work(contextOf(tx))),
       write: (work) => queue.write((tx) => work(contextOf(tx))),
+      writeIfNeeded: (work) => queue.writeIfNeeded((tx) => work(contextOf(tx))),
     };
   }
 

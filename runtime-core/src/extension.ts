@@ -9,7 +9,7 @@ import {
 } from '#protocol';
 import { Context } from './context.ts';
 import type { Engine, Route } from './engine.ts';
-import { goalOf } from './operations.ts';
+import { anyGoalIsGone, goalsOf } from './operations.ts';
 import type { RuntimeHandlerContext } from './ports.ts';
 
 /** A `read` or `write` handler holds up every other call, so one that hangs has to be cut off. */
@@ -28,8 +28,12 @@ export function extensionRoute(
     return {
       name,
       row,
-      execute: (params, { signal, call }) =>
-        untilCancelled(signal, () => handler(params, { signal, call } as RuntimeHandlerContext)),
+      execute: (params, { signal, call, begin }) =>
+        untilCancelled(signal, () => {
+          // Nobody knows when another's handler has its side effect, so it counts from the start.
+          begin();
+          return handler(params, { signal, call } as RuntimeHandlerContext);
+        }),
     };
   }
   return {
@@ -48,6 +52,7 @@ async function runInTransaction(
   engine: Engine,
 ): Promise<unknown> {
   let open = true;
+  let hasDeleted = false;
   let previous: Promise<unknown> = Promise.resolve();
 
   async function callInside(inner: string, given: unknown): Promise<unknown> {
@@ -58,12 +63,15 @@ async function runInTransaction(
     }
     const checked = validateParams(inner, route.row, copyParams(given));
     const own = new Context(context.tx, context.limits, context.services);
+    own.nested = true;
     // One at a time and each in a savepoint, so that a refusal which the handler catches leaves nothing.
     const result = previous.then(() =>
       context.tx.atomically(() => engine.apply(inner, route.handler, checked, own)),
     );
     previous = result.catch(() => {});
-    context.goalId ??= goalOf(inner, checked, await result);
+    const named = goalsOf(inner, checked, await result);
+    for (const goalId of new Set([...own.goalIds, ...named])) context.goalIds.push(goalId);
+    hasDeleted ||= inner === 'goal/delete';
     return result;
   }
 
@@ -79,7 +87,9 @@ async function runInTransaction(
   });
   try {
     const call = callInside as RuntimeHandlerContext['call'];
-    return await Promise.race([handler(params, { signal: uncancellable, call }), overdue]);
+    const result = await Promise.race([handler(params, { signal: uncancellable, call }), overdue]);
+    if (hasDeleted && (await anyGoalIsGone(context, context.goalIds))) context.receipt = 'erased';
+    return result;
   } finally {
     clearTimeout(timer);
     open = false;

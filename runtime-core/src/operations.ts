@@ -1,9 +1,13 @@
 import { HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
-import { type Receipt, receipts, type Transaction } from '#store';
+import { goals, parseStored, type Receipt, receipts } from '#store';
 import type { Context } from './context.ts';
 import { canonicalJson, sha256 } from './sha256.ts';
+import { later } from './utc.ts';
 
-const KEEP_MS = 7 * 24 * 60 * 60 * 1000;
+const DAY_MS = 24 * 60 * 60 * 1000;
+const KEEP_MS = 7 * DAY_MS;
+/** A longer gap between receipts may be the clock's mistake. Those before it are kept until the ones after it are old. */
+const MAX_GAP_MS = 30 * DAY_MS;
 
 /** A call that came with an `operationId`. */
 export class Operation {
@@ -46,12 +50,13 @@ export class Operation {
         details: { id, state: 'started', allowed: ['done'] },
       });
     }
-    return { result: JSON.parse(receipt.result ?? 'null') };
+    return { result: resultOf(id, receipt) };
   }
 
   /** For a write: the receipt commits with the write, or neither does. */
   record(context: Context, result: unknown): void {
-    this.#insert(context, 'done', JSON.stringify(result ?? null));
+    if (context.receipt === 'erased') this.#insert(context, 'erased', null);
+    else this.#insert(context, 'done', JSON.stringify(context.receipt ?? result ?? null));
   }
 
   /** For an execute: stored before the work starts, so that no crash can lead to a silent second run. */
@@ -59,34 +64,51 @@ export class Operation {
     this.#insert(context, 'started', null);
   }
 
-  async finish(tx: Transaction, result: unknown, goalId: string | undefined): Promise<void> {
-    await receipts.finish.run(tx, {
-      id: this.#id,
-      goalId: goalId ?? null,
-      result: JSON.stringify(result ?? null),
-    });
+  /** If one of `mustExist` has been deleted meanwhile, the result is erased with it. */
+  async finish(
+    context: Context,
+    result: unknown,
+    goalIds: readonly string[],
+    mustExist: readonly string[],
+  ): Promise<void> {
+    const { tx } = context;
+    const id = this.#id;
+    if (await anyGoalIsGone(context, mustExist))
+      return receipts.finish.send(tx, { id, state: 'erased', goalId: null, result: null });
+    const [goalId = null, ...others] = new Set(goalIds);
+    await receipts.finish.run(tx, { id, state: 'done', goalId, result: JSON.stringify(result ?? null) });
+    for (const other of others) receipts.link.send(tx, { operationId: id, goalId: other });
   }
 
-  async forget(tx: Transaction): Promise<void> {
+  async forget({ tx }: Context): Promise<void> {
     await receipts.delete.run(tx, { id: this.#id });
   }
 
-  #insert({ tx, now, goalId }: Context, state: Receipt['state'], result: string | null): void {
+  #insert({ tx, now, goalIds }: Context, state: Receipt['state'], result: string | null): void {
     const hash = this.#hash;
-    receipts.insert(tx, {
-      id: this.#id,
-      method: this.#method,
-      hash,
-      state,
-      goalId: goalId ?? null,
-      result,
-      createdAt: now,
-    });
+    const [goalId = null, ...others] = goalIds.length > 1 ? new Set(goalIds) : goalIds;
+    receipts.insert(
+      tx,
+      { id: this.#id, method: this.#method, hash, state, goalId, result, createdAt: now },
+      others,
+    );
     // One call in 16, picked by its hash, clears up to 64: that outruns the inserts and needs no timer.
     if (hash.startsWith('0')) {
-      receipts.prune.send(tx, { before: new Date(Date.parse(now) - KEEP_MS).toISOString(), count: 64 });
+      const [since, before, future] = [-KEEP_MS - MAX_GAP_MS, -KEEP_MS, MAX_GAP_MS].map((ms) =>
+        later(now, ms),
+      ) as [string, string, string];
+      receipts.prune.send(tx, { since, before, future, count: 64 });
     }
   }
+}
+
+export async function anyGoalIsGone(context: Context, goalIds: readonly string[]): Promise<boolean> {
+  for (const id of new Set(goalIds)) if ((await goals.identity(context, id)) === undefined) return true;
+  return false;
+}
+
+export function resultOf(id: string, { result }: Pick<Receipt, 'result'>): unknown {
+  return parseStored(result ?? 'null', 'operations', id, 'result');
 }
 
 export function resultErased(id: string): HolonError {
@@ -96,9 +118,17 @@ export function resultErased(id: string): HolonError {
   });
 }
 
-/** The goal that a call is about, by the convention that records name it `goalId`. */
-export function goalOf(method: string, params: JsonObject, result: unknown): string | undefined {
+/** The goals that a call is about, by the convention that records, a page's items and a search's hits name theirs `goalId`. */
+export function goalsOf(method: string, params: JsonObject, result: unknown): string[] {
+  // It answers with a goal whose text it has blanked.
+  if (method === 'goal/delete' && 'operationId' in params) return [];
   const record = isJsonObject(result) ? result : {};
-  const id = method.startsWith('goal/') ? record.id : (params.goalId ?? record.goalId);
-  return typeof id === 'string' ? id : undefined;
+  const members = record.items ?? (isJsonObject(record.output) ? record.output.hits : undefined);
+  const field = method.startsWith('goal/') ? 'id' : 'goalId';
+  const ids = [
+    params.goalId,
+    record[field],
+    ...(Array.isArray(members) ? members.map((member) => member?.[field]) : []),
+  ];
+  return ids.filter((id) => typeof id === 'string');
 }

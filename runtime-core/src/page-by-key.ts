@@ -1,27 +1,40 @@
-import { envelopeBytes, type Limits, type ListParams, type Page, wireBytes } from '#protocol';
-import { decodeCursor, encodeCursor } from '#store';
+import { type Awaitable, envelopeBytes, type Limits, type ListParams, type Page, wireBytes } from '#protocol';
+import { decodeCursor, encodeCursor, type Order } from '#store';
 
-/** Pages a list that is put together in memory. The cursor is the last item's key, so changes do not shift it. */
-export function pageByKey<Item>(
-  list: string,
-  all: readonly Item[],
-  keyOf: (item: Item) => string,
+/** What one page may read to make its items, which can be far more than they come to. */
+const MAX_BYTES_READ = 128 * 1024 * 1024;
+
+/** A list that is put together from several places. Only the entries of one page are loaded. */
+export interface KeyedList<Entry, Item> {
+  readonly name: string;
+  /** At least the first `count` entries past the key `after`, in any order. Others do no harm. */
+  entries(after: string | undefined, order: Order, count: number): Awaitable<readonly Entry[]>;
+  keyOf(entry: Entry): string;
+  load(entry: Entry): Promise<{ readonly item: Item; readonly bytesRead?: number }>;
+}
+
+/** The cursor is the last item's key, so changes do not shift it. */
+export async function pageByKey<Entry, Item>(
+  list: KeyedList<Entry, Item>,
   params: ListParams,
   limits: Limits,
-): Page<Item> {
-  const { order, last: after } = decodeCursor(list, params);
+): Promise<Page<Item>> {
+  const { order, last: after } = decodeCursor(list.name, params);
+  const limit = params.limit ?? limits.defaultPageItems;
   const precedes = (a: string, b: string): boolean => (order === 'asc' ? a < b : a > b);
-  const rest = all
-    .filter((item) => after === undefined || precedes(after, keyOf(item)))
-    .sort((a, b) => (precedes(keyOf(a), keyOf(b)) ? -1 : 1));
+  const rest = (await list.entries(after, order, limit + 1))
+    .map((entry) => ({ entry, key: list.keyOf(entry) }))
+    .filter(({ key }) => after === undefined || precedes(after, key))
+    .sort((a, b) => (precedes(a.key, b.key) ? -1 : 1));
 
-  let room = limits.maxPageBytes - 2 * envelopeBytes;
-  const items = rest
-    .slice(0, params.limit ?? limits.defaultPageItems)
-    .filter((item, index) => (room -= wireBytes(item) + 1) >= 0 || index === 0);
-  const last = items.length < rest.length ? items.at(-1) : undefined;
-  return {
-    items,
-    nextCursor: last === undefined ? null : encodeCursor(list, order, keyOf(last)),
-  };
+  const items: Item[] = [];
+  let [room, readRoom] = [limits.maxPageBytes - 2 * envelopeBytes, MAX_BYTES_READ];
+  for (const { entry } of rest.slice(0, limit)) {
+    const { item, bytesRead = 0 } = await list.load(entry);
+    if ((room -= wireBytes(item) + 1) < 0 && items.length > 0) break;
+    items.push(item);
+    if ((readRoom -= bytesRead) < 0) break;
+  }
+  const last = items.length < rest.length ? rest[items.length - 1] : undefined;
+  return { items, nextCursor: last ? encodeCursor(list.name, order, last.key) : null };
 }

@@ -1,11 +1,9 @@
 import {
   type Call,
-  copyParams,
   defaultLimits,
-  type Detached,
   type Handler,
-  HolonError,
   handshake,
+  HolonError,
   type JsonObject,
   type Limits,
   type Method,
@@ -20,7 +18,8 @@ import { idleStatus } from './domains/runtime.ts';
 import type { Engine } from './engine.ts';
 import { registerSource } from './domains/skill.ts';
 import { explainers, repeatedAs } from './handlers.ts';
-import { goalOf, Operation } from './operations.ts';
+import { Operation } from './operations.ts';
+import { runExecution } from './run-execution.ts';
 import { answerOrWait } from './wait.ts';
 
 /** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
@@ -54,12 +53,16 @@ export class RuntimeSession implements Session {
     if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
 
     const route = engine.route(name);
+    if (row.effect !== 'read') engine.beforeWrite();
     if (route.execute) return engine.track(this.#execute(name, route.execute, params, call));
     const { handler } = route;
     if (params.waitMs) {
       return engine.track(this.#answerOrWait(name, row.effect === 'write', handler, params, call));
     }
-    const work = (tx: Transaction): unknown => engine.apply(name, handler, params, this.#context(tx));
+    const work = (tx: Transaction): unknown => {
+      call.checkWanted?.();
+      return engine.apply(name, handler, params, this.#context(tx));
+    };
     if (row.effect === 'write') return this.#queue.write(work, { name, params });
     const read = this.#queue.read(work);
     return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;
@@ -73,6 +76,7 @@ export class RuntimeSession implements Session {
     const engine = this.#engine;
     const answer = handshake(engine.protocol, this.#limits, params);
     // A ready database is left alone, so that a new process does not need the write lock to start.
+    if (answer.access === 'full') engine.beforeWrite();
     if (answer.access === 'full' && !engine.ready) {
       await this.#queue.write(async (tx) => {
         const context = this.#context(tx);
@@ -97,12 +101,13 @@ export class RuntimeSession implements Session {
     call: Call,
   ): Promise<unknown> {
     return answerOrWait(
-      async (params, wait) => {
+      async (params, wait, isFirst) => {
         let context: Context | undefined;
         try {
           const work = (tx: Transaction): unknown =>
             this.#engine.apply(name, handler, params, (context = this.#context(tx, wait)));
-          const result = await (writes ? this.#queue.write(work, { name, params }) : this.#queue.read(work));
+          const access = !writes ? 'read' : isFirst ? 'write' : 'writeIfNeeded';
+          const result = await this.#queue[access](work, { name, params });
           return { result, waiting: context?.waiting };
         } catch (error) {
           context?.waiting?.watch.stop();
@@ -133,35 +138,12 @@ export class RuntimeSession implements Session {
     });
     if (earlier) return earlier.result;
 
-    // A queue of its own, so that a caller who has stopped reading cannot stall work that has begun.
     const own = new RuntimeSession(engine, defaultLimits);
-    let goalId = goalOf(name, params, undefined);
-    let detached: Detached | undefined;
-    let result: unknown;
-    try {
-      const signals = (detached = call.detach());
-      const execution: Execution = {
-        signal: signals.cancelled,
-        ending: signals.ending,
-        stopping: signals.stopping,
-        services: engine.services,
-        ...engine.transactions(own.#queue),
-        async call(inner, given) {
-          const copied = copyParams(given) as JsonObject;
-          const answer = await own.#dispatch(inner, copied, { detach: () => signals });
-          goalId ??= goalOf(inner, copied, answer);
-          return answer;
-        },
-      };
-      result = await execute(params, execution);
-      goalId ??= goalOf(name, params, result);
-    } catch (error) {
-      // Cancelled work may yet take effect, so its receipt stays and a repeat is refused.
-      if (operation && !detached?.cancelled.aborted) await own.#queue.write((tx) => operation.forget(tx));
-      throw error;
-    }
-    if (operation) await own.#queue.write((tx) => operation.finish(tx, result, goalId));
-    return result;
+    return runExecution(
+      engine,
+      { queue: own.#queue, dispatch: (...inner) => own.#dispatch(...inner) },
+      { name, params, execute, isBuiltIn: engine.isBuiltIn(name), operation, call },
+    );
   }
 }
 

@@ -5,22 +5,23 @@ import {
   type Call,
   type Caller,
   type CallOptions,
-  type ConnectionMethods,
   cancelled,
+  type ConnectionMethods,
   copyParams,
+  defaultLimits,
   type Dispatcher,
   type Durable,
-  defaultLimits,
   durable,
   extendProtocol,
   followLog,
+  handlerMap,
   type Handlers,
   HolonError,
   type HolonMethods,
-  handlerMap,
   holonProtocol,
   invalidParam,
   isJsonObject,
+  laterMethods,
   type Limits,
   mapValues,
   type Method,
@@ -29,7 +30,7 @@ import {
   type Session,
   toHolonError,
 } from '#protocol';
-import { Store } from '#store';
+import { HealthCheck, Store } from '#store';
 import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
 import { Engine, engines } from './engine.ts';
@@ -53,7 +54,7 @@ export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
   readonly handlers?: NoInfer<Handlers<Extra, RuntimeHandlerContext>>;
 }
 
-type Embedded<Extra> = HolonMethods &
+type Embedded<Extra> = Omit<HolonMethods, keyof Extra> &
   Pick<ConnectionMethods, 'runtime/initialize' | 'rpc.discover'> &
   Durable<Extra>;
 
@@ -82,7 +83,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
       );
     }
     const extra = (options.methods ?? {}) as Record<string, Method>;
-    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable));
+    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable), laterMethods);
     const routes = [...handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})].map(
       ([name, handler]) => extensionRoute(name, protocol.methods.get(name) as Method, handler, () => engine),
     );
@@ -90,9 +91,13 @@ export class Runtime<Extra = {}> implements Dispatcher {
     const configuration = await loadConfiguration(options);
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);
     const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
+    const healthCheck = new HealthCheck(store);
     const engine: Engine = new Engine(protocol, routes, store, {
       now: timestamps(options.clock ?? store.clock),
       health: () => store.health,
+      faults: () => healthCheck.faults(),
+      search: (wanted) => store.search(wanted),
+      finishGoalChanges: () => engine.finishGoalChanges(),
       configuration,
       capabilities,
       workingDirectory: process.cwd(),

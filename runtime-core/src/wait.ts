@@ -8,7 +8,7 @@ export interface Attempt {
 
 /** Repeats a call until it has something to say, its time is up, or its connection or runtime ends. */
 export async function answerOrWait(
-  attempt: (params: JsonObject, wait: Wait) => Promise<Attempt>,
+  attempt: (params: JsonObject, wait: Wait, isFirst: boolean) => Promise<Attempt>,
   { params: given, writes }: { params: JsonObject; writes: boolean },
   call: Call,
   closing: AbortSignal,
@@ -19,7 +19,7 @@ export async function answerOrWait(
   let detached: Detached | undefined;
   const wait: Wait = { mayGoOn: true };
   for (;;) {
-    const { result, waiting } = await attempt(params, wait);
+    const { result, waiting } = await attempt(params, wait, detached === undefined);
     if (waiting === undefined) return result;
     try {
       detached ??= call.detach();
@@ -34,7 +34,7 @@ export async function answerOrWait(
       waiting.watch.stop();
     }
     if (detached.cancelled.aborted) throw cancelled();
-    // A last look would take work for a caller who is leaving.
+    // Do not claim a step for a connection that is closing.
     if (writes && (detached.ending.aborted || closing.aborted)) return result;
     params = { ...params, ...waiting.resumeWith };
   }

@@ -187,7 +187,7 @@ test('discovery reads skills however they were saved, reports each bad file, and
     });
     assert.deepEqual(
       [discovered, problems.map(({ path }) => path.slice(location.length + 1))],
-      [3, ['c/SKILL.md', 'd/SKILL.md', 'e/SKILL.md', 'old.json']],
+      [4, ['d/SKILL.md', 'e/SKILL.md', 'old.json']],
     );
   }
   const { items } = await call('skill-definition/list');
@@ -195,6 +195,7 @@ test('discovery reads skills however they were saved, reports each bad file, and
     items.map(({ name, description, instructions }) => [name, description, instructions]),
     [
       ['plain', 'Two lines', 'Body'],
+      ['c', 'No front matter', '# No front matter'],
       ['windows', 'Two lines', 'Body'],
       ['words', null, null],
     ],

@@ -8,6 +8,7 @@ import {
   wireBytes,
   withoutNull,
 } from '#protocol';
+import { damagedRow } from './failures.ts';
 
 /** `plain` is text that its schema confines to ASCII with nothing to escape: ids, times and choices. */
 type Kind = 'json' | 'flag' | 'plain' | 'other';
@@ -31,16 +32,38 @@ function layoutOf(dto: TSchema): Layout {
   return { kinds, blank, punctuationBytes: JSON.stringify(blank).length - 'null'.length * kinds.length };
 }
 
+export interface ColumnOptions<Dto> {
+  /** The columns that tell one row from the others. Default: `id`. */
+  readonly key?: readonly string[];
+  /** What a record grows by when it is given to a caller. */
+  readonly extraBytes?: (record: Dto) => number;
+}
+
+/** Those of every table, for the check of the whole database. */
+export const everyTable = new Map<string, Pick<Columns<object>, 'key' | 'jsonNames'>>();
+
 /** Converts between a DTO and its row. There is one column for each field, under the same name. */
 export class Columns<Dto extends object> {
   readonly names: readonly string[];
+  readonly key: readonly string[];
+  readonly #table: string;
   readonly #dto: TSchema;
+  readonly #extraBytes: ColumnOptions<Dto>['extraBytes'];
   /** Worked out on first use, since a short-lived process touches few tables. */
   #layout: Layout | undefined;
 
-  constructor(dto: TSchema) {
+  constructor(table: string, dto: TSchema, { key = ['id'], extraBytes }: ColumnOptions<Dto> = {}) {
     this.names = Object.keys(fieldsOf(dto));
+    this.key = key;
+    this.#table = table;
     this.#dto = dto;
+    this.#extraBytes = extraBytes;
+    everyTable.set(table, this);
+  }
+
+  get jsonNames(): string[] {
+    const { kinds } = (this.#layout ??= layoutOf(this.#dto));
+    return this.names.filter((_, index) => kinds[index] === 'json');
   }
 
   /**
@@ -72,11 +95,12 @@ export class Columns<Dto extends object> {
         'Keep large content in an artifact (session-artifact/create) and refer to it by id.',
       );
     }
-    tuple.push(size);
+    tuple.push(size + (this.#extraBytes?.(record) ?? 0));
     return tuple;
   }
 
-  fromTuple(tuple: readonly unknown[]): Dto {
+  /** Throws `storage_failed` for a column that is not the JSON it should be. With `salvage`, that one is null. */
+  fromTuple(tuple: readonly unknown[], salvage = false): Dto {
     const { kinds, blank } = (this.#layout ??= layoutOf(this.#dto));
     const record = { ...blank };
     for (let index = 0; index < tuple.length; index++) {
@@ -84,9 +108,19 @@ export class Columns<Dto extends object> {
       if (value === null) continue;
       const kind = kinds[index];
       record[this.names[index] as string] =
-        kind === 'json' ? JSON.parse(value as string) : kind === 'flag' ? value === 1 : value;
+        kind === 'json' ? this.#parse(tuple, index, salvage) : kind === 'flag' ? value === 1 : value;
     }
     return record as Dto;
+  }
+
+  #parse(tuple: readonly unknown[], index: number, salvage: boolean): unknown {
+    try {
+      return JSON.parse(tuple[index] as string);
+    } catch {
+      if (salvage) return null;
+      const key = this.key.map((name) => tuple[this.names.indexOf(name)]).join(' ');
+      throw damagedRow(this.#table, key, this.names[index] as string);
+    }
   }
 
   /** Names the members of a tuple, for the values of an insert or an update. */

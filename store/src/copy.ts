@@ -18,7 +18,7 @@ export interface Copied {
 
 const optionsOf = (create: boolean): OpenOptions => ({ create, lockWaitMs: 10_000, migrations });
 
-async function bulkOf(location: string, write: boolean): Promise<Bulk> {
+export async function bulkOf(location: string, write: boolean): Promise<Bulk> {
   if (isDatabaseUrl(location))
     return (await import('./postgres/bulk.ts')).postgresBulk(location, optionsOf(write));
   const db = await openDatabase(describeLocation(location), optionsOf(write));

@@ -1,6 +1,7 @@
 /** All that differs between SQLite and PostgreSQL is behind these. Each has a folder of its own. */
 import type { Kysely } from 'kysely';
 import type { Awaitable, HolonError } from '#protocol';
+import type { Hit, Wanted } from './domains/recall.ts';
 import type { Migration } from './migrations/schema-builder.ts';
 import type { Transaction } from './transaction.ts';
 
@@ -21,6 +22,8 @@ export interface Connection extends Transaction {
   readonly fault: unknown;
   /** It cannot be used again. */
   readonly lost: boolean;
+  /** Whether the latest transaction changed anything. */
+  readonly wrote: boolean;
   /** A write takes the database's one write lock, so that commits become visible in the order of their numbers. */
   begin(write: boolean): Awaitable<void>;
   commit(): Awaitable<void>;
@@ -37,6 +40,12 @@ export interface Driver {
   readonly clock?: () => Date;
   /** Returns a migrated database, or nothing when there is none and `create` is off. */
   connect(): Promise<Connection | undefined>;
+  /** Runs on a connection of its own, and off the event loop. */
+  search(wanted: Wanted): Promise<Hit[]>;
+  /** Such as a disk that is full. */
+  placeFault?(): string | undefined;
+  /** Releases what it has besides its connection. */
+  close?(): Promise<void>;
   /** Whether a group could not begin for a reason that passes, such as another process's lock. */
   isPassing(error: unknown): boolean;
   /** The typed error for a fault of the database. Anything else is a bug, and is left as it is. */

@@ -1,5 +1,5 @@
 /** The errors that both engines have in common. */
-import { HolonError } from '#protocol';
+import { HolonError, quote } from '#protocol';
 
 export function tooNew(path: string, found: number, supported: number): HolonError {
   return new HolonError(
@@ -9,14 +9,49 @@ export function tooNew(path: string, found: number, supported: number): HolonErr
   );
 }
 
+/** Nothing was applied. The scope tells it from a `busy` that a handler or a connection's limit has raised. */
+export function databaseBusy(message: string, fix?: string): HolonError {
+  return new HolonError('busy', message, { fix, details: { scope: 'database' } });
+}
+
 export function lockTimedOut(waitedMs: number): HolonError {
-  return new HolonError(
-    'busy',
+  return databaseBusy(
     `The database was locked by another process, or out of reach, for ${waitedMs} ms.`,
+    'Nothing was applied. Call again, or end the program that keeps a transaction open.',
+  );
+}
+
+export function damagedRow(table: string, key: string, column: string): HolonError {
+  return new HolonError(
+    'storage_failed',
+    `The row ${quote(key)} of ${table} is damaged: its ${column} is not JSON.`,
     {
-      fix: 'Nothing was applied. Call again, or end the program that keeps a transaction open.',
+      fix: 'Delete it or its goal, repair it with SQL, or restore a backup. "holon doctor" lists such rows.',
+      details: { lasting: true, table, id: key, column },
     },
   );
+}
+
+export function parseStored(text: string, table: string, key: string, column: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw damagedRow(table, key, column);
+  }
+}
+
+/** Whether the database is what failed, and not the call. */
+export function isDatabaseFailure(error: unknown): error is HolonError {
+  return (
+    error instanceof HolonError &&
+    (error.kind === 'storage_failed' ||
+      ((error.kind === 'busy' || error.kind === 'connection_lost') && error.details?.scope === 'database'))
+  );
+}
+
+/** Whether the same write can succeed later: once the lock is free, the disk has room or the server is back. */
+export function isTransient(error: unknown): error is HolonError {
+  return isDatabaseFailure(error) && error.details?.lasting !== true;
 }
 
 export function databaseNotReady(): HolonError {

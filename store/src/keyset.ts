@@ -1,4 +1,4 @@
-import type { Expression, ExpressionBuilder, Kysely, SqlBool } from 'kysely';
+import type { Expression, ExpressionBuilder, Kysely, SelectQueryBuilder, SqlBool } from 'kysely';
 import { envelopeBytes, type JsonObject, type Limits } from '#protocol';
 import type { Columns } from './columns.ts';
 import { atMost, type AnyTables, type Query, query, Variants } from './query.ts';
@@ -65,6 +65,8 @@ export interface Range {
   readonly beyond: number;
   readonly order: Order;
   readonly limit: number | undefined;
+  /** In ascending order, the last sequence number to look at. */
+  readonly through?: number;
 }
 
 export interface Slice<Dto> {
@@ -83,9 +85,11 @@ export class Keyset<Dto extends object> {
   readonly #table: string;
   readonly #columns: Columns<Dto>;
   readonly #variants = new Variants<SliceQueries>();
-  readonly #counts = new Variants<Query<JsonObject>>();
+  readonly #others = new Variants<Query<JsonObject>>();
+  readonly #visible: Expression<SqlBool> | undefined;
 
-  constructor(table: string, columns: Columns<Dto>) {
+  constructor(table: string, columns: Columns<Dto>, visible?: Expression<SqlBool>) {
+    this.#visible = visible;
     this.#table = table;
     this.#columns = columns;
   }
@@ -94,11 +98,11 @@ export class Keyset<Dto extends object> {
     const limit = range.limit ?? limits.defaultPageItems;
     const { shape, args } = readFilter(filter);
     // One more than asked for, to learn whether this slice is the last.
-    Object.assign(args, { beyond: range.beyond, limit: limit + 1 });
-    const queries = this.#variants.get(`${range.order} ${shape.join()}`, () =>
-      this.#build(shape, range.order),
+    Object.assign(args, { beyond: range.beyond, through: range.through, limit: limit + 1 });
+    const bounded = range.through !== undefined;
+    const queries = this.#variants.get(`${range.order} ${bounded} ${shape.join()}`, () =>
+      this.#build(shape, range.order, bounded),
     );
-
     const sizes = (await queries.sizes.tuples(tx, args)) as [seq: number, bytes: number][];
     let room = limits.maxPageBytes - envelopeBytes;
     let count = 0;
@@ -118,25 +122,52 @@ export class Keyset<Dto extends object> {
 
   async count(tx: Transaction, filter: Filter<Dto>): Promise<number> {
     const { shape, args } = readFilter(filter);
-    const count = this.#counts.get(shape.join(), () =>
+    const count = this.#others.get(`count ${shape.join()}`, () =>
       query((db: Kysely<AnyTables>, slots: JsonObject) =>
-        db
-          .selectFrom(this.#table)
-          .select(({ fn }) => fn.countAll().as('count'))
-          .where((eb) => matching(eb, shape, slots)),
+        this.#matches(db, shape, slots).select(({ fn }) => fn.countAll().as('count')),
       ),
     );
     return (await count.tuples(tx, args))[0]?.[0] as number;
   }
 
-  #build(shape: Shape, order: Order): SliceQueries {
+  /** Some plain columns of the first matches past `beyond`, each row with its `seq`. */
+  async pick(
+    tx: Transaction,
+    filter: Filter<Dto>,
+    columns: readonly string[],
+    beyond: number,
+    limit: number,
+  ): Promise<unknown[]> {
+    const { shape, args } = readFilter(filter);
+    const pick = this.#others.get(`pick ${columns.join()} ${shape.join()}`, () =>
+      query((db: Kysely<AnyTables>, slots: JsonObject) =>
+        this.#matches(db, shape, slots)
+          .select(['seq', ...columns])
+          .where('seq', '>', slots.beyond)
+          .orderBy('seq')
+          .limit(atMost(slots.limit)),
+      ),
+    );
+    return pick.rows(tx, { ...args, beyond, limit });
+  }
+
+  #matches(
+    db: Kysely<AnyTables>,
+    shape: Shape,
+    args: JsonObject,
+  ): SelectQueryBuilder<AnyTables, string, object> {
+    const all = db.selectFrom(this.#table);
+    const matches = shape.length > 0 ? all.where((eb) => matching(eb, shape, args)) : all;
+    return this.#visible ? matches.where(this.#visible) : matches;
+  }
+
+  #build(shape: Shape, order: Order, bounded: boolean): SliceQueries {
     const select = (columns: readonly string[]): Query<JsonObject, JsonObject> =>
       query((db: Kysely<AnyTables>, args: JsonObject) =>
-        db
-          .selectFrom(this.#table)
+        this.#matches(db, shape, args)
           .select(columns)
           .where('seq', order === 'asc' ? '>' : '<', args.beyond)
-          .$if(shape.length > 0, (builder) => builder.where((eb) => matching(eb, shape, args)))
+          .$if(bounded, (builder) => builder.where('seq', '<=', args.through))
           .orderBy('seq', order)
           .limit(atMost(args.limit)),
       );

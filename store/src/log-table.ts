@@ -1,17 +1,17 @@
 import type { Kysely } from 'kysely';
 import type { TSchema } from 'typebox';
-import type { HolonError, LogPage } from '#protocol';
+import type { LogPage } from '#protocol';
 import { Columns } from './columns.ts';
 import { type Filter, Keyset } from './keyset.ts';
 import { type AnyTables, type Query, query } from './query.ts';
-import { type Access, insertUnlessTaken } from './record-table.ts';
+import { type Access, insertUnlessTaken, type RecordTable } from './record-table.ts';
 import type { Transaction } from './transaction.ts';
 
 export interface LogDefinition<Entry> {
   readonly table: string;
   /** The column that names the record whose log an entry is in. */
   readonly ownerKey: keyof Entry & string;
-  readonly owners: { readonly table: string; notFound(id: string): HolonError };
+  readonly owners: Pick<RecordTable<never>, 'table' | 'visible' | 'notFound'>;
   readonly dto: TSchema;
 }
 
@@ -20,6 +20,9 @@ export interface Appended {
   readonly duplicates: number;
   readonly lastSeq: number;
 }
+
+/** Some tens of milliseconds of a filter that has no index. */
+const MAX_SCANNED = 50_000;
 
 /** One append-only log for each owner, numbered from 1 without gaps. */
 export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> {
@@ -33,7 +36,7 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
   constructor(definition: LogDefinition<Entry>) {
     const { table, owners, ownerKey, dto } = definition;
     this.#definition = definition;
-    this.#columns = new Columns(dto);
+    this.#columns = new Columns(table, dto, { key: [ownerKey, 'seq'] });
     this.#keyset = new Keyset(table, this.#columns);
     this.#insert = insertUnlessTaken(table, this.#columns);
     this.#lastSeq = query((db: Kysely<AnyTables>, args: [id: string]) => {
@@ -41,7 +44,7 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
       return db
         .selectFrom(owners.table)
         .select(last.whereRef(`${table}.${ownerKey}`, '=', `${owners.table}.id`).as('lastSeq'))
-        .where('id', '=', args[0]);
+        .where((eb) => eb.and([eb('id', '=', args[0]), ...(owners.visible ? [owners.visible] : [])]));
     });
   }
 
@@ -77,6 +80,7 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
     return { appended, duplicates: entries.length - appended, lastSeq };
   }
 
+  /** One read looks at `MAX_SCANNED` entries at most, so with a filter a page can be empty and still have more behind it. */
   async read(
     { tx, limits }: Access,
     id: string,
@@ -85,13 +89,14 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
   ): Promise<LogPage<Entry>> {
     const lastSeq = this.#seqIn(await this.#lastSeq.tuples(tx, [id]), id);
     if (afterSeq >= lastSeq) return { items: [], lastSeq: afterSeq, hasMore: false };
-    const { items, continueAt } = await this.#keyset.slice(
+    const through = Math.min(lastSeq, afterSeq + MAX_SCANNED);
+    const { items, continueAt = through } = await this.#keyset.slice(
       tx,
       { [this.#definition.ownerKey]: id, ...filter },
-      { beyond: afterSeq, order: 'asc', limit },
+      { beyond: afterSeq, through, order: 'asc', limit },
       limits,
     );
-    return { items, lastSeq: continueAt ?? lastSeq, hasMore: continueAt !== undefined };
+    return { items, lastSeq: continueAt, hasMore: continueAt < lastSeq };
   }
 
   #seqIn(tuples: unknown[][], id: string): number {

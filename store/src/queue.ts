@@ -10,6 +10,7 @@ export interface Expected {
 }
 
 export interface Job {
+  readonly queue: Queue;
   readonly write: boolean;
   readonly call: Expected | undefined;
   readonly work: Work<unknown>;
@@ -22,13 +23,29 @@ export interface Job {
   outcome: unknown;
 }
 
+export interface QueueOptions {
+  /** In place of the store's own limit. */
+  readonly lockWaitMs?: number;
+  /** Its jobs share a transaction with no others, so that their failure is theirs alone. */
+  readonly alone?: boolean;
+}
+
+/** Thrown by a statement that would write in a transaction that only reads. */
+export const NEEDS_WRITE_LOCK = new Error('The transaction only reads.');
+
 /** One connection's calls on their way to the database. They run in the order in which they came. */
 export class Queue {
   readonly jobs: Job[] = [];
+  readonly options: QueueOptions;
+  /** One of its jobs has returned `Continued`, and has not ended yet. */
+  continuing = false;
   #paused = false;
   readonly #wake: (queue: Queue) => void;
+  readonly #pollsForChanges: boolean;
 
-  constructor(wake: (queue: Queue) => void) {
+  constructor(wake: (queue: Queue) => void, pollsForChanges: boolean, options: QueueOptions) {
+    this.#pollsForChanges = pollsForChanges;
+    this.options = options;
     this.#wake = wake;
   }
 
@@ -51,9 +68,21 @@ export class Queue {
     return this.#add(true, work, call);
   }
 
+  /**
+   * For a waiter that has been woken, and most often finds nothing to do. Where any commit of another process
+   * wakes it, `work` is tried on a snapshot first, and takes the write lock only if it turns out to write.
+   */
+  writeIfNeeded<Result>(work: Work<Result>, call?: Expected): Promise<Result> {
+    if (!this.#pollsForChanges) return this.write(work, call);
+    return this.read(work).catch((error: unknown) =>
+      error === NEEDS_WRITE_LOCK ? this.write(work, call) : Promise.reject(error),
+    );
+  }
+
   #add<Result>(write: boolean, work: Work<Result>, call?: Expected): Promise<Result> {
     return new Promise<unknown>((resolve, reject) => {
       this.jobs.push({
+        queue: this,
         write,
         call,
         work,

@@ -1,4 +1,4 @@
-import { type Kysely, sql } from 'kysely';
+import { type Expression, type Kysely, sql, type SqlBool } from 'kysely';
 import type { TSchema } from 'typebox';
 import {
   defaultLimits,
@@ -10,11 +10,12 @@ import {
   type Page,
   quote,
 } from '#protocol';
-import { Columns } from './columns.ts';
+import { type ColumnOptions, Columns } from './columns.ts';
 import { encodeCursor, rangeOf } from './cursor.ts';
 import { type Filter, Keyset, type Range } from './keyset.ts';
-import { type AnyTables, type Query, query, Variants } from './query.ts';
+import { type AnyTables, type Query, query, type Row, Variants } from './query.ts';
 import type { Transaction } from './transaction.ts';
+import { visibilityOf } from './visibility.ts';
 
 /** A transaction, with the limits of the connection that it serves. */
 export interface Access {
@@ -42,22 +43,29 @@ export function insertUnlessTaken<Dto extends object>(
   );
 }
 
+const anyDeletedGoal = query((db: Kysely<AnyTables>) =>
+  db.selectFrom('deletedGoals').select('goalId').limit(1),
+);
+
 /** The queries that every kind of record needs, derived from its DTO. */
 export class RecordTable<Dto extends { id: string }> {
   readonly table: string;
   /** What errors call one of these, such as "child lane". */
   readonly noun: string;
+  /** Leaves out the rows of goals that are being deleted. */
+  readonly visible: Expression<SqlBool> | undefined;
   readonly #columns: Columns<Dto>;
   readonly #keyset: Keyset<Dto>;
   readonly #variants = new Variants<Query<unknown[]>>();
   readonly #byId: Query<unknown[]>;
   readonly #insert: Query<unknown[]>;
 
-  constructor(table: string, noun: string, dto: TSchema) {
+  constructor(table: string, noun: string, dto: TSchema, options?: ColumnOptions<Dto>) {
     this.table = table;
     this.noun = noun;
-    this.#columns = new Columns(dto);
-    this.#keyset = new Keyset(table, this.#columns);
+    this.#columns = new Columns(table, dto, options);
+    this.visible = visibilityOf(table, this.#columns.names);
+    this.#keyset = new Keyset(table, this.#columns, this.visible);
     this.#byId = this.#selecting(this.#columns.names, ['id']);
     this.#insert = insertUnlessTaken(table, this.#columns);
   }
@@ -67,6 +75,13 @@ export class RecordTable<Dto extends { id: string }> {
     const tuple = (await this.#byId.tuples(tx, [id]))[0];
     if (tuple === undefined) throw this.notFound(id);
     return this.#columns.fromTuple(tuple);
+  }
+
+  /** Like `read`, with null for whatever is damaged, so that such a record can still be deleted. */
+  async salvage({ tx }: Access, id: string): Promise<Dto> {
+    const tuple = (await this.#byId.tuples(tx, [id]))[0];
+    if (tuple === undefined) throw this.notFound(id);
+    return this.#columns.fromTuple(tuple, true);
   }
 
   /** Like `read`, without loading text that the caller has no use for. */
@@ -111,7 +126,7 @@ export class RecordTable<Dto extends { id: string }> {
     return (await this.list(access, filter, { order: 'desc', limit: 1 })).items[0];
   }
 
-  /** Every match, oldest first. Only for filters that match little, such as open work or one plan's steps. */
+  /** Every match, oldest first. Only where a limit bounds their total size, as for one plan's steps. */
   async all({ tx }: Access, filter: Filter<Dto>): Promise<Dto[]> {
     const records: Dto[] = [];
     for (let beyond: number | undefined = 0; beyond !== undefined; ) {
@@ -123,6 +138,16 @@ export class RecordTable<Dto extends { id: string }> {
     return records;
   }
 
+  /** Some short fields of the matches as they are stored, oldest first, without the text that their records may hold. */
+  pick<Field extends keyof Dto & string>(
+    { tx }: Access,
+    filter: Filter<Dto>,
+    fields: readonly Field[],
+    { afterSeq = 0, limit = Number.MAX_SAFE_INTEGER }: { afterSeq?: number; limit?: number } = {},
+  ): Promise<(Pick<Row<Dto>, Field> & { seq: number })[]> {
+    return this.#keyset.pick(tx, filter, fields, afterSeq, limit) as Promise<never[]>;
+  }
+
   count({ tx }: Access, filter: Filter<Dto>): Promise<number> {
     return this.#keyset.count(tx, filter);
   }
@@ -131,6 +156,12 @@ export class RecordTable<Dto extends { id: string }> {
   async insert({ tx, limits }: Access, record: Dto): Promise<Dto> {
     if ((await this.#insert.run(tx, this.#columns.toTuple(record, limits.maxRecordBytes))) === 1)
       return record;
+    const isHidden =
+      this.visible &&
+      (await this.identity({ tx, limits }, record.id)) === undefined &&
+      (await anyDeletedGoal.tuples(tx, {})).length > 0;
+    if (isHidden)
+      throw new HolonError('busy', `The ${this.noun} ${quote(record.id)} is still being deleted.`);
     throw new HolonError('conflict', `The ${this.noun} ${quote(record.id)} already exists.`, {
       fix: 'Choose another id, or leave it out. To repeat a call safely, give it an operationId.',
       details: { id: record.id },
@@ -201,7 +232,12 @@ export class RecordTable<Dto extends { id: string }> {
       db
         .selectFrom(this.table)
         .select(columns)
-        .where((where) => where.and(by.map((column, index) => where(column, '=', args[index])))),
+        .where((where) =>
+          where.and([
+            ...by.map((column, index) => where(column, '=', args[index])),
+            ...(this.visible ? [this.visible] : []),
+          ]),
+        ),
     );
   }
 }

@@ -1,9 +1,11 @@
 import { HolonError } from '#protocol';
+import { Continued } from './continued.ts';
+import type { Hit, Wanted } from './domains/recall.ts';
 import { type Connection, type Driver, type OpenOptions, retryDelayMs } from './driver.ts';
 import { migrations } from './migrations/index.ts';
 import { driverFor } from './open-driver.ts';
-import { type Expected, type Job, Queue } from './queue.ts';
-import { databaseNotReady, lockTimedOut } from './failures.ts';
+import { type Expected, type Job, Queue, type QueueOptions } from './queue.ts';
+import { databaseBusy, databaseNotReady, lockTimedOut } from './failures.ts';
 import type { Transaction } from './transaction.ts';
 
 /**
@@ -25,6 +27,8 @@ export interface Health {
   readonly backpressure: boolean;
   /** Why the latest write failed, until one succeeds. */
   readonly failure: string | undefined;
+  /** How long the writes that are waiting now have been kept out by another process. */
+  readonly lockedOutMs: number;
 }
 
 /**
@@ -47,6 +51,8 @@ export class Store {
   #lockRetry: NodeJS.Timeout | undefined;
   #backpressure = false;
   #failure: string | undefined;
+  #lockedOutAt: number | undefined;
+  #continuing = 0;
   #draining = false;
   #closed: Promise<void> | undefined;
   #drained: (() => void) | undefined;
@@ -68,14 +74,30 @@ export class Store {
   }
 
   get health(): Health {
-    return { backpressure: this.#backpressure, failure: this.#failure };
+    const since = this.#backpressure ? this.#lockedOutAt : undefined;
+    const lockedOutMs = since === undefined ? 0 : performance.now() - since;
+    return { backpressure: this.#backpressure, failure: this.#failure, lockedOutMs };
   }
 
-  queue(): Queue {
-    return new Queue((queue) => {
-      this.#queues.add(queue);
-      this.#wake();
-    });
+  /** What is wrong with the place where the database is kept, as far as that shows without a write. */
+  get placeFault(): string | undefined {
+    return this.#driver.placeFault?.();
+  }
+
+  queue(options: QueueOptions = {}): Queue {
+    return new Queue(
+      (queue) => {
+        this.#queues.add(queue);
+        this.#wake();
+      },
+      !this.#driver.remote,
+      options,
+    );
+  }
+
+  /** Ranking the matches is one statement of unbounded length, so it runs on a connection of its own. */
+  search(wanted: Wanted): Promise<Hit[]> {
+    return this.#driver.search(wanted).catch((error: unknown) => Promise.reject(this.#typed(error, false)));
   }
 
   /** From now on paused queues run too, so that a stalled reader cannot hold up a shutdown. */
@@ -122,9 +144,9 @@ export class Store {
       }
     }
     this.#running = false;
-    if (this.#drained && this.#queues.size === 0) {
+    if (this.#drained && this.#queues.size === 0 && this.#continuing === 0) {
       clearTimeout(this.#lockRetry);
-      void Promise.resolve(this.#connection?.close()).then(this.#drained);
+      void Promise.all([this.#driver.close?.(), this.#connection?.close()]).then(this.#drained);
       this.#connection = this.#drained = this.#lockRetry = undefined;
     }
   }
@@ -135,7 +157,7 @@ export class Store {
   }
 
   #isReady(queue: Queue, write: boolean): boolean {
-    return queue.jobs[0]?.write === write && (!queue.paused || this.#draining);
+    return queue.jobs[0]?.write === write && !queue.continuing && (!queue.paused || this.#draining);
   }
 
   #hasReady(write: boolean): boolean {
@@ -155,6 +177,7 @@ export class Store {
       const beginning = connection.begin(write);
       if (beginning) await beginning;
       ready ??= this.#readyJobs(true);
+      if (write) this.#lockedOutAt = undefined;
       if (remoteWrite) await this.readAhead?.(callsOf(ready), connection);
     } catch (error) {
       await connection?.rollBack();
@@ -166,21 +189,40 @@ export class Store {
     const ran: Job[] = [];
     const sliceMs = remoteWrite ? REMOTE_SLICE_MS : write ? WRITE_SLICE_MS : SLICE_MS;
     const started = performance.now();
+    let settled = false;
     try {
       await this.#runJobs(connection, write, ready, ran, started + sliceMs);
       if (write) await connection.commit();
-      if (write && ran.some((job) => job.write && !job.failed)) this.#failure = undefined;
-      for (const job of ran) (job.failed ? job.reject : job.resolve)(job.outcome);
+      if (write && connection.wrote) this.#failure = undefined;
+      for (const job of ran) {
+        if (job.outcome instanceof Continued) job.resolve(this.#continue(job.queue, job.outcome));
+        else (job.failed ? job.reject : job.resolve)(job.outcome);
+      }
+      settled = true;
       // A snapshot cannot fail to commit, so its replies go first and it is released while the peer reads them.
       if (!write) await Promise.resolve().then(() => connection.commit());
     } catch (error) {
       await connection.rollBack();
       // Reads and refusals too: they may have rested on rows that are now gone.
       const failure = this.#typed(error, write);
-      for (const job of ran) job.reject(job.write ? failure : forRead(failure));
+      for (const job of settled ? [] : ran) {
+        job.queue.continuing = false;
+        job.reject(job.write ? failure : forRead(failure));
+      }
     }
     this.#workedMs += performance.now() - started;
     if (write) this.#backpressure = this.#hasReady(true);
+  }
+
+  async #continue(queue: Queue, { rest }: Continued): Promise<unknown> {
+    this.#continuing++;
+    try {
+      return await rest(this.queue());
+    } finally {
+      this.#continuing--;
+      queue.continuing = false;
+      this.#wake();
+    }
   }
 
   #readyJobs(write: boolean): [Queue, number][] {
@@ -197,6 +239,7 @@ export class Store {
     deadline: number,
   ): Promise<void> {
     for (const [queue, waiting] of ready) {
+      if (queue.options.alone && ran.length > 0) continue;
       let taken = 0;
       try {
         for (const job of queue.jobs) {
@@ -213,10 +256,12 @@ export class Store {
             job.outcome = error;
           }
           if (connection.fault) throw connection.fault;
+          if ((queue.continuing = job.outcome instanceof Continued)) break;
         }
       } finally {
         this.#take(queue, taken);
       }
+      if (queue.options.alone) return;
     }
   }
 
@@ -243,13 +288,14 @@ export class Store {
 
   async #awaitLock(write: boolean): Promise<void> {
     const now = performance.now();
-    const { lockWaitMs } = this.#options;
+    if (write) this.#lockedOutAt = (this.#backpressure && this.#lockedOutAt) || now;
     for (const queue of this.#queues) {
       if (this.#isReady(queue, write)) for (const job of queue.jobs) job.lockedOutAt ??= now;
     }
-    this.#refuseReady(write, (job) =>
-      now - (job.lockedOutAt ?? now) >= lockWaitMs ? lockTimedOut(lockWaitMs) : undefined,
-    );
+    this.#refuseReady(write, ({ queue, lockedOutAt = now }) => {
+      const { lockWaitMs = this.#options.lockWaitMs } = queue.options;
+      return now - lockedOutAt >= lockWaitMs ? lockTimedOut(lockWaitMs) : undefined;
+    });
     if (!write) return new Promise((later) => setTimeout(later, retryDelayMs()));
 
     // Writes wait on a timer of their own, so that the reads of other queues go on meanwhile.
@@ -270,7 +316,7 @@ export class Store {
 /** Whatever became of the writes beside it, a read has no outcome to be unsure of. */
 function forRead(failure: unknown): unknown {
   const unsure = failure instanceof HolonError && failure.kind === 'connection_lost';
-  return unsure ? new HolonError('busy', failure.message) : failure;
+  return unsure ? databaseBusy(failure.message) : failure;
 }
 
 function callsOf(ready: readonly [Queue, number][]): Expected[] {

@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { Watch } from './changes.ts';
-import type { Search } from './domains/recall.ts';
+import type { SearchIndex } from './domains/recall.ts';
 
 /** All that a handler sees of the database. Only the queries of this folder use its SQL methods. */
 export interface Transaction {
@@ -20,7 +20,7 @@ export interface Transaction {
    * Of those with one `key`, each replaces the row of the one before.
    */
   sendRow(sql: string, parameters: readonly unknown[], key?: string): void;
-  readonly search: Search;
+  readonly searchIndex: SearchIndex;
   /**
    * Facts about rows, kept to save reading them again. Nobody else can change them under a lock or in a
    * snapshot, and they are forgotten when the transaction ends or anything is undone or deleted.

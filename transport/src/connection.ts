@@ -1,19 +1,21 @@
 import { setMaxListeners } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import {
+  completeHandshake,
   type Counters,
   type Detached,
   type Dispatcher,
+  type Handshake,
   HolonError,
-  isInScope,
   isJsonObject,
   type JsonObject,
   type Limits,
   type Method,
+  type Protocol,
   type RemoteScope,
   type Session,
-  type TransportStatus,
   toHolonError,
+  type TransportStatus,
   validateParams,
 } from '#protocol';
 import { countRefusal, zeroCounters } from './counters.ts';
@@ -67,6 +69,7 @@ export class Connection {
   /** Resolves when the connection has ended and every reply is out. */
   readonly done: Promise<void>;
   readonly #options: ConnectionOptions;
+  readonly #protocol: Protocol;
   readonly #methods: ReadonlyMap<string, Method>;
   readonly #session: Session;
   readonly #gate: Gate;
@@ -90,6 +93,7 @@ export class Connection {
   constructor(dispatcher: Dispatcher, options: ConnectionOptions) {
     const { input, output, framing, limits } = options;
     this.#options = options;
+    this.#protocol = dispatcher.protocol;
     this.#methods = dispatcher.protocol.methods;
     this.#session = dispatcher.connect(limits);
     this.#gate = new Gate(options.token, options.stranger?.maxAuthFailures, options.remoteScope);
@@ -203,6 +207,7 @@ export class Connection {
     if (refusal) return this.#refuse(exchange, refusal);
 
     if (row?.effect === 'execute' || (params as JsonObject).waitMs) this.#cancellable.add(exchange);
+    if (exchange.frame.isBatch && row?.effect === 'read') exchange.skipIfFull();
     try {
       const running =
         row?.effect === 'connection'
@@ -223,11 +228,9 @@ export class Connection {
       if (method === 'runtime/initialize') this.#gate.open(params as JsonObject);
       if (this.#gate.status.clientKind === 'remote') this.counters.remoteSessionsAccepted = 1;
       const { remoteScope } = this.#options;
-      if (method !== 'runtime/initialize' || remoteScope === undefined) return result;
-      const methods = [...this.#methods]
-        .filter(([, other]) => isInScope(other, remoteScope))
-        .map(([name]) => name);
-      return { ...(result as JsonObject), methods };
+      return method === 'runtime/initialize'
+        ? completeHandshake(result as Handshake, params as JsonObject, this.#protocol, remoteScope)
+        : result;
     }
     validateParams(method, row, params);
     if (method === 'transport/status') {
@@ -278,8 +281,9 @@ export class Connection {
     }
     // The handshake is how a client learns the limit, so it is answered however small that is.
     const exempt = row?.beforeInitialize === 'always' && !exchange.frame.isBatch && exchange.id.length < 64;
-    if (exempt || fits(reply, this.#outbox.room(exchange))) this.#settle(exchange, reply);
-    else this.#fail(exchange, replyTooLarge(exchange.frame.isBatch));
+    if (exempt || fits(reply, this.#outbox.room(exchange))) return this.#settle(exchange, reply);
+    exchange.frame.wastedBytes += reply.length;
+    this.#fail(exchange, replyTooLarge(exchange.frame.isBatch));
   }
 
   #fail(exchange: Exchange, thrown: unknown): void {

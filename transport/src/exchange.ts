@@ -1,6 +1,10 @@
-import type { Call, Detached } from '#protocol';
+import { type Call, defaultLimits, type Detached } from '#protocol';
 import type { IdText } from './envelope.ts';
 import type { ReplyFrame } from './outbox.ts';
+import { batchIsFull } from './reply.ts';
+
+/** A small reply may still fit behind one that did not, so a batch goes on until it has wasted this much. */
+const MAX_WASTED_BYTES = 2 * defaultLimits.maxFrameBytes;
 
 /** One request, from the moment it starts until it is answered. */
 export class Exchange implements Call {
@@ -9,6 +13,7 @@ export class Exchange implements Call {
   readonly member: number;
   /** Its share of the input that is held in memory. */
   readonly length: number;
+  checkWanted: (() => void) | undefined;
   readonly #leaveQueue: (exchange: Exchange) => Omit<Detached, 'cancelled'>;
   /** Made on demand: most calls never wait, and making one costs more than a read does. */
   #cancellation: AbortController | undefined;
@@ -37,6 +42,13 @@ export class Exchange implements Call {
       ...this.#leaveQueue(this),
       cancelled: (this.#cancellation ??= new AbortController()).signal,
     });
+  }
+
+  /** For a read in a batch, which need not run once the batch's reply is full. */
+  skipIfFull(): void {
+    this.checkWanted = () => {
+      if (this.frame.wastedBytes > MAX_WASTED_BYTES) throw batchIsFull();
+    };
   }
 
   cancel(): void {

@@ -8,3 +8,7 @@ export { onShutdown } from './shutdown.ts';
 export { serveStdio } from './stdio.ts';
 export { AUTH_TIMEOUT_MS, KEEP_ALIVE_MS, LINGER_MS, listen, listenTcp, stranger } from './tcp.ts';
 export { BearerToken } from './token.ts';
+export { idText, type Message, NO_ID, readEnvelope } from './envelope.ts';
+export { Inbox } from './inbox.ts';
+export { Outbox, type Owed } from './outbox.ts';
+export { errorReply } from './reply.ts';

@@ -20,6 +20,8 @@ export class ReplyFrame {
   bytes = 0;
   /** What a batch keeps free, so that each unanswered member can at least get a short error. */
   reserved = 0;
+  /** The size of a batch's results that were made and did not fit. */
+  wastedBytes = 0;
   overtaken = false;
 
   constructor(members: number, isBatch: boolean) {

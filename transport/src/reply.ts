@@ -62,3 +62,10 @@ export function replyTooLarge(inBatch: boolean): HolonError {
     details: { applied: true },
   });
 }
+
+export function batchIsFull(): HolonError {
+  return new HolonError('frame_too_large', 'The batch’s reply is full, so this read was not run.', {
+    fix: 'Send it outside a batch.',
+    details: { applied: false },
+  });
+}

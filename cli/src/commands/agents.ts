@@ -67,7 +67,7 @@ export function addAgentCommands(program: Command, invocation: Invocation): void
       command
         .addOption(
           new Option('--ide <name>', 'Whose configuration.')
-            .choices(['claude', 'codex', 'vscode'])
+            .choices(['claude', 'codex', 'cursor', 'vscode'])
             .makeOptionMandatory(),
         )
         .option('--plan', 'Show the change, and make none.')

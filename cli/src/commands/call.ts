@@ -3,6 +3,7 @@ import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
 import { type ParamsOptions, wholeParams } from './methods.ts';
+import { noteUnknownKinds } from './tailored.ts';
 
 export function addCall(program: Command, invocation: Invocation): void {
   invocation.command(program, 'call', 'Call any method by its wire name.', (command) => {
@@ -22,6 +23,7 @@ export function addCall(program: Command, invocation: Invocation): void {
             'Add --connect, or send it to "holon transport stdio".',
           );
         }
+        if (name === 'session-event/list') noteUnknownKinds(params, invocation);
         const { perform } = await import('../perform.ts');
         const create = name === 'runtime/initialize' && params.clientKind !== 'remote';
         await withTarget(invocation, { create }, (target) => perform(target, { name, params }, invocation));

@@ -9,7 +9,10 @@ export function addConfig(program: Command, invocation: Invocation): void {
       'show',
       'Print each value with its source. Secrets are named, never read.',
       (command) => {
-        command.action(() => show(invocation));
+        command.action(() => {
+          invocation.refuseConnect();
+          return show(invocation);
+        });
       },
     );
   });

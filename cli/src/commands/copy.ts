@@ -5,8 +5,7 @@ import { usage } from '../read-input.ts';
 import { progressBar } from '../progress-bar.ts';
 
 export async function copy(to: string, invocation: Invocation): Promise<void> {
-  if (invocation.options.connect !== undefined)
-    throw usage('A listener cannot be copied.', 'Give the database as --db.');
+  invocation.refuseConnect();
   if (to === '' || to === ':memory:')
     throw usage('--to names nothing that would last.', 'Give a postgres:// URL, or the path of a new file.');
   const progress = progressBar((rows, of) => `${rows} of ${of} rows`);

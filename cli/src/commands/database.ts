@@ -38,13 +38,21 @@ export function addStatus(program: Command, invocation: Invocation): void {
       withStateDir(command).action(({ stateDir }: { stateDir?: string }) =>
         withTarget(invocation, { create: false }, async (target) => {
           const { output } = invocation;
-          const status = (await target.call('runtime/status')) as RuntimeStatus;
+          const { hostFaults, StateFolder } = await import('#host');
           const folder = invocation.stateDir(stateDir);
-          const host =
-            target.path && folder
-              ? new (await import('#host')).StateFolder(folder).hostOf(target.path)
-              : null;
-          const data = { database: target.path ?? null, ...status, host };
+          const host = target.path && folder ? new StateFolder(folder).hostOf(target.path) : null;
+          const [status, ofHost] = await Promise.all([
+            target.call('runtime/status') as Promise<RuntimeStatus>,
+            host ? hostFaults(host) : [],
+          ]);
+          const degradedReasons = [...new Set([...status.degradedReasons, ...ofHost])];
+          const data = {
+            database: target.path ?? null,
+            ...status,
+            degraded: degradedReasons.length > 0,
+            degradedReasons,
+            host,
+          };
           const local = status.initialized
             ? invocation.suggest('goal', 'list')
             : invocation.suggest('initialize');

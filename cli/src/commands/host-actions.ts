@@ -27,11 +27,6 @@ import { openRuntime } from '../target.ts';
 import { requireToken } from '../token-source.ts';
 import type { ServeFlags } from './host.ts';
 
-function requireLocal({ options }: Invocation): void {
-  if (options.connect !== undefined)
-    throw usage('This command cannot take --connect.', 'Run it where the database is.');
-}
-
 function requireStateDir({ stateDir }: ServeFlags, invocation: Invocation): string {
   const folder = invocation.stateDir(stateDir);
   if (folder !== undefined) return folder;
@@ -57,7 +52,6 @@ function checkRemoteFlags(
 export async function serve(command: Command, invocation: Invocation): Promise<void> {
   const { output, options } = invocation;
   const flags = command.opts<ServeFlags>();
-  requireLocal(invocation);
   checkRemoteFlags(flags, invocation);
   const { tcp: bind, remoteScope: scope, tlsCert: cert, tlsKey: key, allowNonLoopback, publicUrl } = flags;
   const tls = cert && key ? { cert, key } : undefined;
@@ -129,7 +123,6 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
 }
 
 export async function open(command: Command, invocation: Invocation): Promise<void> {
-  requireLocal(invocation);
   const folder = new StateFolder(requireStateDir(command.opts(), invocation));
   const { web, startedAt } = (folder.hostOf(invocation.absoluteDatabase) ?? {}) as HostInfo;
   if (!web)
@@ -160,10 +153,13 @@ export async function service(command: Command, invocation: Invocation): Promise
     return output.result(status, [], () => describeRecord(status, output));
   }
   if (command.name() === 'uninstall') {
-    const removed = own.uninstall();
-    const next = removed ? [own.commands.stop] : [];
-    return output.result({ platform, path, removed }, next, () =>
-      removed ? `Removed ${harmless(path)}. If it still runs: ${next.join()}` : 'None is installed.',
+    const { removed, stopped } = own.uninstall();
+    const next = removed && !stopped ? [own.commands.stop] : [];
+    const said = stopped
+      ? `Stopped it, and removed ${harmless(path)}.`
+      : `Removed ${harmless(path)}. The service manager could not be asked. If it still runs: ${next.join()}`;
+    return output.result({ platform, path, removed, stopped }, next, () =>
+      removed ? said : 'None is installed.',
     );
   }
 
@@ -206,15 +202,16 @@ export async function service(command: Command, invocation: Invocation): Promise
   const artifact = own.artifact({ argv, cwd: process.cwd(), envFile: envFile && resolve(envFile) });
   if (printArtifact) return output.result({ platform, path, artifact }, [], () => artifact.trimEnd());
   own.install(artifact);
-  await output.result(
-    { platform, path, installed: true },
-    [own.commands.start],
-    () => `Wrote ${harmless(path)}\nStart it: ${own.commands.start}`,
+  await output.result({ platform, path, installed: true }, [own.commands.start, ...own.advice], () =>
+    [
+      `Wrote ${harmless(path)}`,
+      `Start it: ${own.commands.start}`,
+      ...own.advice.map((line) => `To keep it running while you are logged out: ${line}`),
+    ].join('\n'),
   );
 }
 
 export async function doctor(command: Command, invocation: Invocation): Promise<void> {
-  requireLocal(invocation);
   const { output, options } = invocation;
   const checks = await diagnose(
     invocation.database,
@@ -237,7 +234,6 @@ export async function doctor(command: Command, invocation: Invocation): Promise<
 }
 
 export async function backup(command: Command, invocation: Invocation): Promise<void> {
-  requireLocal(invocation);
   if (isDatabaseUrl(invocation.database))
     throw new HolonError('blocked', 'This command is for SQLite.', {
       fix: 'Back PostgreSQL up with pg_dump, or take a SQLite copy with "holon copy --to FILE".',

@@ -44,6 +44,7 @@ export function addHostCommands(program: Command, invocation: Invocation): void 
   const running =
     (pick: (actions: Actions) => (command: Command, invocation: Invocation) => Promise<void>) =>
     async (...args: unknown[]): Promise<void> => {
+      invocation.refuseConnect();
       const action = pick(await import('./host-actions.ts'));
       await action(args.at(-1) as Command, invocation).catch((error: unknown) =>
         Promise.reject(inTermsOfFlags(error)),
@@ -53,7 +54,15 @@ export function addHostCommands(program: Command, invocation: Invocation): void 
     invocation.command(program, name, description, define);
 
   add('serve', 'Run the host: the scheduler, the dashboard and the listeners.', (command) =>
-    withServeFlags(command).action(running(({ serve }) => serve)),
+    withServeFlags(command)
+      .addOption(new Option('--launchd').hideHelp())
+      .action((flags: { launchd?: boolean }) =>
+        running(({ serve }) => serve)(command).catch((error: unknown) => {
+          const code = invocation.fail(error);
+          // launchd restarts after any exit but 0, and a restart cannot mend a bad configuration.
+          invocation.exitCode = flags.launchd && code === 2 ? 0 : code;
+        }),
+      ),
   );
   add('open', 'Print a new sign-in link for the dashboard, and open it from a terminal.', (command) =>
     withStateDir(command).action(running(({ open }) => open)),
@@ -75,7 +84,7 @@ export function addHostCommands(program: Command, invocation: Invocation): void 
     );
     for (const [verb, description] of [
       ['status', 'Say whether it is installed and running.'],
-      ['uninstall', 'Remove its file.'],
+      ['uninstall', 'Stop it, and remove its file.'],
     ] as const)
       invocation.command(
         group,

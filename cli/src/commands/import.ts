@@ -5,7 +5,6 @@ import { onShutdown } from '#transport';
 import { describeList } from '../describe.ts';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { progressBar } from '../progress-bar.ts';
 import { openRuntime } from '../target.ts';
 
@@ -13,8 +12,7 @@ const LISTED = 10;
 
 export async function importHistory(command: Command, invocation: Invocation): Promise<void> {
   const { output } = invocation;
-  if (invocation.options.connect !== undefined)
-    throw usage('A listener cannot be written to.', 'Import where the database is.');
+  invocation.refuseConnect();
   const runtime = await openRuntime(invocation, true);
   const interrupted = new AbortController();
   const shutdown = onShutdown(() => interrupted.abort());

@@ -1,7 +1,15 @@
 /** Where a noun's commands are more than the method table can derive. Their code loads only when they run. */
 import { type Command, Option } from 'commander';
-import { type JsonObject, type Method, scopeSelectors, selectedScopes } from '#protocol';
+import {
+  builtInEventKinds,
+  type JsonObject,
+  type Method,
+  quote,
+  scopeSelectors,
+  selectedScopes,
+} from '#protocol';
 import { declareFlags, flagsOf } from '../flags.ts';
+import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import type { Target } from '../target.ts';
@@ -39,6 +47,9 @@ export const tailored: Readonly<
         (await import('./telemetry.ts')).exportAll(target, params, command.opts(), invocation),
     };
   },
+  'session-event/list': (_, invocation) => ({
+    params: async (params) => (noteUnknownKinds(params, invocation), params),
+  }),
   'telemetry/analyze': () => ({
     params: async (params) => ({ ...params, ...wholeDay(params, 'since'), ...wholeDay(params, 'until') }),
   }),
@@ -53,6 +64,18 @@ export const tailored: Readonly<
   'harness-profile-proposal/create': byScope,
   'harness-profile-proposal/list': byScope,
 };
+
+/** A kind of the user's own has a dot, so any other that is not built in can only be a slip. */
+export function noteUnknownKinds({ kinds }: JsonObject, { output }: Invocation): void {
+  for (const kind of Array.isArray(kinds) ? kinds : []) {
+    if (typeof kind === 'string' && !kind.includes('.') && !builtInEventKinds.includes(kind))
+      output.note(
+        harmless(
+          `No event has the kind ${quote(kind)}. Repeat --kinds for each of: ${builtInEventKinds.join(', ')}, or your own with a dot.`,
+        ),
+      );
+  }
+}
 
 function wholeDay(params: JsonObject, field: string): JsonObject {
   const time = params[field];

@@ -36,8 +36,7 @@ export function addTransport(program: Command, invocation: Invocation): void {
   const serving =
     <Flags>(serve: (flags: Flags, invocation: Invocation) => Promise<void>) =>
     async (flags: Flags): Promise<void> => {
-      if (invocation.options.connect)
-        throw usage('A server cannot take --connect.', 'Give it a --db instead.');
+      invocation.refuseConnect();
       await serve(flags, invocation).catch((error: unknown) => Promise.reject(inTermsOfFlags(error)));
     };
 

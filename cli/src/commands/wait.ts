@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { defaultLimits, isBusy, patiently, type WorkflowRunWithSteps } from '#protocol';
+import { defaultLimits, isBusy, pacer, patiently, type WorkflowRunWithSteps } from '#protocol';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
@@ -24,7 +24,7 @@ export function addWait(group: Command, invocation: Invocation): void {
           const deadline = performance.now() + Number(options.waitMs ?? Number.POSITIVE_INFINITY);
           const { present } = await import('../perform.ts');
           await withTarget(invocation, { create: false }, async (target) => {
-            for (;;) {
+            for (const pace = pacer(); ; await pace(false)) {
               const waitMs = Math.max(
                 0,
                 Math.ceil(Math.min(defaultLimits.maxWaitMs, deadline - performance.now())),

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import type { Runtime } from 'holon-runtime/runtime-core';
 import { parse } from 'shell-quote';
 import { type ExecutionApproval, HolonError, type JsonObject, toHolonError, type Turn } from '#protocol';
-import { Conversation, engineOf, type ToolCall, type TurnResult } from '#runtime-core';
+import { Conversation, engineOf, type ToolCall, type TurnResult, untilStored } from '#runtime-core';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
@@ -12,6 +12,8 @@ import { Screen } from './screen.ts';
 import { type Desk, runSlashCommand } from './slash-commands.ts';
 
 const STEERING_POLL_MS = 500;
+/** A key that was meant for the question before can land on one that has only just appeared. */
+const READING_MS = 500;
 const NO_AGENT =
   'No agent is set, so the turn was only recorded. Pass --agent COMMAND, or set [agent] command in ~/.holon/config.toml.';
 
@@ -25,8 +27,7 @@ export interface ConsoleFlags {
 }
 
 export async function runConsole(flags: ConsoleFlags, invocation: Invocation): Promise<void> {
-  if (invocation.options.connect !== undefined)
-    throw usage('The console cannot take --connect.', 'Give it the --db that the host uses.');
+  invocation.refuseConnect();
   if (flags.once?.trim() === '') throw usage('--once is empty.', 'Give the prompt.');
   const argv = flags.agent === undefined ? undefined : wordsOf(flags.agent);
   const runtime = await openRuntime(invocation, true);
@@ -70,6 +71,8 @@ class Console implements Desk {
   /** Off after a turn that did not complete, so that a stop stays a stop and a broken agent is not retried for ever. */
   #followsSteering = true;
   #leave = (): void => {};
+  #askedAt = 0;
+  readonly #abandoned = new AbortController();
 
   constructor(
     runtime: Runtime,
@@ -172,6 +175,7 @@ class Console implements Desk {
 
   /** The agent is killed, and the turn's end is still stored. */
   #abandon(): void {
+    this.#abandoned.abort();
     this.quit();
     void this.#conversation?.close(0);
   }
@@ -185,7 +189,10 @@ class Console implements Desk {
         : undefined;
     const isStray = answer === undefined && this.#argv !== undefined && /^[yn]$/i.test(typed);
     if (isStray) this.#screen.note('Nothing is waiting for y or n. To tell the agent, write yes or no.');
-    const line = isStray ? '' : (answer ?? typed);
+    const isHasty =
+      isTerminal && (answer ?? typed) === '/approve' && performance.now() - this.#askedAt < READING_MS;
+    if (isHasty) this.#screen.note('That question has only just appeared. Read it, and answer again.');
+    const line = isStray || isHasty ? '' : (answer ?? typed);
     // A script's last line comes long before its work is done.
     while (line === '/quit' && !isTerminal && (this.#turn ?? (await this.#deliverSteering(), this.#turn)))
       await this.#turn?.done;
@@ -212,7 +219,9 @@ class Console implements Desk {
     else if (this.#questions.delete(approval.id) && approval.id === shown)
       this.#screen.approval(approval, call);
     const [oldest] = this.#questions.values();
-    if (oldest && oldest[0].id !== shown) this.#screen.approval(...oldest);
+    if (oldest === undefined || oldest[0].id === shown) return;
+    this.#screen.approval(...oldest);
+    this.#askedAt = performance.now();
   };
 
   async #deliverSteering(): Promise<void> {
@@ -241,8 +250,17 @@ class Console implements Desk {
       show: this.#screen.show,
       approval: this.#question,
     };
+    // What the agent has done cannot be done again, so its record waits for a database that is locked or full.
+    const { signal } = this.#abandoned;
+    const { write } = engine.transactions();
+    const call = (...args: Parameters<Runtime['call']>): unknown =>
+      untilStored(() => this.call(...args), signal, false);
     return (this.#conversation = new Conversation(
-      { ...engine.transactions(), call: this.call, services: engine.services },
+      {
+        write: (work) => untilStored(() => write(work), signal, false),
+        call: call as Runtime['call'],
+        services: engine.services,
+      },
       options,
     ));
   }

@@ -1,5 +1,5 @@
 import { clearLine, cursorTo, type Interface } from 'node:readline';
-import type { ExecutionApproval } from '#protocol';
+import { clip, type ExecutionApproval } from '#protocol';
 import type { Shown, ToolCall } from '#runtime-core';
 import { harmless, harmlessLines } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
@@ -38,7 +38,7 @@ export class Screen {
   };
 
   approval({ id, status, effect, input }: ExecutionApproval, call: ToolCall): void {
-    if (status !== 'pending') return this.note(`  ${status}: ${call.title || call.name}`);
+    if (status !== 'pending') return this.note(`  ${status}: ${clip(call.title || call.name)}`);
     const { title: _, ...asked } = input as Record<string, unknown>;
     const details = Object.values(asked).map((detail) => `\n  ${harmless(JSON.stringify(detail))}`);
     const elsewhere = this.#invocation.suggest('execution-approval', 'decide', id, 'approve');

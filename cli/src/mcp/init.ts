@@ -1,32 +1,31 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { delimiter, join, resolve } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import { HolonError, isJsonObject, type JsonObject, packageFile } from '#protocol';
+import { resolve } from 'node:path';
+import { HolonError, isJsonObject, type JsonObject } from '#protocol';
 import { harmless, harmlessLines } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { writeOutput } from '../write-output.ts';
+import { launchOf } from './launch.ts';
 
+/** Claude Code and Codex start a server in the project's folder. The editors have a variable for it. */
 const PLACES = {
-  claude: { file: '.mcp.json', table: 'mcpServers' },
-  vscode: { file: '.vscode/mcp.json', table: 'servers' },
-  codex: { file: '.codex/config.toml', table: 'mcp_servers' },
+  claude: { file: '.mcp.json', table: 'mcpServers', root: undefined },
+  codex: { file: '.codex/config.toml', table: 'mcp_servers', root: undefined },
+  cursor: { file: '.cursor/mcp.json', table: 'mcpServers', root: '${workspaceFolder}' },
+  vscode: { file: '.vscode/mcp.json', table: 'servers', root: '${workspaceFolder}' },
 };
 
 export async function initMcp(
   { ide, plan }: { ide: keyof typeof PLACES; plan?: boolean },
   invocation: Invocation,
 ): Promise<void> {
-  const { file, table } = PLACES[ide];
-  const onPath = (process.env.PATH ?? '')
-    .split(delimiter)
-    .some((folder) => existsSync(join(folder, 'holon')));
-  const [command, ...first] = onPath ? ['holon'] : [process.execPath, packageFile('cli/dist/holon.cjs')];
-  const entry = {
-    ...(ide !== 'codex' && { type: 'stdio' }),
-    command,
-    args: [...first, 'mcp', 'serve', '--db', invocation.absoluteDatabase],
-  };
+  invocation.refuseConnect();
+  const { file, table, root } = PLACES[ide];
+  const {
+    argv: [command, ...args],
+    warnings,
+  } = launchOf(invocation.absoluteDatabase, root);
+  const entry = { ...(ide !== 'codex' && { type: 'stdio' }), command, args };
 
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.alloc(0);
   const before = bytes.toString();
@@ -40,7 +39,7 @@ export async function initMcp(
       `${file} cannot be read, or cannot take another server as it is written.`,
       'Correct it, or add the server by hand. It was left as it is.',
     );
-  if (edit.present !== undefined && !isDeepStrictEqual(structuredClone(edit.present), entry))
+  if (edit.present !== undefined && !serves(edit.present, [args.at(-1), invocation.absoluteDatabase]))
     throw new HolonError('conflict', `${file} already has another server called holon.`, {
       fix: 'Remove that one, or keep it. The file was left as it is.',
     });
@@ -52,11 +51,18 @@ export async function initMcp(
     : plan
       ? `Would add to ${file}:\n${harmlessLines(JSON.stringify({ holon: entry }, null, 2), 0)}`
       : `Added Holon to ${harmless(file)}.`;
+  for (const warning of changed ? warnings : []) invocation.output.note(warning);
   await invocation.output.result(
     { path: resolve(file), changed, written: changed && !plan, entry },
     [],
     () => said,
   );
+}
+
+/** Whether a server is Holon on this database, however it is started and its path is spelled. */
+function serves(server: unknown, database: readonly unknown[]): boolean {
+  const args = isJsonObject(server) && Array.isArray(server.args) ? server.args : [];
+  return args.slice(-4, -1).join(' ') === 'mcp serve --db' && database.includes(args.at(-1));
 }
 
 /** The server that is there already, or else the text with ours added. Nothing if the text cannot be understood. */

@@ -1,12 +1,13 @@
 /** What an agent may do through MCP. Nothing here decides an approval, a review, a gate or a resume decision. */
 import type { Runtime } from 'holon-runtime/runtime-core';
 import {
-  asJsonSchema,
   closed,
   type HolonMethods,
   holonProtocol,
   invalidParam,
   type JsonObject,
+  type JsonSchema,
+  mapSchema,
   type Method,
   type PlanStep,
   pointerTo,
@@ -89,9 +90,16 @@ export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
   return [...Object.entries(OFFERED).map(([name, terms]) => derived(name, terms, call)), searching];
 }
 
+const ANY_TYPE = ['object', 'array', 'string', 'number', 'boolean', 'null'];
+
+/** Some clients send the value of a param that has no type as text. */
+function withType(schema: JsonSchema): JsonSchema {
+  return (schema.type ?? schema.anyOf) ? schema : ({ ...schema, type: ANY_TYPE } as object);
+}
+
 function derived(method: string, { without = [], choices = {}, check }: Terms, call: Call): Tool {
   const row = holonProtocol.methods.get(method) as Method;
-  const { properties: all = {}, ...schema } = asJsonSchema(closed(row.params));
+  const { properties: all = {}, ...schema } = mapSchema(closed(row.params), withType);
   const properties = Object.fromEntries(
     Object.entries(all).filter(([field]) => field !== 'trust' && !without.includes(field)),
   );

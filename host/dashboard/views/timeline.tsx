@@ -3,9 +3,10 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { call } from '../client.ts';
 import { pause, useQuery, useTask } from '../hooks.ts';
 import { Ago, Empty, Heading, Loaded, type View } from '../parts.tsx';
+import { pageScrolledItself } from '../steady.ts';
 import { Entries } from './entries.tsx';
 import { SOURCES } from './goals.tsx';
-import { Decision } from './inbox.tsx';
+import { Decisions } from './decisions.tsx';
 
 /** Only this many events are ever in the page, so a long goal costs what a short one does. */
 const WINDOW = 400;
@@ -55,7 +56,9 @@ function Log({ goalId }: { goalId: string }): View {
   const pane = useRef<HTMLElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
+    const before = pane.current?.scrollTop;
     if (from === undefined && atEnd.current) pane.current?.scrollTo(0, pane.current.scrollHeight);
+    if (pane.current?.scrollTop !== before) pageScrolledItself();
   });
   if (stretch === undefined) return null;
   const { events, total } = stretch;
@@ -108,13 +111,7 @@ function Log({ goalId }: { goalId: string }): View {
       )}
       <section class="timeline card" ref={pane} onScroll={scrolled} tabIndex={0} aria-label="Timeline">
         <Entries events={events} lanes={lanes} />
-        {waiting.length > 0 && (
-          <ul class="rows card">
-            {waiting.map((item) => (
-              <Decision key={`${item.id} ${item.stepKey}`} item={item} />
-            ))}
-          </ul>
-        )}
+        <Decisions items={waiting} />
       </section>
     </>
   );

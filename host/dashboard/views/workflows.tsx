@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import { call } from '../client.ts';
 import { useQuery } from '../hooks.ts';
 import { Act, Ago, Badge, Code, Empty, Heading, Loaded, Paged, toneOf, type View } from '../parts.tsx';
-import { Decision } from './inbox.tsx';
+import { Decisions } from './decisions.tsx';
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [148, 56, 190, 76];
 const KINDS = {
@@ -86,13 +86,7 @@ export function WorkflowRun({ id }: { id: string }): View {
           </Heading>
           {error && <p class="problem">{error.message}</p>}
           {definition && <Graph specs={definition.steps} steps={steps} selected={stepKey} select={select} />}
-          {waiting.length > 0 && (
-            <ul class="rows card">
-              {waiting.map((item) => (
-                <Decision key={`${item.id} ${item.stepKey}`} item={item} />
-              ))}
-            </ul>
-          )}
+          <Decisions items={waiting} />
           <ul class="rows card">
             {steps
               .filter(({ key }) => (stepKey ?? key) === key)

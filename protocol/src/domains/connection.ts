@@ -33,6 +33,7 @@ export const Handshake = Type.Object(
       },
       { description: 'The limits of this connection.' },
     ),
+    openrpc: Type.Optional(FreeForm('With describe: the OpenRPC document of those methods.')),
   },
   { title: 'Handshake' },
 );
@@ -85,6 +86,11 @@ export const connectionMethods = {
         ),
         protocolVersion: Type.Optional(
           Type.Integer({ description: 'The highest version that the client speaks.' }),
+        ),
+        describe: Type.Optional(
+          Flag(
+            'Over a transport, also return the OpenRPC document of the methods that this connection may call.',
+          ),
         ),
         remoteAuth: Type.Optional(
           Type.Object(

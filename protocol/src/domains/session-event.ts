@@ -7,15 +7,17 @@ import { goalId } from './goal.ts';
 import { onlyOfTurn, turnId } from './turn.ts';
 
 /** The kinds that only the runtime appends. They hold ids and states, never text. */
-export type RuntimeEventKind =
-  | 'goal-status'
-  | 'turn-status'
-  | 'lane-status'
-  | 'routing-recorded'
-  | 'artifact-created'
-  | 'evidence-recorded'
-  | 'question-asked'
-  | 'approval-status';
+const runtimeKinds = [
+  'goal-status',
+  'turn-status',
+  'lane-status',
+  'routing-recorded',
+  'artifact-created',
+  'evidence-recorded',
+  'question-asked',
+  'approval-status',
+] as const;
+export type RuntimeEventKind = (typeof runtimeKinds)[number];
 
 const callId = Name('Pairs a tool call with its result.');
 
@@ -37,6 +39,7 @@ const checkedPayloads = {
 };
 
 const callerKinds = [...Object.keys(checkedPayloads), 'compaction', 'error', 'steering', 'unknown'];
+export const builtInEventKinds: readonly string[] = [...callerKinds, ...runtimeKinds];
 const kindsInWords = `${callerKinds.join(', ')}, or a kind of your own with a dot, such as acme.checkpoint`;
 
 const payload = FreeForm('The event’s content.');

@@ -108,6 +108,18 @@ export const triggerMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'deploys', workflowRunId: 'v1', eventType: 'deployed' },
   })),
+  'callback/list': row(() => ({
+    summary: 'List callbacks, without their secrets.',
+    effect: 'read',
+    params: Type.Object({
+      workflowRunId: Type.Optional(workflowRunId),
+      status: Type.Optional(Callback.properties.status),
+      ...listFields,
+    }),
+    result: PageOf(Callback),
+    errors: ['not_found'],
+    example: { workflowRunId: 'v1' },
+  })),
   'callback/deliver': row(() => ({
     summary: 'Do what a POST to a callback’s URL does: deliver its event, as untrusted-external.',
     effect: 'write',

@@ -93,7 +93,8 @@ export const workflowStepMethods = {
       output,
       error: Type.Optional(
         Type.Union([Text('A message.'), FreeForm('An object with a message, and perhaps a kind.')], {
-          description: 'Why it failed: a message, or {"kind":…,"message":…}.',
+          description:
+            'Why it failed: a message, or {"kind":…,"message":…}. With "retriable": false in it, no retry follows.',
         }),
       ),
       leaseMs: Type.Optional(Count('A new length for the lease. Left out, it is the claim’s.', leaseRange)),

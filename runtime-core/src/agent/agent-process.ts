@@ -1,7 +1,7 @@
 /** An agent as a child process that speaks the Agent Client Protocol, version 1. */
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { AnyMessage, ClientConnection } from '@agentclientprotocol/sdk';
-import { type Awaitable, HolonError, type JsonObject, quote } from '#protocol';
+import { type Awaitable, HolonError, type JsonObject, quote, startProcess } from '#protocol';
 import { killGroup, withoutSecrets } from '../capabilities/run-program.ts';
 import type { Services } from '../context.ts';
 import { object } from '../history/loose.ts';
@@ -37,7 +37,7 @@ export class AgentProcess {
     services: Services,
   ) {
     // In a group of its own, so that Ctrl+C reaches Holon alone, and so that its own children can be ended with it.
-    const child = (this.#child = spawn(command, args, {
+    const child = (this.#child = startProcess(command, args, {
       cwd,
       env: withoutSecrets(services),
       detached: process.platform !== 'win32',

@@ -7,15 +7,18 @@ import {
   holonProtocol,
   type JsonObject,
   type Policy,
+  quote,
   type Trust,
   type Turn,
 } from '#protocol';
+import { blocked } from '../capabilities/capability.ts';
 import type { Execution } from '../context.ts';
 import { takeSteering } from '../domains/steering.ts';
 import { secretsOf } from '../execution/secrets.ts';
 import { count, list, name, object } from '../history/loose.ts';
 import { sha256 } from '../sha256.ts';
 import { AgentProcess } from './agent-process.ts';
+import { Modes } from './modes.ts';
 import { withdraw } from './permissions.ts';
 import { type Place, Recorder, type Shown } from './recorder.ts';
 import { AgentTurn, type Ending, refusalOf, type Watcher } from './turn.ts';
@@ -55,6 +58,7 @@ export class Conversation {
   #agent: AgentProcess | undefined;
   #sessionId = '';
   #model: string | undefined;
+  #modes = new Modes({});
 
   constructor(backbone: Backbone, options: ConversationOptions) {
     this.#backbone = backbone;
@@ -81,8 +85,9 @@ export class Conversation {
     try {
       if (argv) {
         const agent = await this.#ready(argv, recorder, signal);
+        if (await this.#modes.selectAsking(agent, this.#sessionId)) this.#showMode();
         const steering = resumes ? await write((context) => takeSteering(context, goalId, turnId)) : [];
-        const turn = new AgentTurn(this.#backbone, this.#options, place, recorder);
+        const turn = new AgentTurn(this.#backbone, this.#options, place, recorder, this.#modes);
         const texts = text ? [...steering, text] : steering;
         // Another console on this goal may have taken the steering first.
         ending =
@@ -153,6 +158,7 @@ export class Conversation {
         object(greeting.agentCapabilities).loadSession === true,
         recorder,
       );
+      await this.#enterAskingMode(agent);
       return agent;
     } catch (error) {
       if (!late) throw refusalOf(error, logins);
@@ -193,12 +199,44 @@ export class Conversation {
       .map(object)
       .find(({ category }) => category === 'model');
     this.#model = name(option?.currentValue) ?? name(object(session.models).currentModelId);
+    this.#modes = new Modes(session);
     if (!loaded) recorder.event(SESSION_EVENT, { agentKey, sessionId: this.#sessionId });
     if (earlier && !loaded)
       show?.({
         type: 'note',
         text: 'The agent could not load its earlier session, so it does not remember this goal’s turns.',
       });
+  }
+
+  /** Holon can gate only what the agent asks about, and some agents start in a mode that seldom asks. */
+  async #enterAskingMode(agent: AgentProcess): Promise<void> {
+    const { available, asking } = this.#modes;
+    if (this.#options.dryRun && asking === undefined && available.length > 0) {
+      const message = `This cannot be a dry run: Holon knows none of the agent’s modes (${available.join(', ')}) as one in which it asks before it acts.`;
+      throw blocked(
+        [{ kind: 'no-asking-mode', message }],
+        'Nothing was sent to it. Use another agent, or leave out --dry-run and work on a copy.',
+      );
+    }
+    await this.#modes.selectAsking(agent, this.#sessionId);
+    this.#showMode();
+  }
+
+  #showMode(): void {
+    const { asking, current } = this.#modes;
+    const { dryRun, show } = this.#options;
+    const unsure =
+      current === undefined
+        ? 'The agent has no modes, so it may act without asking.'
+        : `The agent is in its mode ${quote(current)}, in which it may act without asking.`;
+    const caveat = dryRun ? ' This cannot be a true dry run: only what it asks about is declined.' : '';
+    show?.({
+      type: 'note',
+      text:
+        asking === undefined
+          ? unsure + caveat
+          : `The agent is in its mode ${quote(asking)}, in which it asks before it acts.`,
+    });
   }
 
   /** ACP does not show single model calls, so this stands for all those of the turn. */

@@ -5,22 +5,36 @@ import {
   type ExecutionApproval,
   type JsonObject,
   type NewPlanStep,
-  type Policy,
   settleJson,
-  type Trust,
 } from '#protocol';
 import { approvals } from '#store';
+import { isInWorkspace } from '../capabilities/confine.ts';
 import { requestApproval } from '../domains/approval.ts';
 import { settleApproval } from '../execution/approvals.ts';
+import { CUT_MARK } from '../execution/secrets.ts';
 import { list, object } from '../history/loose.ts';
-import type { Backbone } from './conversation.ts';
+import type { Backbone, ConversationOptions } from './conversation.ts';
 import { type ToolCall, textOf } from './recorder.ts';
 
-/** By the kind that the agent gives a call. Any other is irreversible. */
+/** The kinds of call that ACP names, as the policy sees them. */
+export const AGENT_TOOLS = [
+  'read',
+  'edit',
+  'delete',
+  'move',
+  'search',
+  'execute',
+  'think',
+  'fetch',
+  'switch_mode',
+  'other',
+].map((kind) => `agent/${kind}`);
+
+/** By the kind that the agent gives a call. Any other is irreversible, `think` too, under which agents start sub-agents. */
 const EFFECTS = new Map<string, CapabilityEffect>([
   ['read', 'read-only'],
   ['search', 'read-only'],
-  ['think', 'read-only'],
+
   ['edit', 'reversible'],
   ['move', 'reversible'],
 ]);
@@ -29,23 +43,55 @@ export function effectOf({ kind }: ToolCall): CapabilityEffect {
   return EFFECTS.get(kind) ?? 'irreversible';
 }
 
-export function ask(
-  { write }: Backbone,
-  call: ToolCall,
-  goalId: string,
-  owner: { trust?: Trust; policy?: Policy | null },
-): Promise<ExecutionApproval> {
+export function changesFiles({ kind }: ToolCall): boolean {
+  return kind === 'edit' || kind === 'move' || kind === 'delete';
+}
+
+/** The paths in a call's locations and diffs, and in the fields of its input that are named like one. */
+function pathsOf({ locations = [], content, input }: ToolCall): unknown[] {
+  const fields = Object.entries(object(input)).filter(([field]) =>
+    /(path|dir|directory|cwd|source|destination)s?$/i.test(field),
+  );
+  const items = [...locations, ...content.filter((item) => object(item).type === 'diff')];
+  return [...items.map((item) => object(item).path), ...fields.flatMap(([, value]) => value ?? [])];
+}
+
+/** A call that names no path may reach anywhere. */
+function staysInWorkspace(call: ToolCall, root: string, { services }: Backbone): boolean {
+  const paths = pathsOf(call);
+  return (
+    paths.length > 0 &&
+    paths.every(
+      (path) => typeof path === 'string' && !path.startsWith('~') && isInWorkspace(path, root, services),
+    )
+  );
+}
+
+/** All that the agent has said about what a call would do. */
+function detailsOf(call: ToolCall): JsonObject {
   const diffs = call.content.filter((item) => object(item).type === 'diff');
-  const input = {
-    title: call.title,
+  return {
     input: call.input ?? undefined,
     text: textOf(call) || undefined,
     locations: call.locations,
     diffs: diffs.length > 0 ? diffs : undefined,
   };
+}
+
+export function ask(
+  backbone: Backbone,
+  call: ToolCall,
+  goalId: string,
+  owner: Pick<ConversationOptions, 'trust' | 'policy' | 'cwd'>,
+): Promise<ExecutionApproval> {
+  const input = { title: call.title, ...detailsOf(call) };
   const params = { tool: `agent/${call.kind}`, effect: effectOf(call), input, goalId, trust: owner.trust };
-  return write((context) =>
-    requestApproval(settleJson(copyParams(params)) as typeof params, context, owner.policy),
+  const sensitive = !staysInWorkspace(call, owner.cwd, backbone);
+  return backbone.write((context) =>
+    requestApproval(settleJson(copyParams(params)) as typeof params, context, {
+      policy: owner.policy,
+      sensitive,
+    }),
   );
 }
 
@@ -91,7 +137,17 @@ export function answer(
   return { outcome: chosen ? { outcome: 'selected', optionId: chosen.optionId } : { outcome: 'cancelled' } };
 }
 
-export function asPlanStep({ title, kind, input }: ToolCall, index: number): NewPlanStep {
-  const description = JSON.stringify(input).slice(0, 4000);
-  return { key: `${index + 1}-${kind.replace(/\W/g, '-').slice(0, 40)}`, title: title || kind, description };
+/** So that a whole plan of these fits in one record. The turn's events have the rest. */
+const MAX_STAGED_LENGTH = 4000;
+
+export function asPlanStep(call: ToolCall, index: number): NewPlanStep {
+  const { title, kind, input } = call;
+  const shortened = (text: string): string =>
+    text.length > MAX_STAGED_LENGTH ? `${text.slice(0, MAX_STAGED_LENGTH).toWellFormed()}${CUT_MARK}` : text;
+  const description = shortened(JSON.stringify(input ?? detailsOf(call)));
+  return {
+    key: `${index + 1}-${kind.replace(/\W/g, '-').slice(0, 40)}`,
+    title: shortened(title || kind),
+    description,
+  };
 }

@@ -23,12 +23,14 @@ export interface ToolCall {
   /** The kind, such as edit, unless the agent gives a name. */
   name: string;
   kind: string;
+  /** Whole, because for some agents it is all that shows the command. */
   title: string;
   input: unknown;
   content: readonly unknown[];
   output?: unknown;
   inputChanged?: boolean;
   locations?: readonly unknown[];
+  /** Unset if the agent did not ask. */
   refused?: boolean;
 }
 
@@ -73,14 +75,17 @@ export class Recorder {
     this.#show = show;
   }
 
-  async take(update: JsonObject): Promise<void> {
+  /** Returns the tool call that the update was about, if any. */
+  async take(update: JsonObject): Promise<ToolCall | undefined> {
     const kind = update.sessionUpdate;
+    let call: ToolCall | undefined;
     if (kind === 'agent_message_chunk' || kind === 'agent_thought_chunk')
       this.#chunk(kind === 'agent_message_chunk' ? 'message' : 'reasoning', update);
-    else if (kind === 'tool_call' || kind === 'tool_call_update') this.toolCall(update);
+    else if (kind === 'tool_call' || kind === 'tool_call_update') call = this.toolCall(update);
     else if (kind === 'plan') this.event('acp.plan', { entries: this.#storable(update.entries, 'plan') });
     else if (!STATE_UPDATES.has(kind)) this.event('unknown', { type: name(kind) ?? null });
     if (this.#unwritten.length >= MAX_UNWRITTEN) await this.#writing;
+    return call;
   }
 
   /** Each update is a patch, and a permission request may be the first that tells of a call. */
@@ -91,7 +96,7 @@ export class Recorder {
     call.kind = name(update.kind) ?? call.kind;
     call.name =
       name(update.name) ?? name(object(object(update._meta).claudeCode).toolName) ?? (call.name || call.kind);
-    call.title = text(update.title).slice(0, 2000).toWellFormed() || call.title;
+    call.title = text(update.title).toWellFormed() || call.title;
     call.output = update.rawOutput ?? call.output;
     if (Array.isArray(update.content)) call.content = update.content;
     if (update.rawInput !== undefined && update.rawInput !== null)
@@ -105,7 +110,7 @@ export class Recorder {
       this.event('tool-call', {
         callId: id,
         name: call.name,
-        title: this.#secrets.mask(call.title),
+        title: this.#storable(call.title, `${id}-title`),
         input: this.#storable(call.input, `${id}-input`),
       });
       this.#show({ type: 'tool', call });

@@ -1,16 +1,19 @@
 /** One prompt to an agent that is ready for it: its updates, its permission requests, its budgets and its end. */
 import {
+  clip,
   type ExecutionApproval,
   HolonError,
   type JsonObject,
   MAX_PLAN_STEPS,
+  quote,
   type WorkStatus,
 } from '#protocol';
 import { secretsOf } from '../execution/secrets.ts';
 import { object } from '../history/loose.ts';
 import type { AgentListener, AgentProcess } from './agent-process.ts';
 import type { Backbone, ConversationOptions } from './conversation.ts';
-import { answer, ask, asPlanStep, decisionOn, effectOf } from './permissions.ts';
+import type { Modes } from './modes.ts';
+import { answer, ask, asPlanStep, changesFiles, decisionOn, effectOf } from './permissions.ts';
 import type { Place, Recorder, ToolCall } from './recorder.ts';
 
 /** How long an agent has to honour a cancel before it is killed. */
@@ -42,6 +45,9 @@ export class AgentTurn implements AgentListener {
   readonly #options: ConversationOptions;
   readonly #place: Place;
   readonly #recorder: Recorder;
+  readonly #modes: Modes;
+  /** Why a dry run turned out not to be one. */
+  #breach: string | undefined;
   /** Its reason is why Holon stopped the turn. */
   readonly #stopped = new AbortController();
   readonly #asking = new Set<Promise<unknown>>();
@@ -52,7 +58,14 @@ export class AgentTurn implements AgentListener {
   #leftMs: number;
   #clock: { timer: NodeJS.Timeout; since: number } | undefined;
 
-  constructor(backbone: Backbone, options: ConversationOptions, place: Place, recorder: Recorder) {
+  constructor(
+    backbone: Backbone,
+    options: ConversationOptions,
+    place: Place,
+    recorder: Recorder,
+    modes: Modes,
+  ) {
+    this.#modes = modes;
     this.#backbone = backbone;
     this.#options = options;
     this.#place = place;
@@ -106,6 +119,8 @@ export class AgentTurn implements AgentListener {
     return {
       ...ending,
       ...(reason && { status: 'interrupted', stopReason: reason, error: undefined }),
+      ...(this.#breach &&
+        misconduct('not-a-dry-run', `This was no dry run, so it was stopped. ${this.#breach}`)),
       ...(this.#recorder.defied[0] && defiance(this.#recorder.defied[0])),
       planId: await this.#stage(),
     };
@@ -113,14 +128,28 @@ export class AgentTurn implements AgentListener {
 
   async update(update: JsonObject): Promise<void> {
     this.heard = true;
-    await this.#recorder.take(update);
+    const call = await this.#recorder.take(update);
+    const { dryRun, show } = this.#options;
+    if (this.#modes.isLeftBy(update)) {
+      const text = `The agent has changed to its mode ${quote(this.#modes.current ?? '')}, in which it may act without asking.`;
+      if (dryRun) this.#breach ??= text;
+      else show?.({ type: 'note', text });
+    }
+    if (dryRun && update.status === 'completed' && call && call.refused === undefined && changesFiles(call))
+      this.#breach ??= `The agent reports a change that it did not ask about: ${clip(call.title || call.name)}`;
     this.#checkLimits();
   }
 
   permission(request: JsonObject): Promise<unknown> {
-    // One that cannot be stored, for its size or a full disk, is a no.
+    // One that cannot be stored whole, for its size or a full disk, is a no.
     const asking = this.#decide(request)
-      .catch(() => answer(request, 'reject'))
+      .catch((error: unknown) => {
+        this.#options.show?.({
+          type: 'note',
+          text: `A request was declined, since it could not be stored. ${(error as Error).message}`,
+        });
+        return answer(request, 'reject');
+      })
       .finally(() => this.#asking.delete(asking));
     this.#asking.add(asking);
     return asking;
@@ -129,6 +158,7 @@ export class AgentTurn implements AgentListener {
   #checkLimits(): void {
     if (this.#recorder.toolCalls > (this.#options.maxToolCalls ?? Number.POSITIVE_INFINITY))
       this.#stopped.abort('max-tool-calls');
+    if (this.#breach) this.#stopped.abort('not-a-dry-run');
     if (this.#recorder.fault) this.#stopped.abort('cannot-record');
   }
 
@@ -203,14 +233,12 @@ export class AgentTurn implements AgentListener {
 }
 
 function defiance({ title, name }: ToolCall): Ending {
-  const error = new HolonError(
-    'capability_failed',
-    `The agent reports doing what was declined: ${title || name}`,
-    {
-      fix: 'Check what it changed. Holon can refuse an agent, and cannot restrain one.',
-    },
-  );
-  return { status: 'failed', stopReason: 'ignored-refusal', error };
+  return misconduct('ignored-refusal', `The agent reports doing what was declined: ${clip(title || name)}`);
+}
+
+function misconduct(stopReason: string, message: string): Ending {
+  const fix = 'Check what it changed. Holon can refuse an agent, and cannot restrain one.';
+  return { status: 'failed', stopReason, error: new HolonError('capability_failed', message, { fix }) };
 }
 
 const AUTH_REQUIRED = -32_000;

@@ -1,8 +1,10 @@
 import {
-  type CatalogEntry,
   capabilityEffects,
+  type CatalogEntry,
   HolonError,
   type JsonObject,
+  type ListParams,
+  type Page,
   pointerTo,
   quote,
 } from '#protocol';
@@ -10,6 +12,7 @@ import { rustCodeTools, type StoredCapability, storedCapabilities } from '#store
 import { badFile } from '../config/files.ts';
 import type { Configuration } from '../config/load-configuration.ts';
 import type { Context } from '../context.ts';
+import { pageByKey } from '../page-by-key.ts';
 import type { Capability } from '../ports.ts';
 import { toolCapability } from '../rust/frozen-tool.ts';
 import { builtins } from './builtins.ts';
@@ -73,15 +76,28 @@ export async function findCapability(context: Context, key: string): Promise<Lis
   return stored && fromSkill(stored);
 }
 
-export async function allCapabilities(context: Context): Promise<Listed[]> {
-  const skills = (await storedCapabilities.all(context, {})).map(fromSkill);
-  const tools = (await rustCodeTools.all(context, { status: 'tested' })).map(toolCapability);
-  // Of those with one key the last stays, as `findCapability` has it.
-  return [
-    ...new Map(
-      [...skills, ...tools, ...context.services.capabilities.values()].map((one) => [one.key, one]),
-    ).values(),
-  ];
+export async function capabilityKeys(context: Context): Promise<string[]> {
+  const skills = (await storedCapabilities.pick(context, {}, ['id'])).map(({ id }) => id);
+  const tools = (await rustCodeTools.pick(context, { status: 'tested' }, ['capability'])).map(
+    ({ capability }) => capability,
+  );
+  return [...new Set([...skills, ...tools, ...context.services.capabilities.keys()])];
+}
+
+export function pageOfCapabilities<Item>(
+  context: Context,
+  name: string,
+  paging: ListParams,
+  present: (capability: Listed) => Item,
+): Promise<Page<Item>> {
+  const load = async (key: string): Promise<{ item: Item }> => ({
+    item: present((await findCapability(context, key)) as Listed),
+  });
+  return pageByKey(
+    { name, entries: () => capabilityKeys(context), keyOf: (key) => key, load },
+    paging,
+    context.limits,
+  );
 }
 
 export function noCapability(key: string): HolonError {

@@ -1,6 +1,7 @@
 import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { type HolonError, quote } from '#protocol';
+import type { Services } from '../context.ts';
 import { type AdapterContext, blocked, failed } from './capability.ts';
 
 /** Resolves symlinks in as much of a path as exists. Nothing means that one of them leads nowhere. */
@@ -31,6 +32,19 @@ function refused(kind: string, path: string, why: string): HolonError {
 
 /** The real path of `path`, if it is inside the workspace and is none of Holon's own files. */
 export function confine(path: string, { root, execution }: AdapterContext): string {
+  return confined(path, root, execution.services);
+}
+
+export function isInWorkspace(path: string, root: string, services: Services): boolean {
+  try {
+    confined(path, root, services);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function confined(path: string, root: string, { ownFiles }: Services): string {
   const base = real(root);
   if (base === undefined || !found(statSync, base)?.isDirectory())
     throw failed(`The workspace’s root ${root} is not a folder.`);
@@ -48,7 +62,7 @@ export function confine(path: string, { root, execution }: AdapterContext): stri
       real(file) === target || (own !== undefined && own.ino === identity?.ino && own.dev === identity.dev)
     );
   };
-  if (target.toLowerCase().split(sep).includes('.holon') || execution.services.ownFiles.some(isOwn)) {
+  if (target.toLowerCase().split(sep).includes('.holon') || ownFiles.some(isOwn)) {
     throw refused('path-protected', path, 'is part of Holon’s own state, configuration or policy');
   }
   return target;

@@ -2,69 +2,82 @@ import * as Type from 'typebox';
 import { Count, Id, Key, type SessionEvent, Text } from '#protocol';
 import {
   goals,
-  type RecallEntry,
   readArtifactBody,
   recall,
+  type RecallEntry,
+  type RecallProgress,
   sessionArtifacts,
   sessionEvents,
   turns,
 } from '#store';
 import type { Context, Execution } from '../context.ts';
+import { writeInSlices } from '../slices.ts';
 import { builtin, type Listed } from './capability.ts';
 
 /** Of each text, which keeps one huge tool output from swamping the index. */
 const MAX_INDEXED_LENGTH = 32 * 1024;
-/** Few enough that one write stays short, whatever the texts' sizes. */
-const EVENTS_PER_WRITE = 50;
+const EVENTS_PER_READ = 50;
 const GOALS_PER_READ = 1000;
 
 /** Appends index nothing, so that they stay fast. A search first catches up with what they added. */
-async function catchUp(execution: Execution, signal: AbortSignal): Promise<void> {
+async function catchUp(
+  { read, write }: Execution,
+  goalId: string | null,
+  signal: AbortSignal,
+): Promise<void> {
   for (let beyond = 0; ; ) {
-    const rows = await execution.read(({ tx }) =>
-      recall.progress.rows(tx, { beyond, limit: GOALS_PER_READ }),
+    const rows = await read(({ tx }) =>
+      goalId === null
+        ? recall.progressOfGoals.rows(tx, { beyond, limit: GOALS_PER_READ })
+        : recall.progressOfGoal.rows(tx, { id: goalId }),
     );
-    const behind = rows.filter(
-      ({ indexedSeq, lastSeq }) => indexedSeq === null || indexedSeq < (lastSeq ?? 0),
-    );
-    // Side by side, so that their writes share commits.
-    await Promise.all(
-      behind.map(async ({ seq }) => {
-        while (!signal.aborted && (await execution.write((context) => indexSome(context, seq))));
-      }),
-    );
+    const behind = rows.filter(isBehind).map(({ id }) => id);
+    const indexNext = async (context: Context): Promise<true | undefined> => {
+      if (!(await indexSome(context, behind[0] as string))) behind.shift();
+      return behind.length === 0 || signal.aborted || undefined;
+    };
+    if (behind.length > 0) await write((context) => writeInSlices(context, indexNext));
     signal.throwIfAborted();
     if (rows.length < GOALS_PER_READ) return;
     beyond = rows.at(-1)?.seq ?? beyond;
   }
 }
 
+function isBehind({ indexedSeq, lastSeq }: RecallProgress): boolean {
+  return indexedSeq === null || indexedSeq < (lastSeq ?? 0);
+}
+
 /** Returns whether there is more. */
-async function indexSome(context: Context, goalSeq: number): Promise<boolean> {
+async function indexSome(context: Context, goalId: string): Promise<boolean> {
   const { tx } = context;
   // Read again under the lock: another search may have indexed the goal since, or it may be gone.
-  const [goal] = await recall.progress.rows(tx, { beyond: goalSeq - 1, limit: 1 });
-  if (goal?.seq !== goalSeq) return false;
-  const { id: goalId, indexedSeq } = goal;
-  const entries: RecallEntry[] = [];
+  const [goal] = await recall.progressOfGoal.rows(tx, { id: goalId });
+  if (goal === undefined || !isBehind(goal)) return false;
+  const { indexedSeq } = goal;
   if (indexedSeq === null) {
     const { title, description } = await goals.read(context, goalId);
-    entries.push({ goalId, eventSeq: 0, kind: 'goal', text: `${title}\n${description ?? ''}` });
+    await add(context, { goalId, eventSeq: 0, kind: 'goal', text: `${title}\n${description ?? ''}` });
   }
   const page = await sessionEvents.read(
     context,
     goalId,
     {},
-    { afterSeq: indexedSeq ?? 0, limit: EVENTS_PER_WRITE },
+    { afterSeq: indexedSeq ?? 0, limit: EVENTS_PER_READ },
   );
-  for (const event of page.items)
-    entries.push({ goalId, eventSeq: event.seq, ...(await textOf(context, event)) });
-  for (const entry of entries) {
-    const text = entry.text.slice(0, MAX_INDEXED_LENGTH).toWellFormed().replaceAll('\0', ' ').trim();
-    if (text !== '') await recall.add.run(tx, { ...entry, text });
+
+  for (const event of page.items) {
+    await add(context, { goalId, eventSeq: event.seq, ...(await textOf(context, event)) });
+    if (context.hasTime()) continue;
+    await recall.advance.run(tx, { goalId, indexedSeq: event.seq });
+    return true;
   }
   await recall.advance.run(tx, { goalId, indexedSeq: page.lastSeq });
   return page.hasMore;
+}
+
+async function add({ tx }: Context, entry: RecallEntry): Promise<void> {
+  const text = entry.text.slice(0, MAX_INDEXED_LENGTH).toWellFormed().replaceAll('\0', ' ').trim();
+  if (text !== '') await recall.add.run(tx, { ...entry, text });
 }
 
 async function textOf(
@@ -96,6 +109,22 @@ function stringsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
 
+/** A word that is repeated adds nothing to a search, and multiplies its cost. */
+function wordsOf(query: string): string[] {
+  const words = query.match(/[^\s\0]+/g) ?? [];
+  return [
+    ...new Map(
+      words.map((word) => [
+        word
+          .toLowerCase()
+          .replace(/[^\p{L}\p{N}]+/gu, ' ')
+          .trim(),
+        word,
+      ]),
+    ).values(),
+  ];
+}
+
 export const recallSearch: Listed = builtin({
   key: 'recall/search',
   description: 'Search stored sessions for texts that hold all the given words, best match first.',
@@ -118,9 +147,7 @@ export const recallSearch: Listed = builtin({
     ),
   }),
   async run({ query, goalId = null, limit = 20 }, { execution, signal }) {
-    await catchUp(execution, signal);
-    return {
-      hits: await execution.read(({ tx }) => tx.search(tx, { words: query, goalId, limit })),
-    };
+    await catchUp(execution, goalId, signal);
+    return { hits: await execution.services.search({ words: wordsOf(query), goalId, limit }) };
   },
 });

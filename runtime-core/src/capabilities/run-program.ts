@@ -1,6 +1,5 @@
-import { spawn } from 'node:child_process';
 import * as Type from 'typebox';
-import { Count, Flag, quote, Text } from '#protocol';
+import { Count, Flag, quote, startProcess, Text } from '#protocol';
 import type { Services } from '../context.ts';
 import { CappedText } from './capped-text.ts';
 import { type AdapterContext, failed } from './capability.ts';
@@ -64,7 +63,7 @@ export async function runProgram(
     timeoutMs = DEFAULT_PROGRAM_TIMEOUT_MS,
   } = program;
   signal.throwIfAborted();
-  const child = spawn(command, args, {
+  const child = startProcess(command, args, {
     cwd,
     env: { ...withoutSecrets(execution.services), ...program.env },
     detached: HAS_GROUPS,

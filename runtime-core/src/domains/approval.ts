@@ -5,18 +5,26 @@ import {
   type ParamsOf,
   type Policy,
 } from '#protocol';
-import { approvals, Deadline, type Filter, goals, markExpiredApprovals, runs, workflowRuns } from '#store';
+import {
+  approvals,
+  Deadline,
+  type Filter,
+  goals,
+  markExpiredApprovals,
+  runs,
+  type StoredApproval,
+  workflowRuns,
+} from '#store';
 import { findCapability } from '../capabilities/catalog.ts';
 import type { Context, DomainHandlers } from '../context.ts';
 import { approvalTopic, asOf, openApproval, settleApproval } from '../execution/approvals.ts';
 import { settingOf } from '../execution/invoke.ts';
 import { judge, lowestTrust } from '../execution/policy.ts';
 import { secretsOf } from '../execution/secrets.ts';
-import { pageByKey } from '../page-by-key.ts';
 import { requireState } from '../states.ts';
 import { later } from '../utc.ts';
-import { inboxItems } from './inbox.ts';
-import { applyApproval } from './workflow/step-approval.ts';
+import { listInbox } from './inbox.ts';
+import { applyApproval, presentApproval } from './workflow/step-approval.ts';
 
 const statusByVerdict = { allow: 'approved', ask: 'pending', deny: 'rejected' } as const;
 
@@ -28,7 +36,7 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     const expiresInMs =
       approval.expiresAt === null ? undefined : Date.parse(approval.expiresAt) - Date.parse(context.now);
     if (approval.status === 'pending') context.waitFor(approvalTopic(id), undefined, expiresInMs);
-    return approval;
+    return presentApproval(context, approval);
   },
 
   async 'execution-approval/list'({ goalId, runId, workflowRunId, status, ...paging }, context) {
@@ -36,43 +44,41 @@ export const approvalHandlers: DomainHandlers<ApprovalMethods> = {
     await goals.mustExist(context, goalId);
     await runs.mustExist(context, runId);
     await workflowRuns.mustExist(context, workflowRunId);
-    let filter: Filter<ExecutionApproval> = { status };
+    let filter: Filter<StoredApproval> = { status };
     if (status === 'pending') filter = { status, expiresAt: new Deadline(now, false) };
     if (status === 'expired') filter = { status: ['pending', 'expired'], expiresAt: new Deadline(now, true) };
     const page = await approvals.list(context, { goalId, runId, workflowRunId, ...filter }, paging);
-    return { ...page, items: page.items.map((approval) => asOf(now, approval)) };
+    const items: ExecutionApproval[] = [];
+    for (const approval of page.items) items.push(await presentApproval(context, asOf(now, approval)));
+    return { ...page, items };
   },
 
   async 'execution-approval/decide'({ id, decision, note = null }, context) {
     const approval = asOf(context.now, await approvals.read(context, id));
     const status = decision === 'approve' ? 'approved' : 'rejected';
-    if (approval.status === status) return approval;
+    if (approval.status === status) return presentApproval(context, approval);
     requireState(approvals.noun, approval, ['pending'], 'The first decision stands. Request a new approval.');
     const decided = await settleApproval(context, approval, { status, decidedBy: 'person', note });
     if (decided.workflowRunId !== null) await applyApproval(context, decided);
-    return decided;
+    return presentApproval(context, decided);
   },
 
   async 'inbox/list'({ goalId, ...paging }, context) {
     await goals.mustExist(context, goalId);
-    const items = (await inboxItems(context)).filter(
-      (item) => goalId === undefined || item.goalId === goalId,
-    );
-    return pageByKey(
-      'inbox',
-      items,
-      ({ createdAt, kind, id, stepKey }) => `${createdAt} ${kind} ${id} ${stepKey}`,
-      paging,
-      context.limits,
-    );
+    return listInbox(context, goalId, paging);
   },
 };
 
-/** `stored` is the policy of the run on whose behalf it is asked. */
+export interface Asker {
+  /** Of the run on whose behalf it is asked. */
+  readonly policy?: Policy | null;
+  readonly sensitive?: boolean;
+}
+
 export async function requestApproval(
   params: ParamsOf<ApprovalMethods['execution-approval/request']>,
   context: Context,
-  stored?: Policy | null,
+  { policy: stored, sensitive }: Asker = {},
 ): Promise<ExecutionApproval> {
   const { now, services } = context;
   const { tool, expiresInMs } = params;
@@ -83,12 +89,12 @@ export async function requestApproval(
   const effect = capabilityEffects.findLast((one) => one === known || one === params.effect) ?? params.effect;
   const status =
     statusByVerdict[
-      judge({ name: tool, effect, trust, claimed: true }, services.configuration.policy, stored)
+      judge({ name: tool, effect, trust, claimed: true, sensitive }, services.configuration.policy, stored)
     ];
   const expiresAt = status === 'pending' && expiresInMs ? later(now, expiresInMs) : null;
   const input = secretsOf(services).mask(params.input ?? null);
   await markExpiredApprovals.run(context.tx, { now });
-  return openApproval(context, {
+  const approval = await openApproval(context, {
     id: params.id,
     metadata: params.metadata,
     status,
@@ -99,4 +105,5 @@ export async function requestApproval(
     goalId,
     expiresAt,
   });
+  return presentApproval(context, approval);
 }

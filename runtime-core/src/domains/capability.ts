@@ -7,11 +7,10 @@ import {
   type ResultOf,
 } from '#protocol';
 import { blocked, type Listed } from '../capabilities/capability.ts';
-import { allCapabilities, catalogEntry, findCapability, noCapability } from '../capabilities/catalog.ts';
+import { catalogEntry, findCapability, noCapability, pageOfCapabilities } from '../capabilities/catalog.ts';
 import type { Context, DomainHandlers } from '../context.ts';
 import { invoke, type Setting, settingOf } from '../execution/invoke.ts';
 import { judge } from '../execution/policy.ts';
-import { pageByKey } from '../page-by-key.ts';
 
 /** A model calls these with nobody in between, so the list is spelled out and not derived from effects. */
 const MODEL_TOOLS = ['fs/read', 'fs/list', 'recall/search'];
@@ -99,15 +98,8 @@ const boundaries: ResultOf<CapabilityMethods['runtime/environment']>['boundaries
 ];
 
 export const capabilityHandlers: DomainHandlers<CapabilityMethods> = {
-  async 'capability-catalog/list'(paging, context) {
-    return pageByKey(
-      'catalog',
-      (await allCapabilities(context)).map(catalogEntry),
-      ({ id }) => id,
-      paging,
-      context.limits,
-    );
-  },
+  'capability-catalog/list': (paging, context) =>
+    pageOfCapabilities(context, 'catalog', paging, catalogEntry),
 
   async 'capability-catalog/read'({ id }, context) {
     const capability = await findCapability(context, id);
@@ -117,7 +109,7 @@ export const capabilityHandlers: DomainHandlers<CapabilityMethods> = {
 
   async 'runtime-capability/discover'({ goalId, provider, ...paging }, context) {
     const setting = await settingOf(context, goalId);
-    const entries = (await allCapabilities(context)).map((capability) => {
+    return pageOfCapabilities(context, 'tools', paging, (capability) => {
       const entry = catalogEntry(capability);
       const own = toolReasons(context, entry.id, capability, setting);
       const blockedReasons = [
@@ -132,7 +124,6 @@ export const capabilityHandlers: DomainHandlers<CapabilityMethods> = {
       };
       return { ...entry, available: blockedReasons.length === 0, blockedReasons, tool };
     });
-    return pageByKey('tools', entries, ({ id }) => id, paging, context.limits);
   },
 
   async 'runtime-tool/call'({ name, input, provider = {}, goalId }, execution) {

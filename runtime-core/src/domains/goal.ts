@@ -1,9 +1,11 @@
-import type { Goal, GoalMethods } from '#protocol';
-import { goals, receipts, workspaces } from '#store';
-import type { DomainHandlers } from '../context.ts';
-import { workTopic } from '../execution/approvals.ts';
+import { type Goal, type GoalMethods, HolonError } from '#protocol';
+import { changedGoals, goals, markGoalDeleted, setGoalStatus, workspaces } from '#store';
+import type { Context, DomainHandlers } from '../context.ts';
+import { wakeRuns } from '../execution/announce.ts';
 import { logChange } from '../session-log.ts';
+import { finishInSlices } from '../slices.ts';
 import { checkTransition, type Transitions } from '../states.ts';
+import { finishGoalChange } from './goal-changes.ts';
 
 const transitions: Transitions<Goal['status']> = {
   active: ['paused', 'completed', 'failed', 'cancelled'],
@@ -17,17 +19,19 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
   async 'goal/create'(params, context) {
     await workspaces.mustExist(context, params.workspaceId);
     const { id, ...stamp } = context.stamp(params);
-    return goals.insert(context, {
-      id,
-      status: 'active',
-      title: params.title,
-      description: params.description ?? null,
-      workspaceId: params.workspaceId ?? null,
-      autoEndToEnd: params.autoEndToEnd ?? false,
-      source: null,
-      ...stamp,
-      updatedAt: context.now,
-    });
+    return goals
+      .insert(context, {
+        id,
+        status: 'active',
+        title: params.title,
+        description: params.description ?? null,
+        workspaceId: params.workspaceId ?? null,
+        autoEndToEnd: params.autoEndToEnd ?? false,
+        source: null,
+        ...stamp,
+        updatedAt: context.now,
+      })
+      .catch((error: unknown) => afterUnfinishedDelete(error, context));
   },
 
   'goal/read': ({ id }, context) => goals.read(context, id),
@@ -46,17 +50,24 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
       { goalId: id },
       { goalId: id, status, previousStatus: goal.status },
     );
-    context.tx.announce(workTopic(id));
-    return goals.update(context, goal, { status, updatedAt: context.now });
+    const changed = await setGoalStatus(context, goal, { status, updatedAt: context.now });
+    await wakeRuns(context, id);
+    await changedGoals.set.run(context.tx, { goalId: id, afterSeq: 0 });
+    return finishInSlices(context, changed, (slice) => finishGoalChange(slice, id));
   },
 
   async 'goal/delete'(params, context) {
-    const goal = await goals.read(context, params.id);
-    await goals.delete(context, goal.id);
-    await receipts.eraseOfGoal.run(context.tx, { goalId: goal.id });
-    context.tx.announceAll();
-    context.tx.scrubAfterCommit();
+    const { id } = params;
+    const goal = await goals.salvage(context, id);
+    await markGoalDeleted(context.tx, id);
     // Under an operationId the result is stored, which would put the goal's text straight back.
-    return 'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
+    const result = 'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
+    return finishInSlices(context, result, (slice) => finishGoalChange(slice, id));
   },
 };
+
+/** The process that was deleting the earlier goal of this id may have died, and then the id would never come free. */
+function afterUnfinishedDelete(error: unknown, { services }: Context): never {
+  if (error instanceof HolonError && error.kind === 'busy') services.finishGoalChanges();
+  throw error;
+}

@@ -1,17 +1,20 @@
-import { clip, type InboxItem, stringifyJson } from '#protocol';
+import { clip, type InboxItem, type ListParams, type Page } from '#protocol';
 import {
   approvals,
   attempts,
   Deadline,
+  findWaiting,
   plans,
   questions,
-  runningTurns,
+  startOfText,
+  type Waiting,
   workflowRuns,
-  workflowSteps,
 } from '#store';
 import type { Context } from '../context.ts';
-import { lapsedAttempts, openDecisions } from './resume-decision.ts';
-import { graphOf } from './workflow/definition.ts';
+import { pageByKey } from '../page-by-key.ts';
+import { later } from '../utc.ts';
+import { describeDecision, lapsedAttempts } from './resume-decision.ts';
+import { type Graph, graphOf } from './workflow/definition.ts';
 
 const SILENCE_MS = 10 * 60 * 1000;
 
@@ -29,39 +32,60 @@ export async function countDecisions(context: Context): Promise<number> {
   );
 }
 
-export async function inboxItems(context: Context): Promise<InboxItem[]> {
-  const { now } = context;
-  const items: InboxItem[] = [];
-  const add = (
-    kind: InboxItem['kind'],
-    {
-      id,
-      goalId,
-      stepKey = null,
-      workflowRunId = null,
-    }: Pick<InboxItem, 'id' | 'goalId'> & Partial<Pick<InboxItem, 'stepKey' | 'workflowRunId'>>,
-    summary: string,
-    createdAt: string,
-  ): number => items.push({ kind, id, stepKey, summary: clip(summary), workflowRunId, goalId, createdAt });
+/** A definition is parsed whole, which takes about as long as reading eight times its size. */
+const PARSE_COST = 8;
 
-  for (const approval of await approvals.all(context, pendingApprovals(now))) {
-    add('approval', approval, `${approval.tool} ${stringifyJson(approval.input)}`, approval.createdAt);
+export function listInbox(
+  context: Context,
+  goalId: string | undefined,
+  paging: ListParams,
+): Promise<Page<InboxItem>> {
+  const { now } = context;
+  const loaded = new Set<Graph>();
+
+  async function summarize(waiting: Waiting): Promise<{ summary: string; graph?: Graph }> {
+    const { kind, id, stepKey } = waiting;
+    if (kind === 'silent-turn') return { summary: 'The turn is running, and has gone quiet.' };
+    if (kind === 'resume-decision') return { summary: (await describeDecision(context, waiting)).summary };
+    if (kind !== 'human-gate') return { summary: await startOfText(context.tx, kind, id) };
+    const graph = await graphOf(context, await workflowRuns.readField(context, id, 'definitionId'));
+    return { summary: graph.spec({ position: graph.positionOf(stepKey as string) }).prompt ?? '', graph };
   }
-  for (const question of await questions.all(context, { status: 'open' }))
-    add('question', question, question.text, question.createdAt);
-  for (const plan of await plans.all(context, { status: 'in-review' }))
-    add('plan-review', plan, plan.title, plan.updatedAt);
-  for (const decision of await openDecisions(context))
-    add('resume-decision', decision, decision.summary, decision.createdAt);
-  for (const gate of await workflowSteps.open(context.tx, { status: 'waiting', kind: 'human-gate', now })) {
-    const { id, goalId, definitionId } = await workflowRuns.read(context, gate.workflowRunId);
-    const { prompt = '' } = (await graphOf(context, definitionId)).spec(gate);
-    add('human-gate', { id, goalId, stepKey: gate.key, workflowRunId: id }, prompt, gate.since as string);
-  }
-  for (const turn of await runningTurns.rows(context.tx, {})) {
-    const heardAt = turn.heardAt ?? now;
-    if (Date.parse(now) - Date.parse(heardAt) >= SILENCE_MS)
-      add('silent-turn', turn, 'The turn is running, and has gone quiet.', heardAt);
-  }
-  return items;
+
+  return pageByKey<Waiting, InboxItem>(
+    {
+      name: 'inbox',
+      keyOf: ({ createdAt, kind, id, stepKey }) => `${createdAt} ${kind} ${id} ${stepKey}`,
+      entries(key, order, limit) {
+        const [createdAt = '', kind = '', id = '', stepKey = ''] = key?.split(' ') ?? [];
+        const after = key === undefined ? undefined : { createdAt, kind, id, stepKey };
+        return findWaiting(context.tx, {
+          now,
+          silentSince: later(now, -SILENCE_MS),
+          after,
+          order,
+          limit,
+          goalId,
+        });
+      },
+      async load(waiting) {
+        const { kind, id, stepKey, workflowRunId, createdAt, bytes } = waiting;
+        const { summary, graph } = await summarize(waiting);
+        const parsed = graph && !loaded.has(graph) ? graph.bytes : 0;
+        if (graph) loaded.add(graph);
+        const item = {
+          kind,
+          id,
+          stepKey,
+          summary: clip(summary),
+          workflowRunId,
+          goalId: waiting.goalId,
+          createdAt,
+        };
+        return { item, bytesRead: bytes + parsed * PARSE_COST };
+      },
+    },
+    paging,
+    context.limits,
+  );
 }

@@ -103,10 +103,10 @@ async function bindingFor(
   { id: targetId, workspaceId, key }: TargetDescriptor,
   created: Created,
 ): Promise<BridgeBinding> {
-  const fitting = (await bridgeBindings.all(context, { targetId })).findLast(({ supportedLanes }) =>
-    supportedLanes.includes(LANE),
-  );
-  if (fitting) return fitting;
+  // The lanes come as the JSON that is stored, which spares loading each binding whole.
+  const bindings = await bridgeBindings.pick(context, { targetId }, ['id', 'supportedLanes']);
+  const fitting = bindings.findLast(({ supportedLanes }) => supportedLanes.includes(`"${LANE}"`));
+  if (fitting) return bridgeBindings.read(context, fitting.id);
   const bridgeKey = `desktop:${key}`.slice(0, 512).toWellFormed();
   const taken = await bridgeBindings.newest(context, { workspaceId, bridgeKey });
   if (taken) {

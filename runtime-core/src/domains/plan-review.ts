@@ -96,7 +96,7 @@ export const planReviewHandlers: DomainHandlers<PlanReviewMethods> = {
     const planVersion = plan.version;
     const { status, approvals } = tally(
       request,
-      await planReviews.all(context, { planId: plan.id, planVersion }),
+      await planReviews.pick(context, { planId: plan.id, planVersion }, ['reviewer', 'decision']),
     );
     const planStatus = status === 'pending' ? 'in-review' : status;
     if (planStatus !== plan.status) await setPlanStatus(context, plan, planStatus);
@@ -117,9 +117,10 @@ export const planReviewHandlers: DomainHandlers<PlanReviewMethods> = {
 
 function tally(
   { reviewers, requiredApprovals }: PlanApprovalRequest,
-  reviews: readonly PlanReview[],
+  reviews: readonly Pick<PlanReview, 'reviewer' | 'decision'>[],
 ): { status: Exclude<PlanApprovalRequest['status'], 'superseded'>; approvals: number } {
-  const counted = reviews.filter(({ reviewer }) => reviewers?.includes(reviewer) ?? true);
+  const named = reviewers && new Set(reviewers);
+  const counted = reviews.filter(({ reviewer }) => named?.has(reviewer) ?? true);
   const latest = [...new Map(counted.map(({ reviewer, decision }) => [reviewer, decision])).values()];
   const approvals = latest.filter((decision) => decision === 'approve').length;
   if (latest.includes('reject')) return { status: 'rejected', approvals };

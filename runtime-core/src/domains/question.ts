@@ -1,7 +1,7 @@
 import type { Question, QuestionMethods } from '#protocol';
 import { goals, questions } from '#store';
 import type { Context, DomainHandlers } from '../context.ts';
-import { workTopic } from '../execution/approvals.ts';
+import { wakeRuns } from '../execution/announce.ts';
 import { logChange } from '../session-log.ts';
 import { requireState } from '../states.ts';
 
@@ -45,6 +45,6 @@ async function settle(
   const question = await questions.read(context, id);
   if (question.status === status && question.answer === answer) return question;
   requireState(questions.noun, question, ['open', 'deferred'], 'Ask a new question.');
-  context.tx.announce(workTopic(question.goalId));
+  if (question.blocking) await wakeRuns(context, question.goalId);
   return questions.update(context, question, { status, answer, updatedAt: context.now });
 }

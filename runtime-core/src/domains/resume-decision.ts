@@ -5,11 +5,12 @@ import {
   attempts,
   Deadline,
   type Filter,
+  findWaiting,
   goals,
   planSteps,
   type StepState,
+  type Waiting,
   workflowRuns,
-  workflowSteps,
 } from '#store';
 import type { Context, DomainHandlers } from '../context.ts';
 import { pageByKey } from '../page-by-key.ts';
@@ -24,12 +25,25 @@ export const resumeDecisionHandlers: DomainHandlers<ResumeDecisionMethods> = {
   async 'resume-decision/list'({ workflowRunId, goalId, ...paging }, context) {
     await workflowRuns.mustExist(context, workflowRunId);
     await goals.mustExist(context, goalId);
-    const items = (await openDecisions(context)).filter(
-      (item) =>
-        (workflowRunId ?? item.workflowRunId) === item.workflowRunId &&
-        (goalId ?? item.goalId) === item.goalId,
+    const kind = 'resume-decision';
+    return pageByKey<Waiting, ResumeDecision>(
+      {
+        name: 'decisions',
+        keyOf: ({ createdAt, id }) => `${createdAt} ${id}`,
+        entries(key, order, limit) {
+          const [createdAt = '', id = ''] = key?.split(' ') ?? [];
+          const after = key === undefined ? undefined : { createdAt, kind, id, stepKey: null };
+          return findWaiting(
+            context.tx,
+            { now: context.now, after, order, limit, goalId, workflowRunId },
+            kind,
+          );
+        },
+        load: async (waiting) => ({ item: await describeDecision(context, waiting) }),
+      },
+      paging,
+      context.limits,
     );
-    return pageByKey('decisions', items, ({ createdAt, id }) => `${createdAt} ${id}`, paging, context.limits);
   },
 
   async 'resume-decision/decide'({ id, decision }, context) {
@@ -42,26 +56,15 @@ export function lapsedAttempts(now: string): Filter<Attempt> {
   return { status: 'running', idempotent: false, leaseExpiresAt: new Deadline(now, true) };
 }
 
-export async function openDecisions(context: Context): Promise<ResumeDecision[]> {
-  const { tx, now } = context;
-  const decisions: ResumeDecision[] = [];
-  for (const attempt of await attempts.all(context, lapsedAttempts(now)))
-    decisions.push(await ofAttempt(context, attempt));
-  for (const kind of ['capability', 'external'] as const) {
-    const recorded = await workflowSteps.open(tx, { status: 'needs-decision', kind, now });
-    const overdue = await workflowSteps.overdue(tx, { kind, now, limit: Number.MAX_SAFE_INTEGER });
-    const flows = new Map<string, Flow>();
-    for (const { workflowRunId, position } of [
-      ...recorded,
-      ...overdue.filter(({ claimableAt }) => !claimableAt),
-    ]) {
-      const flow = flows.get(workflowRunId) ?? (await Flow.load(context, workflowRunId));
-      flows.set(workflowRunId, flow);
-      const step = await flow.stepAt(position);
-      if (step.status === 'needs-decision') decisions.push(await ofWorkflowStep(flow, step));
-    }
-  }
-  return decisions;
+export async function describeDecision(
+  context: Context,
+  { id, workflowRunId, stepKey }: Waiting,
+): Promise<ResumeDecision> {
+  if (workflowRunId === null) return ofAttempt(context, await attempts.read(context, id));
+  const flow = await Flow.asStored(context, workflowRunId);
+  const step = await flow.step(stepKey as string);
+  // A lapse that nobody has stored yet is dated by the end of its lease.
+  return ofWorkflowStep(flow, { ...step, since: step.status === 'running' ? step.dueAt : step.since });
 }
 
 function summaryOf(key: string, by: string): string {

@@ -1,7 +1,8 @@
 import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
 import { attempts, countOpenTurns, Deadline, type Health, receipts, runs, workflowSteps } from '#store';
 import type { DomainHandlers } from '../context.ts';
-import { resultErased } from '../operations.ts';
+import { resultErased, resultOf } from '../operations.ts';
+import { afterTransaction } from '../slices.ts';
 import { countDecisions } from './inbox.ts';
 
 /** The status of a database that holds no work, or is not there at all. */
@@ -30,13 +31,17 @@ export const runtimeHandlers: DomainHandlers<RuntimeMethods> = {
     const waitedSince = Math.min(
       ...[oldest?.createdAt, steps.oldest].map((at) => Date.parse(at ?? context.now)),
     );
-    return {
+    const status = {
       ...idleStatus(true, context.services.health()),
       queued: steps.ready + (await runs.count(context, { status: 'queued' })),
       active: running + (await runs.count(context, { status: 'running' })) + executing + steps.running,
       pending: waiting + (await countDecisions(context)) + steps.forPerson,
       lagMs: Math.max(0, Date.parse(context.now) - waitedSince),
     };
+    return afterTransaction(context, status, async () => {
+      const degradedReasons = await context.services.faults();
+      return { ...status, degraded: degradedReasons.length > 0, degradedReasons };
+    });
   },
 
   async 'operation/read'({ id }, { tx }) {
@@ -48,6 +53,6 @@ export const runtimeHandlers: DomainHandlers<RuntimeMethods> = {
       });
     }
     if (receipt.state === 'erased') throw resultErased(id);
-    return { id, method: receipt.method, result: JSON.parse(receipt.result ?? 'null') };
+    return { id, method: receipt.method, result: resultOf(id, receipt) };
   },
 };

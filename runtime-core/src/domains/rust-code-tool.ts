@@ -58,6 +58,7 @@ export const rustCodeToolHandlers: DomainHandlers<RustCodeToolMethods> = {
     const tool = await permitted('build', id, execution);
     if (await isIntact(tool)) return tool;
     const { signal } = execution;
+    execution.begin();
     let shown = false;
     const onProgress = (progress: string): void => {
       shown = true;
@@ -90,6 +91,7 @@ export const rustCodeToolHandlers: DomainHandlers<RustCodeToolMethods> = {
         ['built'],
         'Build it first. If that has failed, rust-code-tool/read has the diagnostics.',
       );
+    execution.begin();
     const root = await mkdtemp(join(tmpdir(), 'holon-tool-'));
     const results: RustCodeTool['results'] = [];
     try {

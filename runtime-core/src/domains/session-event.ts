@@ -1,6 +1,7 @@
 import type { SessionEvent, SessionEventMethods } from '#protocol';
 import { childLanes, goals, sessionEvents, turns } from '#store';
 import type { DomainHandlers } from '../context.ts';
+import { readLog } from '../read-log.ts';
 import { checkOwned, checkPlace } from '../session-log.ts';
 import { toUtc } from '../utc.ts';
 
@@ -28,10 +29,11 @@ export const sessionEventHandlers: DomainHandlers<SessionEventMethods> = {
   },
 
   async 'session-event/list'({ goalId, turnId, kinds, ...range }, context) {
-    await context.pin(goals, goalId);
     if (turnId) await checkPlace(context, { goalId, turnId });
-    const page = await sessionEvents.read(context, goalId, { turnId, kind: kinds }, range);
-    if (page.items.length === 0) context.waitFor(sessionEvents.topic(goalId), { afterSeq: page.lastSeq });
-    return page;
+    return readLog(
+      context,
+      { log: sessionEvents, owners: goals, id: goalId, filter: { turnId, kind: kinds } },
+      range,
+    );
   },
 };

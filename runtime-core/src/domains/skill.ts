@@ -10,11 +10,12 @@ import {
   wireBytes,
 } from '#protocol';
 import { capabilityBindings, skillDefinitions, skillSources, storedCapabilities } from '#store';
-import { schemaFault } from '../capabilities/schemas.ts';
+import { compileAhead, schemaFault } from '../capabilities/schemas.ts';
 import type { Context, DomainHandlers } from '../context.ts';
 import { sha256 } from '../sha256.ts';
 import { type Discovery, discover } from '../skills/discover.ts';
 import { readElegy, type Skill } from '../skills/elegy.ts';
+import { writeInSlices } from '../slices.ts';
 
 type Stamped = { id?: string; metadata?: JsonObject };
 
@@ -32,8 +33,11 @@ export const skillHandlers: DomainHandlers<SkillMethods> = {
         'Give the folder that holds the skills.',
       );
     const location = resolve(execution.services.workingDirectory, params.location);
-    const found = params.discover ? await discover(location, checkSkill) : undefined;
-    return execution.write((context) => registerSource(context, 'directory', location, params, found));
+    const found = params.discover ? await discover(location, checkInTurns) : undefined;
+    return execution.write(async (context) => {
+      const source = await registerSource(context, 'directory', location, params);
+      return found ? storeDiscovery(context, source, found) : source;
+    });
   },
 
   'skill-source/list': (paging, context) => skillSources.list(context, {}, paging),
@@ -108,13 +112,12 @@ export const skillHandlers: DomainHandlers<SkillMethods> = {
 /** It is indexed, and an entry of PostgreSQL's index holds little more. */
 const MAX_LOCATION_BYTES = 2048;
 
-/** Registering a place again updates its record, and adds only the skills that have changed. */
+/** Registering a place again returns its record. */
 export async function registerSource(
   context: Context,
   kind: SkillSource['kind'],
   location: string,
   params: Stamped,
-  found?: Discovery,
 ): Promise<SkillSource> {
   if (Buffer.byteLength(location) > MAX_LOCATION_BYTES)
     throw invalidParam(
@@ -123,7 +126,7 @@ export async function registerSource(
       'Use a link with a shorter one.',
     );
   const updatedAt = context.now;
-  let source = await skillSources.find(context, { kind, location });
+  const source = await skillSources.find(context, { kind, location });
   if (source && params.id !== undefined && params.id !== source.id) {
     throw new HolonError('conflict', `That place is registered as ${quote(source.id)}.`, {
       fix: 'Leave the id out.',
@@ -131,26 +134,45 @@ export async function registerSource(
     });
   }
   const { id, ...stamp } = context.stamp(params);
-  source ??= await skillSources.insert(context, {
-    id,
-    kind,
-    location,
-    discovered: null,
-    problems: [],
-    ...stamp,
-    updatedAt,
+  return (
+    source ??
+    skillSources.insert(context, {
+      id,
+      kind,
+      location,
+      discovered: null,
+      problems: [],
+      ...stamp,
+      updatedAt,
+    })
+  );
+}
+
+/** Adds only the skills that have changed, so one that was cut short is finished by doing it again. */
+function storeDiscovery(
+  first: Context,
+  { id: sourceId }: SkillSource,
+  { skills, problems }: Discovery,
+): Promise<SkillSource> {
+  let next = 0;
+  return writeInSlices(first, async (context) => {
+    const skill = skills[next++];
+    if (skill === undefined)
+      return skillSources.update(context, await skillSources.read(context, sourceId), {
+        discovered: skills.length,
+        problems,
+        updatedAt: context.now,
+      });
+    const id = `skill-${sha256(JSON.stringify([sourceId, skill])).slice(0, 24)}`;
+    if ((await skillDefinitions.identity(context, id)) === undefined)
+      await storeSkill(context, { ...skill, sourceId }, { id });
+    return undefined;
   });
-  if (found === undefined) return source;
-  for (const skill of found.skills) {
-    const byContent = `skill-${sha256(JSON.stringify([source.id, skill])).slice(0, 24)}`;
-    if (await skillDefinitions.find(context, { id: byContent })) continue;
-    await storeSkill(context, { ...skill, sourceId: source.id }, { id: byContent });
-  }
-  return skillSources.update(context, source, {
-    discovered: found.skills.length,
-    problems: found.problems,
-    updatedAt,
-  });
+}
+
+async function checkInTurns(skill: Skill): Promise<void> {
+  await compileAhead(skill.capabilities.map(({ inputSchema }) => inputSchema));
+  checkSkill(skill);
 }
 
 function checkSkill(skill: Skill): void {

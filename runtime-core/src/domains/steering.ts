@@ -25,7 +25,8 @@ export const steeringHandlers: DomainHandlers<SteeringMethods> = {
 
 /** Stored as delivered before it is sent, so that no crash can make an agent hear it twice. */
 export async function takeSteering(context: Context, goalId: string, turnId: string): Promise<string[]> {
-  const queued = await steerings.all(context, { goalId, status: 'queued' });
+  // What does not fit in a page goes with the turn after.
+  const { items: queued } = await steerings.list(context, { goalId, status: 'queued' }, { limit: 1000 });
   for (const steering of queued) await steerings.update(context, steering, { status: 'delivered', turnId });
   const events = queued.map(({ text }) => ({ kind: 'steering', turnId, payload: { text } }));
   await sessionEventHandlers['session-event/append']({ goalId, events }, context);

@@ -1,9 +1,9 @@
 import type { TelemetryMethods } from '#protocol';
-import { type DomainHandlers, inSlices } from '../context.ts';
+import { type DomainHandlers, detachedRead } from '../context.ts';
 import { analyze } from '../telemetry/analyze.ts';
 import { exportPage } from '../telemetry/export.ts';
 
 export const telemetryHandlers: DomainHandlers<TelemetryMethods> = {
   'telemetry/export': exportPage,
-  'telemetry/analyze': inSlices(analyze),
+  'telemetry/analyze': detachedRead(analyze),
 };

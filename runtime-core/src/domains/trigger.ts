@@ -1,13 +1,14 @@
 /** What starts or moves a workflow from outside, through the host: schedules and callbacks. */
 import { HolonError, invalidParam, type Schedule, type TriggerMethods } from '#protocol';
-import { callbacks, facts, goals, schedules, workflowDefinitions } from '#store';
+import { callbacks, facts, goals, schedules, workflowDefinitions, workflowRuns } from '#store';
 import type { Context, DomainHandlers } from '../context.ts';
+import { DUE_TOPIC } from '../execution/announce.ts';
 import { settingOf } from '../execution/invoke.ts';
 import { policyToKeep } from '../execution/policy.ts';
 import { sha256 } from '../sha256.ts';
 import { later } from '../utc.ts';
-import { DUE_TOPIC, Flow } from './workflow/flow.ts';
-import { checkValue } from './workflow/progress.ts';
+import { Flow } from './workflow/flow.ts';
+import { checkValue } from './workflow/input.ts';
 import { createRun, requireOpen } from './workflow/run.ts';
 import { workflowStepHandlers } from './workflow/step.ts';
 
@@ -43,7 +44,7 @@ export const triggerHandlers: DomainHandlers<TriggerMethods> = {
   'schedule/list': (paging, context) => schedules.list(context, {}, paging),
 
   async 'schedule/delete'({ id }, context) {
-    const schedule = await schedules.read(context, id);
+    const schedule = await schedules.salvage(context, id);
     await schedules.delete(context, id);
     return schedule;
   },
@@ -62,6 +63,12 @@ export const triggerHandlers: DomainHandlers<TriggerMethods> = {
       url: `${(await facts.get(context.tx, 'hostUrl')) ?? DEFAULT_HOST_URL}/callbacks/${token}`,
       token,
     };
+  },
+
+  async 'callback/list'({ workflowRunId, status, ...paging }, context) {
+    await workflowRuns.mustExist(context, workflowRunId);
+    const page = await callbacks.list(context, { workflowRunId, status }, paging);
+    return { ...page, items: page.items.map(({ tokenHash: _, ...callback }) => callback) };
   },
 
   async 'callback/deliver'({ token, payload }, context) {
@@ -95,7 +102,7 @@ export const triggerHandlers: DomainHandlers<TriggerMethods> = {
   },
 };
 
-async function nextTick(
+export async function nextTick(
   { cron, timeZone }: Pick<Schedule, 'cron' | 'timeZone'>,
   after: string,
 ): Promise<string | null> {

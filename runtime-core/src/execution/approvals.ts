@@ -1,27 +1,23 @@
 import type { ExecutionApproval } from '#protocol';
-import { approvals } from '#store';
+import { approvals, type StoredApproval } from '#store';
 import type { Context } from '../context.ts';
 import { logChange } from '../session-log.ts';
-
-/** Announced whenever something changes that a goal's runs may be waiting on. */
-export function workTopic(goalId: string): string {
-  return `work/${goalId}`;
-}
+import { wakeRuns, workTopic } from './announce.ts';
 
 export function approvalTopic(id: string): string {
   return `approvals/${id}`;
 }
 
 /** An approval expires by the clock alone, with nobody there to write it down. */
-export function asOf(now: string, approval: ExecutionApproval): ExecutionApproval {
+export function asOf(now: string, approval: StoredApproval): StoredApproval {
   const expired = approval.status === 'pending' && approval.expiresAt !== null && approval.expiresAt <= now;
   return expired ? { ...approval, status: 'expired' } : approval;
 }
 
 type Request = Pick<ExecutionApproval, 'tool' | 'effect' | 'input' | 'trust' | 'goalId'> &
-  Partial<ExecutionApproval>;
+  Partial<StoredApproval>;
 
-export async function openApproval(context: Context, request: Request): Promise<ExecutionApproval> {
+export async function openApproval(context: Context, request: Request): Promise<StoredApproval> {
   const { id, ...stamp } = context.stamp({ id: request.id, metadata: request.metadata ?? undefined });
   const {
     status = 'pending',
@@ -34,6 +30,7 @@ export async function openApproval(context: Context, request: Request): Promise<
     workflowRunId = null,
     stepKey = null,
     expiresAt = null,
+    inputBytes = null,
   } = request;
   const decidedBy = status === 'pending' ? null : 'policy';
   const fields = {
@@ -49,6 +46,7 @@ export async function openApproval(context: Context, request: Request): Promise<
     decidedBy,
     note: null,
     expiresAt,
+    inputBytes,
   } as const;
   return announce(
     context,
@@ -58,9 +56,11 @@ export async function openApproval(context: Context, request: Request): Promise<
 
 export async function settleApproval(
   context: Context,
-  approval: ExecutionApproval,
+  approval: StoredApproval,
   changes: Pick<ExecutionApproval, 'status' | 'decidedBy' | 'note'>,
-): Promise<ExecutionApproval> {
+): Promise<StoredApproval> {
+  const { goalId, runId } = approval;
+  if (goalId !== null && runId !== null && changes.decidedBy) await wakeRuns(context, goalId, 'id', runId);
   return announce(context, await approvals.update(context, approval, { ...changes, updatedAt: context.now }));
 }
 
@@ -70,13 +70,17 @@ export async function cancelApprovals(
   owner: { runId: string } | { workflowRunId: string },
   stillWanted: readonly (string | null)[] = [],
 ): Promise<void> {
-  for (const approval of await approvals.all(context, { ...owner, status: 'pending' })) {
-    if (!stillWanted.includes(approval.id))
-      await settleApproval(context, approval, { status: 'cancelled', decidedBy: null, note: null });
+  for (const { id, status } of await approvals.pick(context, owner, ['id', 'status'])) {
+    if (status === 'pending' && !stillWanted.includes(id))
+      await settleApproval(context, await approvals.read(context, id), {
+        status: 'cancelled',
+        decidedBy: null,
+        note: null,
+      });
   }
 }
 
-async function announce(context: Context, approval: ExecutionApproval): Promise<ExecutionApproval> {
+async function announce(context: Context, approval: StoredApproval): Promise<StoredApproval> {
   const { id: approvalId, goalId, status } = approval;
   context.tx.announce(approvalTopic(approvalId));
   if (goalId === null) return approval;

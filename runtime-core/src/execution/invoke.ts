@@ -45,6 +45,18 @@ export interface Invocation extends Pick<AdapterContext, 'signal' | 'keep' | 'ow
   readonly spelled?: unknown;
 }
 
+/** Keeps what an error says of itself, as a worker's report does. */
+function asFailure(thrown: unknown): HolonError {
+  const message = thrown instanceof Error ? thrown.message : String(thrown);
+  const { kind, retriable } = Object(thrown) as JsonObject;
+  if (typeof kind !== 'string' && retriable !== false) return failed(message);
+  const details = {
+    kind: typeof kind === 'string' ? kind.slice(0, 100) : undefined,
+    retriable: retriable !== false,
+  };
+  return new HolonError('capability_failed', message, { details });
+}
+
 /** Runs a capability outside any transaction. Its output and its errors come back with secrets masked. */
 export async function invoke(invocation: Invocation, execution: Execution): Promise<unknown> {
   const { capability, setting, signal } = invocation;
@@ -80,10 +92,7 @@ export async function invoke(invocation: Invocation, execution: Execution): Prom
       );
     return storable(output);
   } catch (thrown) {
-    const error =
-      thrown instanceof HolonError
-        ? thrown
-        : failed(thrown instanceof Error ? thrown.message : String(thrown));
+    const error = thrown instanceof HolonError ? thrown : asFailure(thrown);
     const { message, fix, issues, details } = storable({
       ...error.toJSON().data,
       message: error.message,

@@ -9,6 +9,8 @@ export interface Intent {
   readonly trust: Trust;
   /** The effect is only the caller's word, so a rule that names the tool outranks any about effects. */
   readonly claimed?: boolean;
+  /** It may reach outside the workspace, so a posture takes it for irreversible whatever its effect. */
+  readonly sensitive?: boolean;
 }
 
 const VERDICTS: readonly Verdict[] = ['allow', 'ask', 'deny'];
@@ -38,17 +40,35 @@ function matchesPattern(pattern: string, name: string): boolean {
   return at !== -1 && name.length - at >= last.length && name.endsWith(last);
 }
 
+/** Without the differences that nobody sees or means: case, invisible characters and spaces at the ends. */
+function folded(text: string): string {
+  return text
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
+    .trim()
+    .toLowerCase();
+}
+
+/** A slip in a rule must never let a call through, so only `allow` needs the exact name. */
+export function namesCapability({ capability = '*', decision }: PolicyRule, name: string): boolean {
+  return (
+    matchesPattern(capability, name) ||
+    (decision !== 'allow' && matchesPattern(folded(capability), folded(name)))
+  );
+}
+
 function byRules(rules: readonly PolicyRule[], { name, effect, claimed }: Intent): Verdict | undefined {
-  const names = ({ capability = '*' }: PolicyRule): boolean => claimed === true && capability !== '*';
+  const names = ({ capability = '*' }: PolicyRule): boolean => claimed === true && capability.trim() !== '*';
   // A claim cannot get a tool out from under a rule that restricts it by name.
   const fitsEffect = (rule: PolicyRule): boolean =>
     (rule.effect ?? effect) === effect || (names(rule) && rule.decision !== 'allow');
-  const matching = rules.filter((rule) => matchesPattern(rule.capability ?? '*', name) && fitsEffect(rule));
+  const matching = rules.filter((rule) => namesCapability(rule, name) && fitsEffect(rule));
   const naming = matching.filter(names);
   return strictest((naming.length > 0 ? naming : matching).map(({ decision }) => decision));
 }
 
-function byPosture(autonomy: Autonomy, { effect, trust }: Intent): Verdict {
+function byPosture(autonomy: Autonomy, { effect: claimed, trust, sensitive }: Intent): Verdict {
+  const effect = sensitive ? 'irreversible' : claimed;
   if (effect === 'read-only' || autonomy === 'unrestricted') return 'allow';
   if (autonomy === 'ask') return 'ask';
   return effect === 'reversible' || (autonomy === 'allow-all' && trust !== 'untrusted-external')

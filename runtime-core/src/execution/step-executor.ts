@@ -1,15 +1,6 @@
 /** What every executed step goes through, whoever owns it: policy, approval, lease and evidence. */
-import {
-  type ExecutionApproval,
-  HolonError,
-  type Policy,
-  quote,
-  type Reason,
-  type Trust,
-  toHolonError,
-  wireBytes,
-} from '#protocol';
-import { approvals } from '#store';
+import { HolonError, type Policy, quote, type Reason, toHolonError, type Trust, wireBytes } from '#protocol';
+import { approvals, type StoredApproval } from '#store';
 import { failed, type Listed } from '../capabilities/capability.ts';
 import type { Context, Execution } from '../context.ts';
 import { sha256 } from '../sha256.ts';
@@ -31,6 +22,8 @@ export interface Step {
   readonly input: unknown;
   /** The input as its plan or definition has it. A secret counts only where this names it. */
   readonly spelled: unknown;
+  /** Set where the input is large and follows from `spelled` alone, so that an approval need not store it. */
+  readonly inputBytes?: number;
   readonly setting: Setting;
   readonly owner: {
     readonly runId: string | null;
@@ -65,10 +58,12 @@ export async function approvalFor(
   step: Step,
   round: number,
   ask: boolean,
-): Promise<ExecutionApproval | undefined> {
-  const { capability, input, setting } = step;
+): Promise<StoredApproval | undefined> {
+  const { capability, setting, inputBytes } = step;
+  const input = inputBytes === undefined ? step.input : step.spelled;
   const { runId, workflowRunId, trust } = step.owner;
   const covered = [runId, step.id, round, capability.key, capability.argv, input, setting.root];
+  if (inputBytes !== undefined) covered.push('template');
   const id = `step-${sha256(JSON.stringify(covered)).slice(0, 24)}`;
   const approval = await approvals.find(context, { id });
   // Anybody can request an approval under an id of their choice, but not in a run's name.
@@ -79,7 +74,7 @@ export async function approvalFor(
       : approval;
   }
   if (!ask) return undefined;
-  const shown = { tool: capability.key, effect: capability.effect, input, trust };
+  const shown = { tool: capability.key, effect: capability.effect, input, inputBytes, trust };
   return openApproval(context, {
     id,
     ...shown,
@@ -138,6 +133,7 @@ export async function perform(task: Task, execution: Execution, lease: Lease): P
     execution.write(async (context) => {
       await recordEvidence(context, { ...evidenceOf(task), kind: 'observation', summary, data });
     });
+  execution.begin();
   try {
     return {
       output: await invoke({ ...task, signal, keep }, execution),

@@ -1,5 +1,5 @@
-import { chmod, copyFile, mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, extname, join } from 'node:path';
+import { chmod, copyFile, mkdir, mkdtemp, readFile, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, extname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { HolonError, JsonObject, RustCodeTool } from '#protocol';
 import { blocked, failed } from '../capabilities/capability.ts';
 import { type ProgramContext, type ProgramOutput, runProgram } from '../capabilities/run-program.ts';
@@ -85,12 +85,26 @@ export async function compile(
       .replaceAll(` (${root})`, '')
       .slice(0, MAX_DIAGNOSTICS_LENGTH)
       .toWellFormed();
-    return fault
-      ? { diagnostics, fault }
-      : { diagnostics, binary: await keep(programs[0] as string, root, home) };
+    if (fault) return { diagnostics, fault };
+    const [outside] = await filesOutside(programs[0] as string, root);
+    if (outside === undefined) return { diagnostics, binary: await keep(programs[0] as string, root, home) };
+    return {
+      diagnostics: `error: It takes in ${outside}, which is not one of its files, so its hash would not cover it.\n${diagnostics}`,
+    };
   } finally {
     await rm(root, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+/** Cargo lists every file of the crate that went into a program, by `include_str!`, `#[path]` or any other way. */
+async function filesOutside(program: string, folder: string): Promise<string[]> {
+  const root = await realpath(folder);
+  const rule = await readFile(`${program.replace(/\.exe$/, '')}.d`, 'utf8');
+  const [, ...used] = (rule.match(/(\\ |\S)+/g) ?? []).map((word) => word.replaceAll('\\ ', ' '));
+  const paths = await Promise.all(used.map((path) => realpath(resolve(root, path)).catch(() => path)));
+  return paths.filter(
+    (path) => relative(root, path).split(sep)[0] === '..' || isAbsolute(relative(root, path)),
+  );
 }
 
 /** Named by its hash, so that a later build never replaces a program that a record has pinned. */

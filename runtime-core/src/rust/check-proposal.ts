@@ -9,7 +9,7 @@ import {
   type ToolProposal,
   wireBytes,
 } from '#protocol';
-import { issuesAgainst, schemaFault } from '../capabilities/schemas.ts';
+import { CheckBudget, issuesAgainst, schemaFault } from '../capabilities/schemas.ts';
 import { canonicalJson, sha256 } from '../sha256.ts';
 
 const MAX_FILES = 64;
@@ -77,6 +77,7 @@ function checkPaths(paths: readonly string[], add: Add): void {
 }
 
 function checkContract({ inputSchema, outputSchema, tests }: ToolProposal, add: Add): void {
+  const budget = new CheckBudget();
   for (const [name, schema, field] of [
     ['inputSchema', inputSchema, 'input'],
     ['outputSchema', outputSchema, 'expected'],
@@ -84,7 +85,7 @@ function checkContract({ inputSchema, outputSchema, tests }: ToolProposal, add: 
     const fault = schemaFault(schema);
     if (fault) add(`/${name}`, fault);
     for (const [index, test] of fault ? [] : tests.entries())
-      for (const { path, message } of issuesAgainst(schema, test[field]))
+      for (const { path, message } of issuesAgainst(schema, test[field], budget))
         add(`/tests/${index}/${field}${path}`, message);
   }
 }

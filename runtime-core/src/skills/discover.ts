@@ -1,13 +1,16 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { HolonError, invalidParam, isJsonObject, type SkillSource, settleJson } from '#protocol';
+import { HolonError, isJsonObject, settleJson, type SkillSource } from '#protocol';
 import { readTextFile } from '../read-text-file.ts';
 import { readElegy, type Skill } from './elegy.ts';
+import { readSkillMarkdown } from './skill-markdown.ts';
 
 /** Enough for `category/skill/SKILL.md` inside a repository, and a stop for a folder like `/`. */
 const MAX_DEPTH = 5;
 const MAX_ENTRIES = 20_000;
+/** All that is found is held in memory until it is stored. */
+const MAX_TEXT_LENGTH = 64 * 1024 * 1024;
 const MAX_PROBLEMS = 100;
 
 export interface Discovery {
@@ -16,7 +19,7 @@ export interface Discovery {
 }
 
 /** Reads every SKILL.md and Elegy file under a folder. A bad file is reported, and the rest still count. */
-export async function discover(folder: string, check: (skill: Skill) => void): Promise<Discovery> {
+export async function discover(folder: string, check: (skill: Skill) => Promise<void>): Promise<Discovery> {
   const { skills, problems }: Discovery = { skills: [], problems: [] };
   const report = (path: string, error: unknown): void => {
     const issue = error instanceof HolonError && error.issues?.[0];
@@ -27,7 +30,8 @@ export async function discover(folder: string, check: (skill: Skill) => void): P
       problems.push({ path, message: (message.split('\n')[0] ?? '').slice(0, 300).toWellFormed() });
   };
   const visited = new Set<string>();
-  let entries = 0;
+  let [entries, length] = [0, 0];
+  const tooDeep: string[] = [];
 
   async function walk(directory: string, depth: number): Promise<void> {
     // Skills are often linked into place, so links are followed, each folder once.
@@ -37,17 +41,20 @@ export async function discover(folder: string, check: (skill: Skill) => void): P
     const names = (await fs.promises.readdir(directory)).sort();
     const isSkill = names.some((name) => name.toLowerCase() === 'skill.md');
     for (const name of names) {
-      if (++entries > MAX_ENTRIES) return;
+      if (++entries > MAX_ENTRIES || length > MAX_TEXT_LENGTH) return;
       const location = join(directory, name);
       try {
         if (name.toLowerCase() === 'skill.md' || (!isSkill && name.toLowerCase().endsWith('.json'))) {
           const text = readTextFile(location);
-          const skill = isSkill ? await readSkillMarkdown(text) : readElegyFile(text);
-          if (skill) check(skill);
+          const skill = isSkill ? await readSkillMarkdown(text, location) : readElegyFile(text);
+          if (skill) await check(skill);
+          if (skill) length += text.length;
           if (skill) skills.push({ ...(settleJson(skill) as Skill), location });
           await nextTurn();
-        } else if (!isSkill && depth < MAX_DEPTH && !/^(\.git|node_modules)$/.test(name)) {
-          if ((await fs.promises.stat(location)).isDirectory()) await walk(location, depth + 1);
+        } else if (!isSkill && !/^(\.git|node_modules)$/.test(name)) {
+          if (!(await fs.promises.stat(location)).isDirectory()) continue;
+          if (depth < MAX_DEPTH) await walk(location, depth + 1);
+          else tooDeep.push(location);
         }
       } catch (error) {
         report(location, error);
@@ -61,8 +68,17 @@ export async function discover(folder: string, check: (skill: Skill) => void): P
     });
   }
   await walk(folder, 1).catch((error: unknown) => report(folder, error));
+  // First, so that no number of bad files can crowd these out.
+  const stopped = (path: string, message: string): number => problems.unshift({ path, message });
+  if (tooDeep[0])
+    stopped(
+      tooDeep[0],
+      `The search stops ${MAX_DEPTH} levels down, so ${tooDeep.length > 1 ? `this folder and ${tooDeep.length - 1} more were` : 'this folder was'} not read. Register a folder closer to the skills.`,
+    );
   if (entries > MAX_ENTRIES)
-    report(folder, new Error(`Only its first ${MAX_ENTRIES} entries were read. Register a smaller folder.`));
+    stopped(folder, `Only its first ${MAX_ENTRIES} entries were read. Register a smaller folder.`);
+  if (length > MAX_TEXT_LENGTH)
+    stopped(folder, 'Only its first 64 MiB of skills were read. Register a smaller folder.');
   return { skills, problems };
 }
 
@@ -70,29 +86,4 @@ export async function discover(folder: string, check: (skill: Skill) => void): P
 function readElegyFile(text: string): Skill | undefined {
   const document: unknown = JSON.parse(text);
   return isJsonObject(document) && 'skillFormat' in document ? readElegy(document) : undefined;
-}
-
-async function readSkillMarkdown(text: string): Promise<Skill> {
-  const lines = text.trimStart().split(/\r\n|\r|\n/);
-  const end = lines.findIndex((line, index) => index > 0 && line.trimEnd() === '---');
-  if (lines[0]?.trimEnd() !== '---' || end === -1)
-    throw new Error('It must start with YAML front matter between two lines of ---.');
-  const { parse } = await import('yaml');
-  // Every scalar as text, so that `name: 2048` is a name.
-  const front: unknown = parse(lines.slice(1, end).join('\n'), { schema: 'failsafe', logLevel: 'error' });
-  const [name = '', description = ''] = ['name', 'description'].map((field) => {
-    const value = isJsonObject(front) ? front[field] : undefined;
-    if (typeof value === 'string' && value.trim() !== '') return value.trim();
-    throw invalidParam('', `The front matter needs a ${field}.`);
-  });
-  return {
-    name,
-    format: 'skill-md',
-    description,
-    capabilities: [],
-    instructions: lines
-      .slice(end + 1)
-      .join('\n')
-      .trim(),
-  };
 }

@@ -1,10 +1,11 @@
 /** Exported records as OpenTelemetry spans, under the GenAI names of semantic conventions 1.41. */
-import { holonProtocol, type JsonObject, type TelemetryRecord } from '#protocol';
+import { holonProtocol, type JsonObject, type TelemetryRecord, wireBytes } from '#protocol';
 import { sha256 } from '../sha256.ts';
 
 const [INTERNAL, CLIENT] = [1, 3];
 const ERROR = 2;
-const SPANS_PER_LINE = 1000;
+/** A quarter of the longest line that the OpenTelemetry Collector reads by default. */
+const MAX_LINE_BYTES = 256 * 1024;
 const PROVIDERS = { 'claude-code': 'anthropic', codex: 'openai' } as const;
 
 type Attributes = Record<string, string | number | null | undefined>;
@@ -20,12 +21,16 @@ export async function* otlpDocuments(
       { resource, scopeSpans: [{ scope, schemaUrl: 'https://opentelemetry.io/schemas/1.41.0', spans }] },
     ],
   });
+  const envelope = wireBytes(documentOf([]));
   let spans: JsonObject[] = [];
+  let bytes = envelope;
   for await (const span of spansOf(records)) {
-    if (spans.length === SPANS_PER_LINE) {
+    const size = wireBytes(span) + 1;
+    if (bytes + size > MAX_LINE_BYTES && spans.length > 0) {
       yield documentOf(spans);
-      spans = [];
+      [spans, bytes] = [[], envelope];
     }
+    bytes += size;
     spans.push(span);
   }
   yield documentOf(spans);

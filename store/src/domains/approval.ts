@@ -1,9 +1,25 @@
 import type { Kysely } from 'kysely';
-import { ExecutionApproval } from '#protocol';
-import { query, type Row } from '../query.ts';
+import * as Type from 'typebox';
+import { ExecutionApproval, Nullable } from '#protocol';
+import { atMost, query, type Row } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
 
-export const approvals = new RecordTable<ExecutionApproval>('approvals', 'approval', ExecutionApproval);
+const StoredApproval = Type.Object({
+  ...ExecutionApproval.properties,
+  /**
+   * Set where `input` is a workflow step's template, to be filled in when it is read, and then the size that it will
+   * have. Many steps may take one large value, and a copy for each would fill the disk.
+   */
+  inputBytes: Nullable(Type.Integer()),
+});
+export type StoredApproval = Type.Static<typeof StoredApproval>;
+
+export const approvals = new RecordTable<StoredApproval>('approvals', 'approval', StoredApproval, {
+  extraBytes: ({ inputBytes }) => inputBytes ?? 0,
+});
+
+/** Each request adds one at most, so a few at a time keep up. */
+const EXPIRED_PER_WRITE = 8;
 
 /** Reads work out expiry by themselves. This only keeps the expired from piling up among the pending. */
 export const markExpiredApprovals = query(
@@ -11,6 +27,14 @@ export const markExpiredApprovals = query(
     db
       .updateTable('approvals')
       .set({ status: 'expired' })
-      .where('status', '=', 'pending')
-      .where('expiresAt', '<=', now),
+      .where(
+        'seq',
+        'in',
+        db
+          .selectFrom('approvals')
+          .select('seq')
+          .where('status', '=', 'pending')
+          .where('expiresAt', '<=', now)
+          .limit(atMost(EXPIRED_PER_WRITE)),
+      ),
 );

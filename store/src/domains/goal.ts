@@ -1,4 +1,56 @@
+import type { Kysely } from 'kysely';
 import { Goal } from '#protocol';
-import { RecordTable } from '../record-table.ts';
+import { atMost, query } from '../query.ts';
+import { type Access, RecordTable } from '../record-table.ts';
 
 export const goals = new RecordTable<Goal>('goals', 'goal', Goal);
+
+const statusKey = (id: string): string => `goal-status/${id}`;
+
+/** Read once in a transaction, since each of the goal's runs asks. Throws `not_found`. */
+export async function statusOfGoal(access: Access, id: string): Promise<Goal['status']> {
+  const { known } = access.tx;
+  if (!known.has(statusKey(id))) known.set(statusKey(id), await goals.readField(access, id, 'status'));
+  return known.get(statusKey(id)) as Goal['status'];
+}
+
+export function setGoalStatus(
+  access: Access,
+  goal: Goal,
+  changes: Pick<Goal, 'status' | 'updatedAt'>,
+): Promise<Goal> {
+  access.tx.known.delete(statusKey(goal.id));
+  return goals.update(access, goal, changes);
+}
+
+interface Change {
+  goalId: string;
+  /** The goal's workflow runs up to this one have followed. */
+  afterSeq: number;
+}
+type Db = Kysely<{ changedGoals: Change; deletedGoals: { goalId: string } }>;
+
+/** The goals whose new status has not reached all their runs yet. */
+export const changedGoals = {
+  find: query((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
+    db.selectFrom('changedGoals').select('afterSeq').where('goalId', '=', goalId),
+  ),
+  set: query((db: Db, { goalId, afterSeq }: Change) =>
+    db
+      .insertInto('changedGoals')
+      .values({ goalId, afterSeq })
+      .onConflict((conflict) => conflict.column('goalId').doUpdateSet({ afterSeq })),
+  ),
+  delete: query((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
+    db.deleteFrom('changedGoals').where('goalId', '=', goalId),
+  ),
+};
+
+/** One goal whose deletion, or change of status, has work left. */
+export const unfinishedGoal = query((db: Db) =>
+  db
+    .selectFrom('deletedGoals')
+    .select('goalId')
+    .unionAll(db.selectFrom('changedGoals').select('goalId'))
+    .limit(atMost(1)),
+);

@@ -1,6 +1,7 @@
-import type { Generated, Kysely } from 'kysely';
+import { type Generated, type Kysely, sql } from 'kysely';
 import { atMost, query } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
+import { goalIsKept } from '../visibility.ts';
 
 /** What is kept of a call that came with an `operationId`. */
 export interface Receipt {
@@ -10,20 +11,35 @@ export interface Receipt {
   hash: string;
   /** `started`: an execute that has not reported back. `erased`: its goal was deleted. */
   state: 'started' | 'done' | 'erased';
-  /** The goal whose text the result may hold. */
+  /** The goal whose text the result may hold. Any further ones are in `operationGoals`. */
   goalId: string | null;
   /** JSON. */
   result: string | null;
   createdAt: string;
 }
 
-type Db = Kysely<{ operations: Receipt & { seq: Generated<number> } }>;
+type Db = Kysely<{
+  operations: Receipt & { seq: Generated<number> };
+  operationGoals: { operationId: string; goalId: string };
+}>;
 
 type Found = Pick<Receipt, 'method' | 'hash' | 'state' | 'result'>;
 
-const select = query((db: Db, { id }: Pick<Receipt, 'id'>) =>
-  db.selectFrom('operations').select(['method', 'hash', 'state', 'result']).where('id', '=', id),
-);
+/** A receipt counts as erased from the moment when one of its goals is deleted, before the purge has reached it. */
+const select = query((db: Db, { id }: Pick<Receipt, 'id'>) => {
+  const others = db
+    .selectFrom('operationGoals')
+    .select('goalId')
+    .where('operationId', '=', id)
+    .where((eb) => eb.not(goalIsKept('operationGoals.goalId')));
+  const state = sql<
+    Receipt['state']
+  >`case when ${goalIsKept('operations.goalId')} and not exists ${others} then "state" else 'erased' end`;
+  return db
+    .selectFrom('operations')
+    .select(['method', 'hash', state.as('state'), 'result'])
+    .where('id', '=', id);
+});
 const selectId = query((db: Db, args: [id: string]) =>
   db.selectFrom('operations').select('id').where('id', '=', args[0]),
 );
@@ -43,30 +59,49 @@ export const receipts = {
     const used = new Set((await selectId.tuplesForEach(tx, each)).flat());
     for (const id of ids) if (!used.has(id)) tx.known.set(unused(id), true);
   },
-  insert(tx: Transaction, receipt: Receipt): void {
+  insert(tx: Transaction, receipt: Receipt, otherGoalIds: readonly string[]): void {
     tx.known.delete(unused(receipt.id));
-    insert.sendRow(tx, receipt);
+    if (otherGoalIds.length === 0) return insert.sendRow(tx, receipt);
+    insert.send(tx, receipt);
+    for (const goalId of otherGoalIds) receipts.link.send(tx, { operationId: receipt.id, goalId });
   },
-  finish: query((db: Db, { id, goalId, result }: Pick<Receipt, 'id' | 'goalId' | 'result'>) =>
-    db.updateTable('operations').set({ state: 'done', goalId, result }).where('id', '=', id),
+  finish: query(
+    (db: Db, { id, state, goalId, result }: Pick<Receipt, 'id' | 'state' | 'goalId' | 'result'>) =>
+      db.updateTable('operations').set({ state, goalId, result }).where('id', '=', id),
+  ),
+  link: query((db: Db, { operationId, goalId }: { operationId: string; goalId: string }) =>
+    db
+      .insertInto('operationGoals')
+      .values({ operationId, goalId })
+      .onConflict((conflict) => conflict.doNothing()),
   ),
   delete: query((db: Db, { id }: Pick<Receipt, 'id'>) => db.deleteFrom('operations').where('id', '=', id)),
-  /** The receipts stay, so that a late retry cannot bring the goal's records back. */
-  eraseOfGoal: query((db: Db, { goalId }: { goalId: string }) =>
-    db
-      .updateTable('operations')
-      .set({ state: 'erased', goalId: null, result: null })
-      .where('goalId', '=', goalId),
-  ),
-  /** Looks only at the `count` oldest, so the cost is the same however many there are. */
-  prune: query((db: Db, { before, count }: { before: string; count: number }) =>
-    db
-      .deleteFrom('operations')
-      .where(
-        'seq',
-        'in',
-        db.selectFrom('operations').select('seq').where('seq', '>', 0).orderBy('seq').limit(atMost(count)),
-      )
-      .where('createdAt', '<', before),
+  /**
+   * Deletes some of the oldest. An old time alone proves nothing, since the clock may have jumped. So a receipt
+   * goes only if it was stored no later than one whose time is between `since` and `before`.
+   */
+  prune: query(
+    (
+      db: Db,
+      { since, before, future, count }: Record<'since' | 'before' | 'future', string> & { count: number },
+    ) => {
+      const witness = db
+        .selectFrom('operations')
+        .select('seq')
+        .where('createdAt', '>=', since)
+        .where('createdAt', '<', before)
+        .orderBy('createdAt', 'desc')
+        .limit(atMost(1));
+      const oldest = db
+        .selectFrom('operations')
+        .select('seq')
+        .where('seq', '<=', witness)
+        .orderBy('seq')
+        .limit(atMost(count));
+      return db
+        .deleteFrom('operations')
+        .where('seq', 'in', oldest)
+        .where((eb) => eb.not(eb.between('createdAt', before, future)));
+    },
   ),
 };

@@ -1,7 +1,7 @@
-import type { Kysely } from 'kysely';
-import type { Awaitable } from '#protocol';
+import type { Kysely, SelectQueryBuilder } from 'kysely';
 import { atMost, query } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
+import { goalIsKept } from '../visibility.ts';
 
 export interface RecallEntry {
   goalId: string;
@@ -12,33 +12,47 @@ export interface RecallEntry {
 }
 
 /** Each engine keeps its full-text index in step with `recallEntries`, deletions included. */
-type Db = Kysely<{
+interface Tables {
   goals: { id: string; seq: number };
   sessionEvents: { goalId: string; seq: number };
   recallProgress: { goalId: string; indexedSeq: number };
   recallEntries: RecallEntry & { seq?: number };
-}>;
+}
+type Db = Kysely<Tables>;
+
+/** How far a goal is indexed, and how far its log goes. */
+export interface RecallProgress {
+  id: string;
+  seq: number;
+  indexedSeq: number | null;
+  lastSeq: number | null;
+}
+
+function progress(db: Db): SelectQueryBuilder<Tables, 'goals', RecallProgress> {
+  return db
+    .selectFrom('goals')
+    .select((eb) => [
+      'goals.id',
+      'goals.seq',
+      eb
+        .selectFrom('recallProgress')
+        .select('indexedSeq')
+        .whereRef('recallProgress.goalId', '=', 'goals.id')
+        .as('indexedSeq'),
+      eb
+        .selectFrom('sessionEvents')
+        .select(({ fn }) => fn.max('sessionEvents.seq').as('seq'))
+        .whereRef('sessionEvents.goalId', '=', 'goals.id')
+        .as('lastSeq'),
+    ])
+    .where(goalIsKept('goals.id'));
+}
 
 export const recall = {
-  /** For a run of goals, how far each is indexed and how far its log goes. */
-  progress: query((db: Db, { beyond, limit }: { beyond: number; limit: number }) =>
-    db
-      .selectFrom('goals')
-      .leftJoin('recallProgress', 'recallProgress.goalId', 'goals.id')
-      .select((eb) => [
-        'goals.id',
-        'goals.seq',
-        'indexedSeq',
-        eb
-          .selectFrom('sessionEvents')
-          .select(({ fn }) => fn.max('sessionEvents.seq').as('seq'))
-          .whereRef('sessionEvents.goalId', '=', 'goals.id')
-          .as('lastSeq'),
-      ])
-      .where('goals.seq', '>', beyond)
-      .orderBy('goals.seq')
-      .limit(atMost(limit)),
+  progressOfGoals: query((db: Db, { beyond, limit }: { beyond: number; limit: number }) =>
+    progress(db).where('goals.seq', '>', beyond).orderBy('goals.seq').limit(atMost(limit)),
   ),
+  progressOfGoal: query((db: Db, { id }: { id: string }) => progress(db).where('goals.id', '=', id)),
   advance: query((db: Db, { goalId, indexedSeq }: { goalId: string; indexedSeq: number }) =>
     db
       .insertInto('recallProgress')
@@ -57,8 +71,19 @@ export interface Hit {
   snippet: string;
 }
 
-/** Finds the entries that hold all the words, best first. A `goalId` of null searches every goal. */
-export type Search = (
-  tx: Transaction,
-  wanted: { words: string; goalId: string | null; limit: number },
-) => Awaitable<Hit[]>;
+/** The entries that hold all the words, best first. A `goalId` of null searches every goal. */
+export interface Wanted {
+  readonly words: readonly string[];
+  readonly goalId: string | null;
+  readonly limit: number;
+}
+
+/** How an engine gets the words of deleted entries out of its index. */
+export interface SearchIndex {
+  /** Whether that many entries are removed faster in bulk, which has to be followed by a whole merge. */
+  prefersBulk(removed: number, total: number): boolean;
+  /** Returns what `deleteEntries` does. */
+  remove(tx: Transaction, bulk: boolean, deleteEntries: () => Promise<boolean>): Promise<boolean>;
+  /** Does a bounded part of the merge, and returns whether there may be more. */
+  merge(tx: Transaction, first: boolean): Promise<boolean>;
+}

@@ -2,7 +2,7 @@ import type { Kysely } from 'kysely';
 import { query } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
-type Fact = 'initializedAt' | 'hostUrl';
+type Fact = 'initializedAt' | 'hostUrl' | 'writeTest';
 
 interface Tables {
   facts: { name: Fact; value: string };
@@ -19,11 +19,18 @@ const upsertFact = query((db: Kysely<Tables>, { name, value }: Tables['facts']) 
     .onConflict((conflict) => conflict.column('name').doUpdateSet({ value })),
 );
 
+const deleteFact = query((db: Kysely<Tables>, { name }: { name: Fact }) =>
+  db.deleteFrom('facts').where('name', '=', name),
+);
+
 export const facts = {
   get: async (tx: Transaction, name: Fact): Promise<string | undefined> =>
     (await selectFact.rows(tx, { name }))[0]?.value,
   async set(tx: Transaction, name: Fact, value: string): Promise<void> {
     await upsertFact.run(tx, { name, value });
+  },
+  async delete(tx: Transaction, name: Fact): Promise<void> {
+    await deleteFact.run(tx, { name });
   },
 };
 

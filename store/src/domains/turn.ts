@@ -1,7 +1,8 @@
 import { type Kysely, sql } from 'kysely';
-import { type SessionEvent, Turn, type WorkStatus } from '#protocol';
-import { atMost, query, type Row } from '../query.ts';
+import { Turn, type WorkStatus } from '#protocol';
+import { query, type Row } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
+import { goalIsKept } from '../visibility.ts';
 
 export const turns = new RecordTable<Turn>('turns', 'turn', Turn);
 
@@ -13,6 +14,7 @@ const openByStatus = query((db: Kysely<{ turns: Row<Turn> }>) =>
     .select(({ fn }) => ['status', fn.countAll<number>().as('count')])
     .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
     .where('source', 'is', null)
+    .where(goalIsKept('turns.goalId'))
     .groupBy('status'),
 );
 
@@ -22,28 +24,12 @@ export async function countOpenTurns({ tx }: Access): Promise<{ running: number;
   return { running: of('running'), waiting: of('waiting') };
 }
 
-type WithEvents = { turns: Row<Turn>; sessionEvents: Row<SessionEvent> };
-
-/** Each running turn, with the time of the goal's latest event, which is all that its agent has to show. */
-export const runningTurns = query((db: Kysely<WithEvents>) =>
+/** Those below the highest, which is all that the index holds. */
+export const trustsOfGoal = query((db: Kysely<{ turns: Row<Turn> }>, { goalId }: { goalId: string }) =>
   db
     .selectFrom('turns')
-    .select((eb) => [
-      'id',
-      'goalId',
-      eb
-        .selectFrom('sessionEvents')
-        .select('sessionEvents.createdAt')
-        .whereRef('sessionEvents.goalId', '=', 'turns.goalId')
-        .orderBy('sessionEvents.seq', 'desc')
-        .limit(atMost(1))
-        .as('heardAt'),
-    ])
-    .where('status', 'in', [sql.lit<WorkStatus>('running'), sql.lit<WorkStatus>('waiting')])
-    .where('source', 'is', null)
-    .where('status', '=', sql.lit<WorkStatus>('running')),
-);
-
-export const trustsOfGoal = query((db: Kysely<WithEvents>, { goalId }: { goalId: string }) =>
-  db.selectFrom('turns').select('trust').where('goalId', '=', goalId),
+    .select('trust')
+    .distinct()
+    .where('goalId', '=', goalId)
+    .where('trust', '<>', sql.lit('trusted-operator')),
 );

@@ -7,6 +7,7 @@ import { Columns } from '../columns.ts';
 import { type AnyTables, query } from '../query.ts';
 import type { Access } from '../record-table.ts';
 import type { Transaction } from '../transaction.ts';
+import { goalIsKept } from '../visibility.ts';
 import { RunState, workflowEvents, workflowRuns } from './workflow.ts';
 import { type StepPlace, type StepState, workflowSteps } from './workflow-step.ts';
 
@@ -30,7 +31,7 @@ interface Line {
 
 const REFILL = 16;
 
-const columns = new Columns<RunState>(RunState);
+const columns = new Columns<RunState>('workflowRuns', RunState);
 
 const selectRun = query((db: Kysely<AnyTables>, args: [id: string]) => {
   const rowsOf = (table: string): ReturnType<typeof db.selectFrom<string>> =>
@@ -42,7 +43,8 @@ const selectRun = query((db: Kysely<AnyTables>, args: [id: string]) => {
   return db
     .selectFrom('workflowRuns')
     .select([...columns.names, lastSeq.as('lastSeq'), dueFrom.as('dueFrom')])
-    .where('id', '=', args[0]);
+    .where('id', '=', args[0])
+    .where(goalIsKept('workflowRuns.goalId'));
 });
 
 /** Announced when a step of the scope can be started sooner than was known. */
@@ -102,7 +104,12 @@ export const heldRuns = {
     return run;
   },
 
-  /** False is certain. */
+  async withdraw(tx: Transaction, runId: string): Promise<void> {
+    await workflowSteps.withdraw.run(tx, { runId });
+    tx.known.clear();
+  },
+
+  /** False means that no step is due. True means that a query has to check. */
   mayBeDue(tx: Transaction, id: string, now: string): boolean {
     const dueFrom = heldOf(tx, id)?.dueFrom;
     return dueFrom === undefined || (dueFrom !== null && dueFrom <= now);

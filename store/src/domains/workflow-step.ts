@@ -45,7 +45,7 @@ type Select = SelectQueryBuilder<Tables, 'workflowSteps', object>;
 type Narrow<Args> = (select: Select, args: Args, db: Db) => Select;
 type Finder<Args> = (tx: Transaction, args: Args) => Promise<StepState[]>;
 
-const columns = new Columns<StepState>(StepState);
+const columns = new Columns<StepState>('workflowSteps', StepState, { key: ['workflowRunId', 'position'] });
 const FIXED = new Set(['workflowRunId', 'position', 'key', 'kind', 'channel']);
 
 const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
@@ -132,10 +132,11 @@ const tally = query((db: Db, args: At) => {
 const claimableCapabilities = query((db: Db, { now }: At) =>
   db
     .selectFrom('workflowSteps')
-    .select('workflowRunId')
+    .select(({ fn }) => ['workflowRunId as id', fn.max('claimableAt').as('newestAt')])
     .where('kind', '=', 'capability')
     .where('claimableAt', '<=', now)
-    .orderBy('claimableAt'),
+    .groupBy('workflowRunId')
+    .orderBy(({ fn }) => fn.min('claimableAt')),
 );
 
 export interface OpenSteps {
@@ -182,17 +183,20 @@ export const workflowSteps = {
   nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) =>
     firstBy(select.where('kind', '=', args.kind), 'dueAt'),
   ),
-  open: finder<Open & At>((select, args, db) => ofLiveRuns(open(select, args), db, args)),
+  /** Those that got their status after this time, which only a clock that has gone back can make true. */
+  changedAfter: finder<{ time: string } & Limited>((select, args) =>
+    select.where('since', '>', args.time).limit(atMost(args.limit)),
+  ),
+  /** Keeps a run that cannot be loaded from standing at the head of every queue. */
+  withdraw: query((db: Db, { runId }: InRun) =>
+    db.updateTable('workflowSteps').set({ claimableAt: null }).where('workflowRunId', '=', runId),
+  ),
   overdue: finder<Pick<Open, 'kind'> & At & Limited>((select, args) =>
     overdue(select, args).orderBy('dueAt').limit(atMost(args.limit)),
   ),
 
   /** The runs with a capability step that can start, the longest waiting first. */
-  async runsWithWork(tx: Transaction, now: string): Promise<string[]> {
-    return [
-      ...new Set((await claimableCapabilities.rows(tx, { now })).map(({ workflowRunId }) => workflowRunId)),
-    ];
-  },
+  runsWithWork: claimableCapabilities,
 
   async tally(tx: Transaction, now: string): Promise<OpenSteps> {
     const [row] = await tally.rows(tx, { now });

@@ -1,6 +1,7 @@
 import type { Kysely } from 'kysely';
 import * as Type from 'typebox';
 import { FreeForm, Nullable, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
+import { parseStored } from '../failures.ts';
 import { LogTable } from '../log-table.ts';
 import { atMost, query, type Row } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
@@ -21,6 +22,8 @@ export const RunState = Type.Object({
   active: Type.Integer(),
   /** Fixed at the start, so that its steps work in one folder whichever process runs them. */
   root: Type.String(),
+  /** Its goal is not active, so its steps have been taken out of the queues. */
+  goalInactive: Type.Boolean(),
 });
 export type RunState = Type.Static<typeof RunState>;
 
@@ -100,10 +103,16 @@ export const workflowValues = {
     if (text !== 'null') insertValue.sendRow(tx, [runId, stepKey, text]);
     keep(tx, runId, stepKey, text);
   },
-  async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
+  async text(tx: Transaction, runId: string, stepKey: string): Promise<string> {
     const text =
       tx.known.get(knownAs(runId, stepKey)) ?? (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
-    return text === undefined ? null : JSON.parse(text as string);
+    return (text as string | undefined) ?? 'null';
+  },
+  parse(text: string, runId: string, stepKey: string): unknown {
+    return parseStored(text, 'workflowValues', `${runId} ${stepKey}`, 'value');
+  },
+  async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
+    return workflowValues.parse(await workflowValues.text(tx, runId, stepKey), runId, stepKey);
   },
   async fetch(tx: Transaction, places: readonly ValuePlace[]): Promise<void> {
     for (const row of await selectSmallValue.tuplesForEach(tx, places))

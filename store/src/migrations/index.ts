@@ -5,6 +5,7 @@ import { telemetry } from './004-telemetry.ts';
 import { targetsAndTools } from './005-targets-and-tools.ts';
 import { triggers } from './006-triggers.ts';
 import { steering } from './007-steering.ts';
+import { longWork } from './008-long-work.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -16,6 +17,7 @@ export const migrations: readonly Migration[] = [
   targetsAndTools,
   triggers,
   steering,
+  longWork,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

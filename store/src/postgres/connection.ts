@@ -5,7 +5,7 @@ import type { Connection } from '../driver.ts';
 import { tooNew } from '../failures.ts';
 import { forEach, joined, type Write } from './batches.ts';
 import type { CommitMarks } from './commit-marks.ts';
-import { encodeText, kyselyOn, search } from './dialect.ts';
+import { encodeText, kyselyOn, searchIndex } from './dialect.ts';
 import { isAway, lostDuringCommit } from './failures.ts';
 import { disconnect, WRITE_LOCK } from './open-client.ts';
 
@@ -42,10 +42,11 @@ export interface Shared {
 
 export class PostgresConnection implements Connection {
   readonly builder = builder;
-  readonly search = search;
+  readonly searchIndex = searchIndex;
   readonly known = new Map<string, unknown>();
   fault: unknown;
   lost = false;
+  wrote = false;
   readonly #client: Client;
   readonly #shared: Shared;
   readonly #names = new Map<string, string>();
@@ -56,7 +57,6 @@ export class PostgresConnection implements Connection {
   /** Writes that nobody waits for, kept back so that they can go out together. */
   #held: Write[] = [];
   readonly #levels: Level[] = [];
-  #wrote = false;
   #begunAtMs = 0;
   #open = false;
   #pid = 0;
@@ -79,7 +79,7 @@ export class PostgresConnection implements Connection {
   async begin(write: boolean): Promise<void> {
     this.fault = undefined;
     this.known.clear();
-    [this.#wrote, this.#open] = [false, true];
+    [this.wrote, this.#open] = [false, true];
     const results = (await this.#noting(
       this.#client.query(write ? BEGIN_WRITE : BEGIN_READ),
     )) as unknown as QueryResult[];
@@ -92,7 +92,7 @@ export class PostgresConnection implements Connection {
 
   async commit(): Promise<void> {
     const topics = this.#announced;
-    const marked = this.#wrote;
+    const marked = this.wrote;
     if (marked) for (const { sql, parameters } of this.#shared.marks.next()) this.send(sql, parameters);
     const notice = topics === 'all' ? '' : JSON.stringify([...topics]);
     if (notice !== '[]')
@@ -139,7 +139,7 @@ export class PostgresConnection implements Connection {
   }
 
   async run(sql: string, parameters: readonly unknown[]): Promise<number> {
-    this.#wrote = true;
+    this.wrote = true;
     return (await this.#afterHeld(true, () => this.#query(sql, parameters))).rowCount ?? 0;
   }
 
@@ -192,7 +192,7 @@ export class PostgresConnection implements Connection {
   #hold(write: Write): void {
     this.#requireOpen();
     this.#held.push(write);
-    this.#wrote = true;
+    this.wrote = true;
   }
 
   /** Sends what is held, and in the same packet what `last` sends. */

@@ -1,6 +1,7 @@
 /** How Holon's one set of migrations and queries is spelled for PostgreSQL. */
 import {
   type ColumnDefinitionNode,
+  type CompiledQuery,
   type DataTypeNode,
   type Driver,
   DummyDriver,
@@ -10,9 +11,9 @@ import {
   PostgresQueryCompiler,
   sql,
 } from 'kysely';
-import type { Search } from '../domains/recall.ts';
+import type { SearchIndex, Wanted } from '../domains/recall.ts';
 import type { Dialect } from '../driver.ts';
-import { atMost, query } from '../query.ts';
+import { goalIsKept } from '../visibility.ts';
 
 /** SQLite's integers have 64 bits, and its texts compare by their bytes. */
 const TYPES: Readonly<Record<string, string>> = {
@@ -68,17 +69,23 @@ export const postgresDialect: Dialect = {
 
 type Db = Kysely<{ recallEntries: { goalId: string; eventSeq: number; kind: string } }>;
 
-const hits = query((db: Db, { words, goalId, limit }: Parameters<Search>[1]) => {
-  const wanted = sql`plainto_tsquery('english', ${words})`;
+export function searchStatement({ words, goalId, limit }: Wanted): CompiledQuery {
+  const wanted = sql`plainto_tsquery('english', ${words.join(' ')})`;
   const snippet = sql<string>`ts_headline('english', "text" collate "default", ${wanted}, 'StartSel="", StopSel="", MaxWords=32')`;
-  return db
+  return (kyselyOn() as Db)
     .selectFrom('recallEntries')
     .select(['goalId', 'eventSeq as seq', 'kind', snippet.as('snippet')])
     .where(sql<boolean>`${document} @@ ${wanted}`)
-    .where(sql<boolean>`"goalId" = coalesce(${goalId}, "goalId")`)
+    .where(goalIsKept('recallEntries.goalId'))
+    .$if(goalId !== null, (select) => select.where('goalId', '=', goalId))
     .orderBy(sql`ts_rank(${document}, ${wanted})`, 'desc')
-    .limit(atMost(limit));
-});
+    .limit(limit)
+    .compile();
+}
 
-export const search: Search = (tx, wanted) =>
-  hits.rows(tx, { ...wanted, words: wanted.words.replaceAll('\0', ' ') });
+/** The server clears its own index when it vacuums. */
+export const searchIndex: SearchIndex = {
+  prefersBulk: () => false,
+  remove: (_tx, _bulk, deleteEntries) => deleteEntries(),
+  merge: async () => false,
+};

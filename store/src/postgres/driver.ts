@@ -2,10 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'pg';
 import { HolonError } from '#protocol';
 import { Changes } from '../changes.ts';
+import type { Hit, Wanted } from '../domains/recall.ts';
 import type { Driver, OpenOptions } from '../driver.ts';
+import { databaseNotReady } from '../failures.ts';
 import { describeLocation } from '../location.ts';
 import { CommitMarks } from './commit-marks.ts';
 import { PostgresConnection } from './connection.ts';
+import { searchStatement } from './dialect.ts';
 import { cannotConnect, isAway, isLockTimeout, lostBeforeCommit, serverFailure } from './failures.ts';
 import { disconnect, openClient, WRITE_LOCK } from './open-client.ts';
 
@@ -38,6 +41,16 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
     return undefined;
   }
 
+  /** Searches take turns, so that a burst of them uses one connection at a time. */
+  let searching: Promise<unknown> = Promise.resolve();
+
+  async function search(wanted: Wanted): Promise<Hit[]> {
+    const client = await openClient(url, { ...options, create: false });
+    if (client === undefined) throw databaseNotReady();
+    const { sql, parameters } = searchStatement(wanted);
+    return (await client.query(sql, [...parameters]).finally(() => disconnect(client))).rows;
+  }
+
   const shared = {
     path,
     formatVersion: options.migrations.length,
@@ -63,6 +76,11 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
         await sleep(RECONNECT_PAUSE_MS);
         throw error;
       }
+    },
+    search(wanted) {
+      const hits = searching.then(() => search(wanted));
+      searching = hits.catch(() => {});
+      return hits;
     },
     isPassing,
     failure: (error) =>

@@ -1,4 +1,5 @@
 import { HolonError } from '#protocol';
+import { databaseBusy } from '../failures.ts';
 
 const codeOf = (error: unknown): string =>
   String((error as { code?: string | number } | undefined)?.code ?? '');
@@ -53,10 +54,7 @@ const causes: readonly [code: RegExp, what: string, fix: string][] = [
 export function serverFailure(error: unknown, path: string): HolonError | undefined {
   const code = codeOf(error);
   if (/^(57014|40P01|40001)/.test(code))
-    return new HolonError(
-      'busy',
-      `The server cancelled the call (${code}), and nothing was applied: ${path}`,
-    );
+    return databaseBusy(`The server cancelled the call (${code}), and nothing was applied: ${path}`);
   const [, what, fix] = causes.find(([pattern]) => pattern.test(code)) ?? [];
   return what === undefined
     ? undefined
@@ -92,7 +90,7 @@ export function copyCutOff(error: unknown, path: string): HolonError {
 }
 
 export function lostBeforeCommit(path: string): HolonError {
-  return new HolonError('busy', `The connection to the database was lost, and nothing was applied: ${path}`);
+  return databaseBusy(`The connection to the database was lost, and nothing was applied: ${path}`);
 }
 
 export function lostDuringCommit(path: string): HolonError {
@@ -101,6 +99,7 @@ export function lostDuringCommit(path: string): HolonError {
     `The connection to the database was lost during a commit: ${path}`,
     {
       fix: 'The write may have been applied. Repeat it with the same operationId to be sure.',
+      details: { scope: 'database' },
     },
   );
 }

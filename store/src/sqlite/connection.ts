@@ -4,12 +4,14 @@ import type { Awaitable } from '#protocol';
 import { Changes, type Watch } from '../changes.ts';
 import type { Connection } from '../driver.ts';
 import { tooNew } from '../failures.ts';
+import { NEEDS_WRITE_LOCK } from '../queue.ts';
 import { storageFailure } from './failures.ts';
+import { FileGuard } from './file-guard.ts';
 import type { Sqlite } from './native.ts';
 import { Scrubber } from './scrubber.ts';
-import { search } from './search.ts';
+import { searchIndex } from './search.ts';
 
-const builder = new Kysely<unknown>({
+export const builder = new Kysely<unknown>({
   dialect: {
     createAdapter: () => new SqliteAdapter(),
     createDriver: () => new DummyDriver(),
@@ -20,7 +22,7 @@ const builder = new Kysely<unknown>({
 
 export class SqliteConnection implements Connection {
   readonly builder = builder;
-  readonly search = search;
+  readonly searchIndex = searchIndex;
   readonly lost = false;
   readonly known = new Map<string, unknown>();
   readonly #db: Sqlite;
@@ -34,7 +36,10 @@ export class SqliteConnection implements Connection {
   #afterCommit: (() => void)[] = [];
   readonly #userVersion: Statement<unknown[]>;
   readonly #scrubber: Scrubber;
+  readonly #files: FileGuard | undefined;
+  #writing = false;
   #changedRows = 0;
+  #changedRowsAtBegin = 0;
   #fault: unknown;
   #deleted = false;
   #dataVersion: unknown;
@@ -43,6 +48,7 @@ export class SqliteConnection implements Connection {
     this.#db = db;
     this.#userVersion = db.prepare('PRAGMA user_version').pluck();
     this.#scrubber = new Scrubber(db);
+    this.#files = db.memory ? undefined : new FileGuard(db);
     this.#formatVersion = formatVersion;
   }
 
@@ -50,9 +56,16 @@ export class SqliteConnection implements Connection {
     return this.#fault;
   }
 
+  get wrote(): boolean {
+    return this.#changedRows > this.#changedRowsAtBegin;
+  }
+
   /** A write takes the lock now: one that read first would fail at once if another got in between. */
   begin(write: boolean): void {
     this.#fault = undefined;
+    this.#writing = write;
+    this.#changedRowsAtBegin = this.#changedRows;
+    if (write) this.#files?.check();
     this.#statement(write ? 'BEGIN IMMEDIATE' : 'BEGIN').run();
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#userVersion.get() as number;
@@ -67,6 +80,7 @@ export class SqliteConnection implements Connection {
     if (this.#afterCommit.length > 0) for (const action of this.#afterCommit.splice(0)) action();
     if (this.#deleted) this.#scrubber.afterDelete();
     this.#deleted = false;
+    if (this.#writing) this.#noteCheckpoint();
     if (this.#announced.size === 0) return;
     for (const topic of this.#announced) this.#changes.wake(topic);
     this.#announced.clear();
@@ -81,7 +95,13 @@ export class SqliteConnection implements Connection {
 
   close(): void {
     this.#changes.close();
-    this.#scrubber.beforeClose();
+    try {
+      this.#files?.check();
+      // A process that has only read may have promised never to write.
+      if (this.#changedRows > 0) this.#scrubber.beforeClose();
+    } catch {
+      // Whatever is at that path now is not this connection's to rewrite.
+    }
     this.#db.close();
   }
 
@@ -110,6 +130,10 @@ export class SqliteConnection implements Connection {
   run(sql: string, parameters: readonly unknown[]): number {
     // Outside a transaction, a statement would commit by itself.
     if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
+    if (!this.#writing) {
+      this.known.clear();
+      throw NEEDS_WRITE_LOCK;
+    }
     try {
       const statement = this.#statement(sql);
       const { changes } = statement.run(parameters);
@@ -128,6 +152,14 @@ export class SqliteConnection implements Connection {
 
   sendRow(sql: string, parameters: readonly unknown[]): void {
     this.run(sql, parameters);
+  }
+
+  #noteCheckpoint(): void {
+    try {
+      this.#files?.afterCommit();
+    } catch {
+      // The commit stands whatever has happened to the files since. The next write checks them again.
+    }
   }
 
   #noted(error: unknown): unknown {
@@ -185,6 +217,7 @@ export class SqliteConnection implements Connection {
   }
 
   scrubAfterCommit(): void {
+    this.run(Scrubber.MARK_DUE, []);
     this.afterCommit(() => (this.#deleted = true));
   }
 

@@ -29,7 +29,7 @@ export function storageFailure(error: unknown, path: string): HolonError | undef
   if (what === undefined) return undefined;
   return new HolonError('storage_failed', `${what} (${code}): ${path}`, {
     fix,
-    details: { code },
+    details: code.startsWith('SQLITE_CORRUPT') ? { code, lasting: true } : { code },
     cause: error,
   });
 }

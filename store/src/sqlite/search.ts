@@ -1,7 +1,9 @@
-import { type Kysely, sql } from 'kysely';
-import type { Search } from '../domains/recall.ts';
+import { type CompiledQuery, type Kysely, sql } from 'kysely';
+import type { Awaitable } from '#protocol';
+import type { SearchIndex, Wanted } from '../domains/recall.ts';
 import type { Dialect } from '../driver.ts';
-import { atMost, query } from '../query.ts';
+import type { Transaction } from '../transaction.ts';
+import { goalIsKept } from '../visibility.ts';
 
 export const sqliteDialect: Dialect = {
   async createSearchIndex(db) {
@@ -23,8 +25,10 @@ type Db = Kysely<{
   recallIndex: { rowid: number; rank: number };
 }>;
 
-const hits = query((db: Db, { words, goalId, limit }: Parameters<Search>[1]) =>
-  db
+/** Each word is quoted, so that nothing in a user's query is read as FTS5 syntax. */
+export function searchStatement(builder: Kysely<unknown>, { words, goalId, limit }: Wanted): CompiledQuery {
+  const phrases = words.map((word) => `"${word.replaceAll('"', '""')}"`).join(' ') || '""';
+  return (builder as Db)
     .selectFrom('recallIndex')
     .innerJoin('recallEntries', 'recallEntries.seq', 'recallIndex.rowid')
     .select([
@@ -33,14 +37,40 @@ const hits = query((db: Db, { words, goalId, limit }: Parameters<Search>[1]) =>
       'kind',
       sql<string>`snippet("recallIndex", 0, '', '', '…', 32)`.as('snippet'),
     ])
-    .where(sql<boolean>`"recallIndex" match ${words}`)
-    .where(sql<boolean>`"goalId" = coalesce(${goalId}, "goalId")`)
+    .where(sql<boolean>`"recallIndex" match ${phrases}`)
+    .where(goalIsKept('recallEntries.goalId'))
+    .$if(goalId !== null, (select) => select.where('goalId', '=', goalId))
     .orderBy('rank')
-    .limit(atMost(limit)),
-);
+    .limit(limit)
+    .compile();
+}
 
-/** Each word is quoted, so that nothing in a user's query is read as FTS5 syntax. */
-export const search: Search = (tx, wanted) => {
-  const words = (wanted.words.match(/[^\s\0]+/g) ?? ['']).map((word) => `"${word.replaceAll('"', '""')}"`);
-  return hits.rows(tx, { ...wanted, words: words.join(' ') });
+/** About a megabyte of the index. */
+const MERGE_PAGES = 250;
+
+const command = (tx: Transaction, name: string, value: number): Awaitable<number> =>
+  tx.run(`insert into "recallIndex" ("recallIndex", rank) values (?, cast(? as integer))`, [name, value]);
+
+/**
+ * A secure delete rewrites the index for each word, at about a hundred times the cost of merging an entry.
+ * A plain delete only marks the entry, and its words stay until the whole index has been merged.
+ */
+export const searchIndex: SearchIndex = {
+  prefersBulk: (removed, total) => removed * 100 > total,
+  async remove(tx, bulk, deleteEntries) {
+    if (bulk) await command(tx, 'secure-delete', 0);
+    const deleted = await deleteEntries();
+    // Otherwise the work would be put off until the commit, where no slice can count it.
+    await tx.run(`insert into "recallIndex" ("recallIndex") values ('flush')`, []);
+    if (bulk) await command(tx, 'secure-delete', 1);
+    return deleted;
+  },
+  async merge(tx, first) {
+    const changes = async (): Promise<number> =>
+      (await tx.tuples('select total_changes()', []))[0]?.[0] as number;
+    const before = await changes();
+    // A negative count starts a merge of all segments, and a positive one carries it on.
+    await command(tx, 'merge', first ? -MERGE_PAGES : MERGE_PAGES);
+    return (await changes()) - before > 1;
+  },
 };

@@ -1,4 +1,4 @@
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { HolonError, type HolonMethods } from '#protocol';
 import { type Endpoint, formatAddress, parseUrl } from '../address.ts';
 import { KEEP_ALIVE_MS } from '../tcp.ts';
@@ -27,17 +27,29 @@ export async function connectClient<Table = HolonMethods>(options: ConnectOption
   return openClient({ dial, greeting, reconnectMs, clientInfo, connectTimeoutMs });
 }
 
+/** In place of the resolver, which could answer with an address that is not loopback. */
+const bothLoopbacks: LookupFunction = (_name, _options, answer) =>
+  process.nextTick(answer, null, [
+    { address: '127.0.0.1', family: 4 },
+    { address: '::1', family: 6 },
+  ]);
+
 function socketTo(endpoint: Endpoint, url: string, ca: string | undefined): Socket {
   if (endpoint.scheme === 'unix') return connect(endpoint.path);
-  const { host, port } = endpoint;
   // The certificate has to be for the name that was asked for, and `localhost` has become an address by now.
-  const name = /^tls:\/\/localhost:/i.test(url) ? 'localhost' : host;
+  const isLocalhost = /^\w+:\/\/localhost:/i.test(url);
+  const host = isLocalhost ? 'localhost' : endpoint.host;
+  const options = {
+    host,
+    port: endpoint.port,
+    ...(isLocalhost && { lookup: bothLoopbacks, autoSelectFamily: true }),
+  };
   const socket =
     endpoint.scheme === 'tcp'
-      ? connect({ host, port })
+      ? connect(options)
       : process
           .getBuiltinModule('node:tls')
-          .connect({ host, port, ca, servername: isIP(name) ? undefined : name });
+          .connect({ ...options, ca, servername: isIP(host) ? undefined : host });
   return socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
 }
 

@@ -1,5 +1,4 @@
-import { spawn } from 'node:child_process';
-import { HolonError, type HolonMethods, packageFile } from '#protocol';
+import { HolonError, type HolonMethods, packageFile, startProcess } from '#protocol';
 import { type Client, type LocalClientOptions, openClient } from './client.ts';
 import type { Channel } from './link.ts';
 
@@ -36,7 +35,10 @@ export function spawnClient<Table = HolonMethods>(options: SpawnOptions = {}): P
 function spawnChannel({ db, command, args = [], cwd, env, onStderr }: SpawnOptions): Channel {
   const holon = command === undefined ? [packageFile('cli/dist/holon.cjs'), 'transport', 'stdio'] : [];
   const program = command ?? process.execPath;
-  const child = spawn(program, [...holon, ...args, ...(db === undefined ? [] : ['--db', db])], { cwd, env });
+  const child = startProcess(program, [...holon, ...args, ...(db === undefined ? [] : ['--db', db])], {
+    cwd,
+    env,
+  });
   const timers: NodeJS.Timeout[] = [];
   let gone = false;
   let stderr = '';

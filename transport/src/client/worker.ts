@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import {
   type Awaitable,
@@ -9,14 +10,16 @@ import {
   HolonError,
   type HolonMethods,
   invalidParam,
+  type JsonObject,
+  pacer,
   type ParamsOf,
   patiently,
 } from '#protocol';
 
 export interface WorkerOptions {
   /**
-   * Does a step. What it returns is the step's output, and what it throws fails the attempt. `signal`
-   * aborts when a renewal finds that the step is no longer this worker's.
+   * Does a step. What it returns is the step's output, and what it throws fails the attempt. An error's `kind`
+   * is kept, and one with `retriable: false` ends the retries. `signal` aborts when a renewal finds that the step is no longer this worker's.
    */
   readonly handler: (claim: Claim, context: { readonly signal: AbortSignal }) => Awaitable<unknown>;
   /** Left out, it takes steps from every queue. */
@@ -35,6 +38,7 @@ export interface WorkerOptions {
 type Holon = Pick<Caller<HolonMethods>, 'call'>;
 type Report = Omit<ParamsOf<HolonMethods['workflow-run/set-step-status']>, 'id' | 'stepKey' | 'claimToken'>;
 
+const STORAGE_RETRY_MS = 500;
 const UNFIT: ReadonlySet<string> = new Set(['invalid_params', 'invalid_request', 'frame_too_large']);
 /** Any other error would meet the next step too, and ends the worker. */
 const OF_ONE_STEP: ReadonlySet<string> = new Set([...UNFIT, 'stale_claim', 'not_found', 'invalid_state']);
@@ -84,21 +88,33 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     }
   }
 
+  /** The step cannot be done again to get its result back, so a database that is locked or full is waited for. */
+  async function deliver(claim: Claim, result: Report): Promise<unknown> {
+    for (; ; await sleep(STORAGE_RETRY_MS)) {
+      try {
+        return await patiently(() => send(claim, result));
+      } catch (error) {
+        if (stopping.aborted || !storageMayRecover(error)) throw error;
+      }
+    }
+  }
+
   async function report(claim: Claim, result: Report): Promise<void> {
     try {
-      await patiently(() => send(claim, result));
+      await deliver(claim, result);
     } catch (error) {
       if (!concernsOneStep(error)) throw error;
       onRefused(error, claim);
       // The step has done its work, and reporting a failure or nothing at all would get it repeated.
       if (UNFIT.has(error.kind) && result.status === 'succeeded')
-        await patiently(() => send(claim, { ...result, output: { omitted: error.message } })).catch(() => {});
+        await deliver(claim, { ...result, output: { omitted: error.message } }).catch(() => {});
     }
   }
 
   async function work(): Promise<void> {
     let reporting: Promise<void> | undefined;
     const wanted = { workerId, queue, leaseMs, waitMs: maxWaitMs / 2 };
+    const pace = pacer();
     while (!stopping.aborted) {
       // Sent right behind the report, so that the two share a commit.
       const claiming = patiently(() => holon.call('workflow-run/claim-step', wanted, { signal: stopping }));
@@ -109,6 +125,7 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
       await reporting;
       if (claim)
         reporting = report(claim, await attempt(claim)).catch((error: unknown) => broken.abort(error));
+      else if (!stopping.aborted) await pace(false);
     }
     await reporting;
   }
@@ -117,14 +134,26 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
   broken.signal.throwIfAborted();
 }
 
-function describe(thrown: unknown): string {
+function describe(thrown: unknown): JsonObject {
   const text =
     thrown instanceof Error
       ? thrown.message || thrown.name
       : typeof thrown === 'string'
         ? thrown
         : inspect(thrown);
-  return text.slice(0, 1000);
+  const { kind, retriable } = Object(thrown) as JsonObject;
+  return {
+    message: text.slice(0, 1000),
+    ...(typeof kind === 'string' && { kind }),
+    ...(retriable === false && { retriable }),
+  };
+}
+
+function storageMayRecover(error: unknown): boolean {
+  return (
+    error instanceof HolonError &&
+    (error.kind === 'busy' || (error.kind === 'storage_failed' && !error.details?.lasting))
+  );
 }
 
 function concernsOneStep(error: unknown): error is HolonError {

@@ -13,7 +13,8 @@ import {
 } from '#protocol';
 import { attempts, goals, planSteps, plans, runs } from '#store';
 import type { Context, DomainHandlers } from '../../context.ts';
-import { cancelApprovals, workTopic } from '../../execution/approvals.ts';
+import { wakeRuns } from '../../execution/announce.ts';
+import { cancelApprovals } from '../../execution/approvals.ts';
 import { checkTransition, requireState } from '../../states.ts';
 import { isOpen } from '../run/record.ts';
 import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
@@ -144,19 +145,19 @@ export async function readPlan(context: Context, id: string): Promise<PlanWithSt
 export async function setPlanStatus(context: Context, plan: Plan, status: Plan['status']): Promise<Plan> {
   if (status === 'superseded' || status === 'cancelled') {
     // Its runs can never go on, so nobody should be asked to approve their steps.
-    for (const run of await runs.all(context, { planId: plan.id }))
+    for (const run of await runs.pick(context, { planId: plan.id }, ['id', 'status']))
       if (isOpen(run)) await cancelApprovals(context, { runId: run.id });
   }
-  context.tx.announce(workTopic(plan.goalId));
+  await wakeRuns(context, plan.goalId, 'planId', plan.id);
   return plans.update(context, plan, { status, updatedAt: context.now });
 }
 
-export function setStepStatus(
+export async function setStepStatus(
   context: Context,
   step: PlanStep,
   status: PlanStep['status'],
 ): Promise<PlanStep> {
-  context.tx.announce(workTopic(step.goalId));
+  await wakeRuns(context, step.goalId, 'planId', step.planId);
   return planSteps.update(context, step, { status, updatedAt: context.now });
 }
 
@@ -164,6 +165,7 @@ export function setStepStatus(
 async function editPlan(context: Context, id: string): Promise<Plan> {
   const plan = await plans.read(context, id);
   requireState(plans.noun, plan, editable, 'Change it with plan/create-revision.');
+  await wakeRuns(context, plan.goalId, 'planId', id);
   return plans.update(context, plan, { version: plan.version + 1, updatedAt: context.now });
 }
 

@@ -3,7 +3,7 @@ import { DEFAULT_LEASE_MS } from '#protocol';
 import { type Attempt, attempts, runs } from '#store';
 import { isRepeatable } from '../../capabilities/catalog.ts';
 import type { Context } from '../../context.ts';
-import { workTopic } from '../../execution/approvals.ts';
+import { workTopic } from '../../execution/announce.ts';
 import type { Lease, Task } from '../../execution/step-executor.ts';
 import { later } from '../../utc.ts';
 

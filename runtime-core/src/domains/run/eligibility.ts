@@ -1,11 +1,11 @@
 import { clip, type PlanStep, type PlanWithSteps, quote, type Reason, type Run } from '#protocol';
 import { assumptions, goals, questions } from '#store';
 import { findCapability } from '../../capabilities/catalog.ts';
-import { issuesAgainst } from '../../capabilities/schemas.ts';
+import { CheckBudget, issuesAgainst } from '../../capabilities/schemas.ts';
 import type { Context } from '../../context.ts';
 import { replaceSecrets } from '../../execution/secrets.ts';
 
-/** Every reason at once, so that one round of fixes is enough. */
+/** Every reason at once, so that one round of fixes is enough. Of questions and assumptions, a page each. */
 export async function reasonsAgainst(
   context: Context,
   { goalId }: Run,
@@ -17,20 +17,23 @@ export async function reasonsAgainst(
   if (goal.status !== 'active') add('goal-not-active', `The goal is ${goal.status}.`);
   if (plan.status !== 'approved' && !(plan.status === 'draft' && goal.autoEndToEnd))
     add('plan-not-approved', `The plan is ${plan.status}, not approved.`);
-  for (const { id, text } of await questions.all(context, { goalId, status: 'open', blocking: true })) {
+  const open = await questions.list(context, { goalId, status: 'open', blocking: true }, {});
+  for (const { id, text } of open.items) {
     add('blocking-question-open', `The question ${id} is open: ${clip(text)}`);
   }
-  for (const { id, text } of await assumptions.all(context, { goalId, status: 'rejected' })) {
+  for (const { id, text } of (await assumptions.list(context, { goalId, status: 'rejected' }, {})).items) {
     add('assumption-rejected', `The assumption ${id} was rejected: ${clip(text)}`);
   }
+  const budget = new CheckBudget();
   for (const step of plan.steps)
-    reasons.push(...(step.status === 'pending' ? await stepReasons(context, step) : []));
+    reasons.push(...(step.status === 'pending' ? await stepReasons(context, step, budget) : []));
   return reasons;
 }
 
 async function stepReasons(
   context: Context,
   { key, capability: wanted, input }: PlanStep,
+  budget: CheckBudget,
 ): Promise<Reason[]> {
   if (wanted === null) return [];
   const reason = (kind: string, message: string): Reason => ({ kind, message: `Step ${key}: ${message}` });
@@ -49,7 +52,7 @@ async function stepReasons(
     ...unlisted.map((name) =>
       reason('secret-missing', `The secret ${quote(name)} is not listed in the user’s configuration.`),
     ),
-    ...issuesAgainst(capability.inputSchema, withStandIns)
+    ...issuesAgainst(capability.inputSchema, withStandIns, budget)
       .filter(({ path }) => !leadsToSecret(input, path))
       .map(({ path, message }) => reason('invalid-input', `input${path} ${message}.`)),
   ];

@@ -1,11 +1,12 @@
 import { cancelled, invalidParam, type Run, type RunMethods, type RunWithSteps } from '#protocol';
 import { evidence, goals, plans, runEvents, runs, workflowRuns } from '#store';
 import type { Context, DomainHandlers, Execution } from '../../context.ts';
-import { workTopic } from '../../execution/approvals.ts';
+import { wakeRuns, workTopic } from '../../execution/announce.ts';
 import { recordEvidence } from '../../execution/evidence.ts';
 import { settingOf } from '../../execution/invoke.ts';
 import { lowestTrust, policyToKeep } from '../../execution/policy.ts';
 import { briefly, perform } from '../../execution/step-executor.ts';
+import { readLog } from '../../read-log.ts';
 import { requireState } from '../../states.ts';
 import { changesBefore } from '../../wait.ts';
 import { readPlan } from '../plan/index.ts';
@@ -30,6 +31,7 @@ export const runHandlers: DomainHandlers<RunMethods> = {
       updatedAt: context.now,
     });
     await logRun(context, run, 'run-status', { status: 'queued', previousStatus: null });
+    await wakeRuns(context, goalId, 'id', id);
     return withSteps(context, run);
   },
 
@@ -69,12 +71,8 @@ export const runHandlers: DomainHandlers<RunMethods> = {
     return appendRunEvent(context, await runs.read(context, runId), { tier, kind, payload });
   },
 
-  async 'run-event/list'({ runId, tier, ...range }, context) {
-    await context.pin(runs, runId);
-    const page = await runEvents.read(context, runId, { tier }, range);
-    if (page.items.length === 0) context.waitFor(runEvents.topic(runId), { afterSeq: page.lastSeq });
-    return page;
-  },
+  'run-event/list': ({ runId, tier, ...range }, context) =>
+    readLog(context, { log: runEvents, owners: runs, id: runId, filter: { tier } }, range),
 
   async 'evidence/create'(params, context) {
     const { runId = null, workflowRunId = null, kind, summary, data = null } = params;
@@ -126,27 +124,21 @@ async function execute(
   const { signal, ending, stopping } = execution;
   if (signal.aborted) throw cancelled();
   const progress: Progress = { safe, tried: new Map(), first: true, stopping: false };
-  let finishStep: ((context: Context) => Promise<void>) | undefined;
   let waitUntil: number | undefined;
   for (; ; progress.first = false) {
-    // Queued together, so that recording one step and starting the next share a commit.
-    const [, next] = await Promise.all([
-      finishStep && execution.write(finishStep),
-      execution.write(async (context) => {
-        progress.stopping = signal.aborted || stopping.aborted;
-        const found = await advance(context, id, progress);
-        if ('task' in found) return found;
-        const watch =
-          waitMs > 0 && isOpen(found.run) ? context.tx.watch(workTopic(found.run.goalId)) : undefined;
-        return { run: await withSteps(context, found.run), watch };
-      }),
-    ]);
-    finishStep = undefined;
+    const next = await execution.writeIfNeeded(async (context) => {
+      progress.stopping = signal.aborted || stopping.aborted;
+      const found = await advance(context, id, progress);
+      if ('task' in found) return found;
+      const watch =
+        waitMs > 0 && isOpen(found.run) ? context.tx.watch(workTopic(found.run.goalId)) : undefined;
+      return { run: await withSteps(context, found.run), watch };
+    });
     if ('task' in next) {
       const { task, tentative } = next;
       const outcome = await perform(task, execution, leaseOn(task));
       if (tentative) progress.tried.set(task.id, outcome.error && briefly(outcome.error));
-      finishStep = (context) => conclude(context, task, outcome, tentative);
+      await execution.write((context) => conclude(context, task, outcome, tentative));
       waitUntil = undefined;
       continue;
     }

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject, Run, RunEvent, RunWithSteps } from '#protocol';
 import { planSteps, runEvents, runs } from '#store';
 import type { Context } from '../../context.ts';
-import { cancelApprovals, workTopic } from '../../execution/approvals.ts';
+import { workTopic } from '../../execution/announce.ts';
+import { cancelApprovals } from '../../execution/approvals.ts';
 
 export const openStatuses = ['queued', 'running', 'waiting'] as const;
 

@@ -13,12 +13,13 @@ import {
   type StepKind,
 } from '#protocol';
 import { replaceSecrets } from '../../execution/secrets.ts';
-import { findCycles } from '../../graph.ts';
+import { Ancestry, findCycles } from '../../graph.ts';
 import { toUtc } from '../../utc.ts';
 import { fill, sourceOf } from './template.ts';
 
 /** Enough for any definition that a person wrote, and few enough that the error stays a small frame. */
 const MAX_ISSUES = 100;
+const MAX_FAULTS = 10_000;
 const MAX_EXPLAINED_LENGTH = 1024 * 1024;
 
 type Step = Partial<StepDefinition>;
@@ -57,8 +58,7 @@ export function explainDefinition(params: unknown, error: HolonError): HolonErro
     }
     return usable;
   });
-  const known = new Set(unfit.map(([index, field]) => index + field));
-  const further = faultsOf(steps).filter(([index, field]) => !known.has(index + field));
+  const further = faultsOf(steps, new Set(unfit.map(([index]) => index)));
   const outside = error.issues?.filter(({ path }) => !path.startsWith('/steps/')) ?? [];
   return refusal(steps, [...unfit, ...further], outside);
 }
@@ -82,19 +82,26 @@ function refusal(steps: readonly Step[], faults: readonly Fault[], outside: read
   );
 }
 
-function faultsOf(steps: readonly Step[]): Fault[] {
+/** A step that the schema has refused is `unsure`: what it lacks may be just what was mistyped, which is one fault and not two. */
+function faultsOf(steps: readonly Step[], unsure: ReadonlySet<number> = new Set()): Fault[] {
   const faults: Fault[] = [];
   const dependencies = new Map<string, readonly string[]>();
   steps.forEach(({ key, dependsOn = [] }, index) => {
     if (key !== undefined && dependencies.has(key)) faults.push([index, '/key', 'is used twice']);
     else if (key !== undefined) dependencies.set(key, dependsOn);
   });
+  // A name that matches no step may be that of the step whose own key was refused.
+  const hasAllKeys = steps.every(({ key }) => key !== undefined);
+  const ancestry = new Ancestry(dependencies);
   steps.forEach((step, index) => {
-    const add = (field: string, message: string): number => faults.push([index, field, message]);
-    for (const other of step.dependsOn ?? [])
-      if (!dependencies.has(other)) add('/dependsOn', `names no step ${quote(other)}`);
-    checkFields(step, add);
-    checkInput(step, dependencies, add);
+    const add = (field: string, message: string): unknown =>
+      faults.length < MAX_FAULTS && faults.push([index, field, message]);
+    const unknown = (step.dependsOn ?? []).filter((other) => !dependencies.has(other));
+    if (hasAllKeys) for (const other of unknown) add('/dependsOn', `names no step ${quote(other)}`);
+    checkFields(step, add, unsure.has(index));
+    const dependsOn = (key: string): boolean =>
+      unsure.has(index) || unknown.length > 0 || ancestry.leadsTo(step.dependsOn ?? [], key);
+    checkInput(step, (key) => !hasAllKeys || dependencies.has(key), dependsOn, add);
   });
   for (const cycle of findCycles(dependencies, MAX_ISSUES))
     faults.push([
@@ -107,7 +114,7 @@ function faultsOf(steps: readonly Step[]): Fault[] {
 
 type Add = (field: string, message: string) => unknown;
 
-function checkFields(step: Step, add: Add): void {
+function checkFields(step: Step, add: Add, isUnsure: boolean): void {
   const { key: _key, kind, dependsOn: _dependsOn, ...own } = step;
   if (kind === undefined) return;
   const { required, optional } = FIELDS[kind];
@@ -115,6 +122,7 @@ function checkFields(step: Step, add: Add): void {
   for (const field of Object.keys(own))
     if (!allowed.includes(field))
       add(`/${field}`, `is not a field of kind ${kind} (it has: ${allowed.join(', ')})`);
+  if (isUnsure) return;
   if (required && step[required] === undefined) add(`/${required}`, `is required for kind ${kind}`);
   if (kind === 'wait-timer' && (step.durationMs === undefined) === (step.until === undefined))
     add('/durationMs', 'or until is required, but not both');
@@ -125,23 +133,22 @@ function checkFields(step: Step, add: Add): void {
   }
 }
 
-function checkInput(step: Step, dependencies: ReadonlyMap<string, readonly string[]>, add: Add): void {
-  let ancestors: Set<string> | undefined;
+function checkInput(
+  step: Step,
+  isStep: (key: string) => boolean,
+  dependsOn: (key: string) => boolean,
+  add: Add,
+): void {
   fill(step.input, (reference, at) => {
     const source = sourceOf(reference.$from);
     const field = `/input${at}/$from`;
     if (Object.keys(reference).length > 1) return add(field, 'must be the only field of its object');
     if (source === undefined) return add(field, 'must be a JSON Pointer into /input or /steps/KEY/output');
     if (source.stepKey === '') return undefined;
-    if (!dependencies.has(source.stepKey)) return add(field, `names no step ${quote(source.stepKey)}`);
-    if (ancestors === undefined) {
-      ancestors = new Set(step.dependsOn);
-      // A set's iterator also visits what is added on the way.
-      for (const key of ancestors) for (const earlier of dependencies.get(key) ?? []) ancestors.add(earlier);
-    }
+    if (!isStep(source.stepKey)) return add(field, `names no step ${quote(source.stepKey)}`);
+
     return (
-      ancestors.has(source.stepKey) ||
-      add(field, `names ${quote(source.stepKey)}, which it does not depend on`)
+      dependsOn(source.stepKey) || add(field, `names ${quote(source.stepKey)}, which it does not depend on`)
     );
   });
   if (step.kind !== 'external') return;

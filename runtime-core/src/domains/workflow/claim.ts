@@ -13,10 +13,11 @@ import { claimTopic, heldRuns, type Scope, type StepState } from '#store';
 import type { Context } from '../../context.ts';
 import { briefly } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
-import { Flow } from './flow.ts';
-import { isFinal, requireHolder, requireKind } from './machine.ts';
+import { cannotBeLoaded, Flow } from './flow.ts';
+import { checkValue, inputOf } from './input.ts';
+import { isFinal, isSuspended, requireHolder, requireKind } from './machine.ts';
 import { changedStep } from './present.ts';
-import { checkValue, finish, inputOf, openSteps } from './progress.ts';
+import { finish, openSteps } from './progress.ts';
 
 type Wanted = ParamsOf<WorkflowStepMethods['workflow-run/claim-step']>;
 type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
@@ -39,7 +40,7 @@ export function scopeOf(queue: string | undefined): Scope {
 async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | null> {
   const { tx, now } = context;
   const scope = scopeOf(wanted.queue);
-  for (;;) {
+  for (context.startSlice(); ; ) {
     const [next] = await heldRuns.nextSteps(tx, scope, 1);
     const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
     // A step that is ready stays so, even if the clock has stepped back since.
@@ -47,12 +48,30 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
       context.waitFor(claimTopic(scope), undefined, inMs);
       return null;
     }
-    // Its run may turn out to have timed out. Storing that takes the step out of the queue.
-    const claim = await Flow.change(context, next.workflowRunId, async (flow) =>
-      isFinal(flow.run) ? null : take(flow, await flow.stepAt(next.position, [next]), wanted),
-    );
+    context.goalIds.length = 0;
+    const claim = await takeFromRun(context, next, wanted);
     if (claim) return claim;
+    if (context.hasTime()) continue;
+    // Whoever waits looks again at once, after the other callers have had their turn.
+    context.waitFor(claimTopic(scope), undefined, 0);
+    return null;
   }
+}
+
+/** The run may turn out to have timed out, or its goal to have stopped. Storing that takes its steps out of the queue. */
+async function takeFromRun(context: Context, step: StepState, wanted: Wanted): Promise<Claim | null> {
+  let flow: Flow;
+  try {
+    flow = await Flow.loadToChange(context, step.workflowRunId);
+  } catch (error) {
+    if (!cannotBeLoaded(error)) throw error;
+    await heldRuns.withdraw(context.tx, step.workflowRunId);
+    return null;
+  }
+  const canStart = !isFinal(flow.run) && !isSuspended(flow.run);
+  const claim = canStart ? await take(flow, await flow.stepAt(step.position, [step]), wanted) : null;
+  await flow.save();
+  return claim;
 }
 
 async function fromRun(flow: Flow, wanted: Wanted): Promise<Claim | null> {
@@ -61,7 +80,7 @@ async function fromRun(flow: Flow, wanted: Wanted): Promise<Claim | null> {
   if (named && isFinal(named))
     requireState('step', { id: named.key, status: named.status }, ['ready'], 'It never runs again.');
   if (isFinal(flow.run)) return null;
-  if (flow.run.status !== 'paused') {
+  if (!isSuspended(flow.run)) {
     for await (const step of named ? [named] : openSteps(flow, 'ready', 'external'))
       if (step.status === 'ready' && (wanted.queue ?? step.channel) === step.channel)
         return take(flow, step, wanted);
@@ -84,7 +103,7 @@ async function take(
     leaseMs,
     idempotent,
   });
-  const { input } = await inputOf(flow, step);
+  const input = (await inputOf(flow, step)).copy();
   const leaseExpiresAt = dueAt as string;
   return {
     workflowRunId: flow.run.id,
@@ -109,7 +128,12 @@ export function setStepStatus(report: Report, context: Context): Promise<Changed
     if (!isFinal(step)) {
       if (status === 'succeeded') await finish(flow, step, output);
       else if (status === 'running') await flow.signal(step, { cause: 'renewed', leaseMs });
-      else await flow.signal(step, { cause: 'attempt-failed', error: reasonOf(report.error) });
+      else
+        await flow.signal(step, {
+          cause: 'attempt-failed',
+          error: reasonOf(report.error),
+          retriable: typeof report.error !== 'object' || report.error.retriable !== false,
+        });
     }
     // A renewal logs nothing, yet may end the lease sooner than the run's watchers expect.
     if (leaseMs !== undefined) context.tx.announce(flow.topic);

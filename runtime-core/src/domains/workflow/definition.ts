@@ -1,17 +1,24 @@
-import { HolonError, quote, type StepDefinition, type WorkflowDefinitionMethods } from '#protocol';
+import { HolonError, quote, type StepDefinition, wireBytes, type WorkflowDefinitionMethods } from '#protocol';
 import { bridgeBindings, targets, workflowDefinitions } from '#store';
-import type { Context, DomainHandlers, Services } from '../../context.ts';
+import { RowCache } from '../../bounded-cache.ts';
+import type { Context, DomainHandlers } from '../../context.ts';
 import { canonicalJson, sha256 } from '../../sha256.ts';
 import { toInstant } from '../../utc.ts';
 import { checkDefinition, type Fault } from './check-definition.ts';
+import { inputFaults } from './check-inputs.ts';
 import { fill, type Source, sourceOf } from './template.ts';
 
 const DEFAULT_BACKOFF_MS = 1000;
-const CACHED_GRAPHS = 128;
+/** By the size of their definitions, each of which counts as at least `MIN_GRAPH_BYTES`. */
+const CACHED_GRAPH_BYTES = 8 * 1024 * 1024;
+const MIN_GRAPH_BYTES = 8 * 1024;
 
 export const workflowDefinitionHandlers: DomainHandlers<WorkflowDefinitionMethods> = {
   async 'workflow-definition/create'(params, context) {
-    checkDefinition(params.steps, await checkTargets(params.steps, context));
+    checkDefinition(params.steps, [
+      ...(await checkTargets(params.steps, context)),
+      ...inputFaults(params.steps, context.services),
+    ]);
     const { name } = params;
     const steps = params.steps.map(normalized);
     const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
@@ -77,11 +84,13 @@ export class Graph {
   /** For each step, the positions of those that depend on it. */
   readonly dependents: readonly (readonly number[])[];
   readonly positions: ReadonlyMap<string, number>;
+  readonly bytes: number;
   readonly #sources = new Map<number, readonly string[]>();
 
   constructor(name: string, steps: readonly StepDefinition[]) {
     this.name = name;
     this.steps = steps;
+    this.bytes = wireBytes(steps);
     this.positions = new Map(steps.map(({ key }, position) => [key, position]));
     const dependents = steps.map((): number[] => []);
     steps.forEach(({ dependsOn = [] }, position) => {
@@ -115,20 +124,14 @@ export class Graph {
   }
 }
 
-const caches = new WeakMap<Services, Map<string, Graph>>();
+const graphs = new RowCache<Graph>('graphs', CACHED_GRAPH_BYTES);
 
 /** Safe to remember across processes, because a definition is never changed or deleted. */
 export async function graphOf(context: Context, id: string): Promise<Graph> {
-  const { services, tx } = context;
-  const cached = caches.get(services)?.get(id) ?? (tx.known.get(`graph/${id}`) as Graph | undefined);
+  const cached = graphs.get(context, id);
   if (cached) return cached;
   const { name, steps } = await workflowDefinitions.read(context, id);
   const graph = new Graph(name, steps);
-  tx.known.set(`graph/${id}`, graph);
-  tx.afterCommit(() => {
-    const cache = caches.get(services) ?? new Map<string, Graph>();
-    if (cache.size >= CACHED_GRAPHS) cache.delete(cache.keys().next().value as string);
-    caches.set(services, cache.set(id, graph));
-  });
+  graphs.set(context, id, graph, Math.max(graph.bytes, MIN_GRAPH_BYTES));
   return graph;
 }

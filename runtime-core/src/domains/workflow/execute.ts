@@ -17,9 +17,10 @@ import {
 } from '../../execution/step-executor.ts';
 import { changesBefore } from '../../wait.ts';
 import { Flow } from './flow.ts';
-import { isFinal } from './machine.ts';
+import { inputOf } from './input.ts';
+import { isFinal, isSuspended } from './machine.ts';
 import { withSteps } from './present.ts';
-import { finish, inputOf, openSteps } from './progress.ts';
+import { finish, openSteps } from './progress.ts';
 import { requireOpen } from './run.ts';
 import { asExecuted, capabilityOf, targetHolds } from './step-approval.ts';
 
@@ -64,7 +65,7 @@ export async function execute(order: Order, execution: Execution): Promise<Workf
     for (let first = true; ; first = false) {
       const stepEnded = new Promise<void>((resolve) => (oneEnded = resolve));
       const busy = inFlight.size;
-      const round = await execution.write(
+      const round = await execution.writeIfNeeded(
         (context): Promise<Round> =>
           Flow.change(context, id, async (flow) => {
             if (first && flow.run.status !== 'succeeded') requireOpen(flow);
@@ -76,6 +77,7 @@ export async function execute(order: Order, execution: Execution): Promise<Workf
           }),
       );
       for (const task of round.started) {
+        if (task.dryRun) rehearsed.add(task.key);
         const flight: Promise<void> = carryOut(task)
           .catch((error: unknown) => void faults.push(error))
           .finally(() => (inFlight.delete(flight), oneEnded()));
@@ -112,10 +114,10 @@ async function startReady(
   flow: Flow,
   order: Order,
   room: number,
-  rehearsed: Set<string>,
+  rehearsed: ReadonlySet<string>,
 ): Promise<Started[]> {
   const started: Started[] = [];
-  if (room === 0 || flow.run.status !== 'running') return started;
+  if (room === 0 || flow.run.status !== 'running' || isSuspended(flow.run)) return started;
   flow.consume((await settingOf(flow.context, flow.run.goalId ?? undefined)).trust);
   const cleared: [StepState, Task][] = [];
   for await (const step of openSteps(flow, 'ready', 'capability')) {
@@ -127,8 +129,7 @@ async function startReady(
   for (const [step, task] of cleared) {
     const claimToken = task.dryRun ? null : crypto.randomUUID();
     const holder = { workerId: `holon-${process.pid}`, leaseMs: order.leaseMs ?? DEFAULT_LEASE_MS };
-    if (claimToken === null) rehearsed.add(step.key);
-    else
+    if (claimToken !== null)
       await flow.signal(step, {
         cause: 'claimed',
         claimToken,
@@ -146,12 +147,14 @@ async function clear(flow: Flow, step: StepState, safe: boolean): Promise<Task |
   if (capability === undefined || capability.blocked || (await targetHolds(flow, step)).length > 0)
     return undefined;
   const { requiresApproval = false, timeoutMs } = flow.graph.spec(step);
-  const executed = { ...asExecuted(flow, step, capability, (await inputOf(flow, step)).input), timeoutMs };
+  const input = await inputOf(flow, step);
+  const executed = await asExecuted(flow, step, capability, input);
+  const task = (dryRun: boolean): Task => ({ ...executed, input: input.copy(), timeoutMs, dryRun });
   if (safe && verdictOn(flow.context, executed) === 'deny') return undefined;
-  if (safe && capability.effect !== 'read-only') return capability.dryRun && { ...executed, dryRun: true };
+  if (safe && capability.effect !== 'read-only') return capability.dryRun && task(true);
 
   const held = await clearance(flow.context, executed, 0, requiresApproval);
-  if (held === undefined) return { ...executed, dryRun: false };
+  if (held === undefined) return task(false);
   await flow.signal(
     step,
     'awaits' in held
@@ -175,15 +178,23 @@ function leaseOn({ key, claimToken }: Started, { id, leaseMs = DEFAULT_LEASE_MS 
 
 async function conclude(flow: Flow, task: Started, outcome: Outcome): Promise<void> {
   const { error, interrupted, output } = outcome;
+  const step = await flow.step(task.key);
+  // This very outcome is stored already, by a commit whose answer was lost.
+  if (!task.dryRun && step.claimToken === task.claimToken && isFinal(step)) return;
   await recordOutcome(flow.context, task, outcome);
   if (task.dryRun) return flow.log('step-dry-run', task.key, { ok: error === undefined });
-  const step = await flow.step(task.key);
   // It has been reclaimed, decided or cancelled meanwhile, and that stands.
   if (step.claimToken !== task.claimToken) return;
   if (error === undefined) await finish(flow, step, keepable(output));
   else if (interrupted) await flow.signal(step, { cause: 'interrupted' });
   else {
-    const kind = outcome.timedOut ? 'timed-out' : error.kind;
-    await flow.signal(step, { cause: 'attempt-failed', error: { kind, message: briefly(error) } });
+    const { kind: ownKind = error.kind, retriable = true } =
+      (error.kind === 'capability_failed' && error.details) || {};
+    const kind = outcome.timedOut ? 'timed-out' : String(ownKind);
+    await flow.signal(step, {
+      cause: 'attempt-failed',
+      error: { kind, message: briefly(error) },
+      retriable: retriable !== false,
+    });
   }
 }

@@ -1,23 +1,36 @@
-import { type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
+import { HolonError, type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
 import {
   claimTopic,
   heldRuns,
-  PATIENT,
   type RunState,
+  statusOfGoal,
   type StepState,
   workflowEvents,
+  workflowRuns,
   workflowSteps,
 } from '#store';
 import type { Context } from '../../context.ts';
+import { DUE_TOPIC } from '../../execution/announce.ts';
 import { cancelApprovals } from '../../execution/approvals.ts';
 import { lowestTrust } from '../../execution/policy.ts';
 import { type Graph, graphOf } from './definition.ts';
-import { claimableAt, isFinal, runAfter, type Signal, stepAfter, untouched } from './machine.ts';
+import { claimableAt, isFinal, isSuspended, runAfter, type Signal, stepAfter, untouched } from './machine.ts';
 
-const CHANGING = ['status', 'trust', 'error', 'endedAt', 'updatedAt', 'unfinished', 'active'] as const;
+const CHANGING = [
+  'status',
+  'trust',
+  'error',
+  'endedAt',
+  'updatedAt',
+  'unfinished',
+  'active',
+  'goalInactive',
+] as const;
 
-/** Announced when the host's scheduler has something sooner to do. */
-export const DUE_TOPIC = `${PATIENT}due`;
+/** Its goal is being deleted, or one of its rows is damaged. Work across runs has to go on without it. */
+export function cannotBeLoaded(error: unknown): boolean {
+  return error instanceof HolonError && (error.kind === 'not_found' || error.details?.table !== undefined);
+}
 
 /**
  * One workflow run within one transaction. It loads only the steps that are asked for, applies the
@@ -36,6 +49,7 @@ export class Flow {
   /** The topics of the workers that have something new to look at. */
   readonly #wakes = new Set<string>();
   #allLoaded: boolean;
+  #identity: unknown;
   #events: WorkflowEvent[] = [];
 
   private constructor(context: Context, graph: Graph, run: RunState, isNew: boolean) {
@@ -44,7 +58,7 @@ export class Flow {
     this.#run = this.#stored = run;
     this.#logged = isNew ? null : run.status;
     this.#allLoaded = isNew;
-    context.goalId ??= run.goalId ?? undefined;
+    if (run.goalId !== null && context.goalIds.at(-1) !== run.goalId) context.goalIds.push(run.goalId);
   }
 
   /** For a run that has just been inserted, with the steps counted that starting it is about to make active. */
@@ -55,26 +69,38 @@ export class Flow {
     return flow;
   }
 
-  /** The run as it is now: leases that have lapsed, pauses that are over and waits that have timed out. */
-  static async load(context: Context, source: string | RunState): Promise<Flow> {
+  static async asStored(context: Context, source: string | RunState): Promise<Flow> {
     const run = typeof source === 'string' ? await heldRuns.read(context, source) : source;
-    const flow = new Flow(context, await graphOf(context, run.definitionId), run, false);
-    if (isFinal(run) || !heldRuns.mayBeDue(context.tx, run.id, context.now)) return flow;
-    for (const step of await workflowSteps.due(context.tx, { runId: run.id, now: context.now })) {
-      if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
+    return new Flow(context, await graphOf(context, run.definitionId), run, false);
+  }
+
+  /** The run as it is now: with the leases that have lapsed, the waits that have timed out, and its goal's status. */
+  static async load(context: Context, source: string | RunState): Promise<Flow> {
+    const flow = await Flow.asStored(context, source);
+    const { id, goalId } = flow.run;
+    if (isFinal(flow.run)) return flow;
+    if (heldRuns.mayBeDue(context.tx, id, context.now)) {
+      for (const step of await workflowSteps.due(context.tx, { runId: id, now: context.now }))
+        if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
     }
+    if (goalId !== null) await flow.followGoal();
     flow.#logStatus();
     return flow;
   }
 
-  /** For a write. What the clock has changed is stored first, so that `change` can query for steps. */
+  /** What the clock has changed is stored first, so that the caller can query for steps. */
+  static async loadToChange(context: Context, id: string): Promise<Flow> {
+    const flow = await Flow.load(context, id);
+    if (flow.#changed.size > 0) await flow.save();
+    return flow;
+  }
+
   static async change<Result>(
     context: Context,
     id: string,
     change: (flow: Flow) => Promise<Result>,
   ): Promise<Result> {
-    const flow = await Flow.load(context, id);
-    if (flow.#changed.size > 0) await flow.save();
+    const flow = await Flow.loadToChange(context, id);
     const result = await change(flow);
     await flow.save();
     return result;
@@ -86,6 +112,21 @@ export class Flow {
 
   get topic(): string {
     return workflowEvents.topic(this.#run.id);
+  }
+
+  /** Tells this run from a later one with the same id. */
+  async identity(): Promise<unknown> {
+    return (this.#identity ??= await workflowRuns.identity(this.context, this.#run.id));
+  }
+
+  /** Steps start only under an active goal, and a run is cancelled with its goal. */
+  async followGoal(): Promise<void> {
+    const run = this.#run;
+    if (run.goalId === null || isFinal(run)) return;
+    const status = await statusOfGoal(this.context, run.goalId);
+    if (status === 'cancelled') await this.become({ ...run, status, endedAt: this.context.now });
+    else if (run.goalInactive !== (status !== 'active'))
+      await this.become({ ...run, goalInactive: !run.goalInactive });
   }
 
   step(key: string): Promise<StepState> {
@@ -135,7 +176,8 @@ export class Flow {
     const previous = this.#run;
     this.#run = run;
     const ends = isFinal(run) && !isFinal(previous) && run.unfinished > 0;
-    if (!ends && (run.status === 'paused') === (previous.status === 'paused')) return;
+    if (!ends && isSuspended(run) === isSuspended(previous)) return;
+    if (!ends) this.#wakes.add(this.topic);
     for (const step of await this.allSteps()) {
       if (isFinal(step)) continue;
       if (ends) await this.signal(step, { cause: 'run-ended' });

@@ -16,9 +16,11 @@ type Status = StepState['status'];
 export type Signal =
   | { readonly cause: 'start' | 'dependency-done' | 'clock' | 'approved' | 'rerun' | 'skip' | 'run-ended' }
   | { readonly cause: 'finished' | 'interrupted' }
+  | { readonly cause: 'clock-went-back'; readonly byMs: number }
   | { readonly cause: 'asked'; readonly approvalId: string }
   | { readonly cause: 'renewed'; readonly leaseMs?: number }
-  | { readonly cause: 'attempt-failed' | 'given-up'; readonly error: Reason }
+  | { readonly cause: 'given-up'; readonly error: Reason }
+  | { readonly cause: 'attempt-failed'; readonly error: Reason; readonly retriable: boolean }
   | {
       readonly cause: 'claimed';
       readonly claimToken: string;
@@ -105,12 +107,21 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
     }
     case 'clock':
       return whenDue(step);
+    case 'clock-went-back': {
+      // A time that the definition names is meant as it stands. Any other was counted from the wrong one.
+      const dueAt = step.dueAt === null || spec.until ? step.dueAt : later(step.dueAt, -signal.byMs);
+      return { ...step, since: now, dueAt };
+    }
     case 'interrupted':
       return lapsed(step, now);
     case 'finished':
       return become(step, 'succeeded', now, { error: null });
     case 'attempt-failed':
-      return afterFailure(spec, { ...step, failures: step.failures + 1, error: signal.error }, now);
+      return afterFailure(
+        signal.retriable ? spec : {},
+        { ...step, failures: step.failures + 1, error: signal.error },
+        now,
+      );
     case 'given-up':
       return become(step, 'failed', now, { error: signal.error, claimToken: null });
     case 'skip':
@@ -144,7 +155,7 @@ function whenDue(step: StepState): StepState {
   return become(step, 'failed', at, { error: { kind: 'timed-out', message: `No event came by ${at}.` } });
 }
 
-function afterFailure({ retry }: StepDefinition, step: StepState, now: string): StepState {
+function afterFailure({ retry }: Pick<StepDefinition, 'retry'>, step: StepState, now: string): StepState {
   const { maxAttempts = 1, backoffMs = 0 } = retry ?? {};
   if (step.failures >= maxAttempts) return become(step, 'failed', now);
   if (backoffMs === 0) return become(step, 'ready', now, { claimToken: null });
@@ -152,8 +163,13 @@ function afterFailure({ retry }: StepDefinition, step: StepState, now: string): 
   return become(step, 'pending', now, { claimToken: null, dueAt: later(now, pauseMs) });
 }
 
+/** Whether its steps may not start, though it has not ended. */
+export function isSuspended({ status, goalInactive }: RunState): boolean {
+  return status === 'paused' || goalInactive;
+}
+
 export function claimableAt(run: RunState, step: StepState): string | null {
-  if (run.status === 'paused') return null;
+  if (isSuspended(run)) return null;
   if (step.status === 'ready') return step.since;
   return step.status === 'pending' || (step.status === 'running' && step.repeatable) ? step.dueAt : null;
 }

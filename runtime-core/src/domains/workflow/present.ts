@@ -8,14 +8,20 @@ import {
   type WorkflowRunWithSteps,
   type WorkflowStep,
 } from '#protocol';
-import { type RunState, type StepState, workflowRuns, workflowValues } from '#store';
+import { type RunState, statusOfGoal, type StepState, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
-import { isDone, isFinal } from './machine.ts';
+import { isDone, isFinal, isSuspended } from './machine.ts';
 import { capabilityOf, targetHolds } from './step-approval.ts';
 
 const NAMED_DEPENDENCIES = 5;
 
-export function presentRun({ unfinished: _u, active: _a, root: _r, ...run }: RunState): WorkflowRun {
+export function presentRun({
+  unfinished: _u,
+  active: _a,
+  root: _r,
+  goalInactive: _g,
+  ...run
+}: RunState): WorkflowRun {
   return run;
 }
 
@@ -30,7 +36,7 @@ export async function withSteps(flow: Flow): Promise<WorkflowRunWithSteps> {
     metadata: run.metadata && structuredClone(run.metadata),
     policy: run.policy && structuredClone(run.policy),
     input,
-    needsPerson: run.status === 'paused' || steps.some(needsPerson),
+    needsPerson: (isSuspended(run) && !isFinal(run)) || steps.some(needsPerson),
     steps,
   };
 }
@@ -59,22 +65,28 @@ async function presentStep(flow: Flow, step: StepState): Promise<WorkflowStep> {
   return { key, kind, status, attempts, waitsFor, dueAt, approvalId, decisionId, error };
 }
 
-export async function decisionIdOf(
-  { context, run }: Flow,
-  { position, attempts }: StepState,
-): Promise<string> {
-  return `resume-${String(await workflowRuns.identity(context, run.id))}-${position}-${attempts}`;
+export async function decisionIdOf(flow: Flow, { position, attempts }: StepState): Promise<string> {
+  return `resume-${String(await flow.identity())}-${position}-${attempts}`;
 }
 
 /** Why a step cannot start now. Each message names what it waits for. */
 export async function reasonsAgainst(flow: Flow, step: StepState): Promise<Reason[]> {
   const own = await ownReason(flow, step);
-  const held = flow.run.status === 'paused' && step.status === 'ready';
   return [
-    ...(held ? [{ kind: 'run-paused', message: 'The run is paused.' }] : []),
+    ...(step.status === 'ready' ? await suspensions(flow) : []),
     ...(own ? [own] : []),
     ...(step.status === 'ready' ? await targetHolds(flow, step) : []),
   ];
+}
+
+async function suspensions({ context, run }: Flow): Promise<Reason[]> {
+  const reasons = run.status === 'paused' ? [{ kind: 'run-paused', message: 'The run is paused.' }] : [];
+  if (run.goalInactive)
+    reasons.push({
+      kind: 'goal-not-active',
+      message: `The goal is ${await statusOfGoal(context, run.goalId as string)}.`,
+    });
+  return reasons;
 }
 
 async function ownReason(flow: Flow, step: StepState): Promise<Reason | undefined> {

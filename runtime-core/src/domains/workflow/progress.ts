@@ -1,22 +1,9 @@
 /** What follows from a step being done: its dependents open, and some of those finish at once. */
-import { clip, defaultLimits, invalidParam, quote, type Reason, wireBytes } from '#protocol';
 import { keptEvents, oldestKeptEvent, type StepState, workflowSteps, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
+import { inputOf } from './input.ts';
 import { isDone, isFinal } from './machine.ts';
 import { askApproval } from './step-approval.ts';
-import { fill, type Source, sourceOf, valueAt } from './template.ts';
-
-/** Leaves room for the other fields of a claim, an approval or an evidence record. */
-const MAX_VALUE_BYTES = defaultLimits.maxRecordBytes - 8192;
-
-export function checkValue(value: unknown, path: string): void {
-  if (value === undefined || wireBytes(value) <= MAX_VALUE_BYTES) return;
-  throw invalidParam(
-    path,
-    `is larger than ${MAX_VALUE_BYTES} bytes`,
-    'Keep large content in a file or an artifact, and pass its name.',
-  );
-}
 
 export async function start(flow: Flow): Promise<void> {
   const done: StepState[] = [];
@@ -65,44 +52,9 @@ async function onOpened(flow: Flow, step: StepState): Promise<StepState> {
     flow.consume(trust);
     return succeed(flow, step, envelope);
   }
-  const { input, error } = await inputOf(flow, step);
-  if (error) return flow.signal(step, { cause: 'given-up', error });
+  const input = await inputOf(flow, step);
+  if (input.error) return flow.signal(step, { cause: 'given-up', error: input.error });
   return step.status === 'needs-approval' ? askApproval(flow, step, input) : step;
-}
-
-/** The same whenever it is asked, because a run's input and its steps' outputs never change. */
-export async function inputOf(flow: Flow, step: StepState): Promise<{ input: unknown; error?: Reason }> {
-  const { input: template = null } = flow.graph.spec(step);
-  if (template === null) return { input: null };
-  const uses = new Map<string, number>();
-  fill(template, ({ $from }) => uses.set($from as string, (uses.get($from as string) ?? 0) + 1));
-
-  const roots = new Map<string, unknown>();
-  const found = new Map<unknown, unknown>();
-  let bytes = uses.size > 0 ? wireBytes(template) : 0;
-  for (const [pointer, count] of uses) {
-    const { stepKey, path } = sourceOf(pointer) as Source;
-    if (!roots.has(stepKey)) {
-      const skipped = stepKey !== '' && (await flow.step(stepKey)).status === 'skipped';
-      roots.set(
-        stepKey,
-        skipped ? undefined : await workflowValues.get(flow.context.tx, flow.run.id, stepKey),
-      );
-    }
-    const value = valueAt(roots.get(stepKey), path);
-    if (value === undefined) return refused('input-missing', `There is nothing at ${quote(pointer)}.`);
-    if ((bytes += count * wireBytes(value)) > MAX_VALUE_BYTES)
-      return refused(
-        'input-too-large',
-        `With ${clip(pointer)}, its input is larger than ${MAX_VALUE_BYTES} bytes.`,
-      );
-    found.set(pointer, value);
-  }
-  return { input: fill(template, ({ $from }) => found.get($from)) };
-}
-
-function refused(kind: string, message: string): { input: null; error: Reason } {
-  return { input: null, error: { kind, message } };
 }
 
 /** A run's open steps of one status and kind, in the order of the definition, read as far as they are wanted. */

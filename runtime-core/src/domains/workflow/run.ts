@@ -11,6 +11,7 @@ import {
   goals,
   heldRuns,
   type RunState,
+  unfinishedGoal,
   workflowDefinitions,
   workflowEvents,
   workflowRuns,
@@ -20,13 +21,16 @@ import {
 import type { Context, DomainHandlers } from '../../context.ts';
 import { settingOf } from '../../execution/invoke.ts';
 import { lowestTrust, policyToKeep } from '../../execution/policy.ts';
+import { readLog } from '../../read-log.ts';
+import { readInSlices } from '../../slices.ts';
 import { requireState } from '../../states.ts';
 import { graphOf } from './definition.ts';
 import { execute } from './execute.ts';
 import { Flow } from './flow.ts';
+import { checkValue } from './input.ts';
 import { isFinal, unpaused } from './machine.ts';
 import { presentRun, withSteps } from './present.ts';
-import { checkValue, start } from './progress.ts';
+import { start } from './progress.ts';
 
 const OPEN = ['running', 'waiting', 'paused'] as const;
 
@@ -51,8 +55,12 @@ export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
   async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
     await workflowDefinitions.mustExist(context, definitionId);
     await goals.mustExist(context, goalId);
-    if (await clockHasMovedRuns(context))
-      return listAsOfNow(context, { definitionId, goalId }, status, paging);
+    const mayCancel = (await unfinishedGoal.tuples(context.tx, {})).length > 0;
+    if (mayCancel || (await clockHasMovedRuns(context))) {
+      const reachable = ['running', 'waiting', 'failed', ...(mayCancel ? ['cancelled', 'paused'] : [])];
+      const stored = status && reachable.includes(status) ? [...new Set([...OPEN, status])] : status;
+      return listAsOfNow(context, { definitionId, goalId, status: stored }, status, paging);
+    }
     const page = await workflowRuns.list(context, { definitionId, goalId, status }, paging);
     return { ...page, items: page.items.map(presentRun) };
   },
@@ -83,12 +91,8 @@ export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
 
   'workflow-run/execute-ready': (params, execution) => execute({ ...params, safe: false }, execution),
 
-  async 'workflow-run/events'({ id, ...range }, context) {
-    await context.pin(workflowRuns, id);
-    const page = await workflowEvents.read(context, id, {}, range);
-    if (page.items.length === 0) context.waitFor(workflowEvents.topic(id), { afterSeq: page.lastSeq });
-    return page;
-  },
+  'workflow-run/events': ({ id, ...range }, context) =>
+    readLog(context, { log: workflowEvents, owners: workflowRuns, id }, range),
 
   async 'workflow-run/evidence'({ id, ...paging }, context) {
     await workflowRuns.mustExist(context, id);
@@ -126,11 +130,13 @@ export async function createRun(
     unfinished: graph.steps.length,
     active,
     root: origin?.root ?? root,
+    goalInactive: false,
   };
   await heldRuns.insert(context, run, params.id !== undefined);
   const flow = Flow.ofNew(context, graph, run);
   workflowValues.put(context.tx, id, '', input);
   await start(flow);
+  await flow.followGoal();
   await flow.save();
   return flow;
 }
@@ -147,26 +153,21 @@ async function clockHasMovedRuns({ tx, now }: Context): Promise<boolean> {
 }
 
 /** Any open run may have a status other than the stored one, so a filtered page can come out short. */
-async function listAsOfNow(
-  context: Context,
+function listAsOfNow(
+  first: Context,
   filter: Filter<RunState>,
   wanted: RunState['status'] | undefined,
   paging: ListParams,
 ): Promise<Page<WorkflowRun>> {
-  const byClock = wanted === 'running' || wanted === 'waiting' || wanted === 'failed';
-  const status = byClock ? [...new Set([...OPEN, wanted])] : wanted;
-  for (let { cursor } = paging; ; ) {
-    const { items: stored, nextCursor } = await workflowRuns.list(
-      context,
-      { ...filter, status },
-      { ...paging, cursor },
-    );
+  let { cursor } = paging;
+  return readInSlices(first, async (context) => {
+    const { items: stored, nextCursor } = await workflowRuns.list(context, filter, { ...paging, cursor });
     const items: WorkflowRun[] = [];
     for (const one of stored) {
       const run = isFinal(one) ? one : (await Flow.load(context, one)).run;
       if (wanted === undefined || run.status === wanted) items.push(presentRun(run));
     }
-    if (items.length > 0 || nextCursor === null) return { items, nextCursor };
-    cursor = nextCursor;
-  }
+    cursor = nextCursor ?? undefined;
+    return items.length > 0 || nextCursor === null ? { items, nextCursor } : undefined;
+  });
 }

@@ -6,11 +6,12 @@ import { verdictOn } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
 import { claimStep, setStepStatus } from './claim.ts';
 import { Flow } from './flow.ts';
-import { isFinal, requireKind } from './machine.ts';
+import { checkValue, inputOf } from './input.ts';
+import { isFinal, isSuspended, requireKind } from './machine.ts';
 import { changedStep, reasonsAgainst } from './present.ts';
-import { checkValue, finish, inputOf, openSteps } from './progress.ts';
+import { finish, openSteps } from './progress.ts';
 import { requireOpen } from './run.ts';
-import { asExecuted, askApproval, capabilityOf, targetHolds } from './step-approval.ts';
+import { asExecuted, askApproval, capabilityOf, presentApproval, targetHolds } from './step-approval.ts';
 
 /** A sender that repeats itself should not be able to fill the disk through one run. */
 const MAX_KEPT_EVENTS = 1000;
@@ -18,7 +19,7 @@ const MAX_KEPT_EVENTS = 1000;
 export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
   async 'workflow-run/ready-set'({ id }, context) {
     const flow = await Flow.load(context, id);
-    const steps = flow.run.status === 'running' ? await flow.allSteps() : [];
+    const steps = flow.run.status === 'running' && !isSuspended(flow.run) ? await flow.allSteps() : [];
     const stepKeys: string[] = [];
     for (const step of steps)
       if (step.status === 'ready' && (await targetHolds(flow, step)).length === 0) stepKeys.push(step.key);
@@ -54,11 +55,11 @@ export const workflowStepHandlers: DomainHandlers<WorkflowStepMethods> = {
       const capability =
         step.status === 'ready' && step.approvalId === null && (await capabilityOf(flow, step));
       if (capability) {
-        const { input } = await inputOf(flow, step);
-        if (verdictOn(context, asExecuted(flow, step, capability, input)) === 'ask')
+        const input = await inputOf(flow, step);
+        if (verdictOn(context, await asExecuted(flow, step, capability, input)) === 'ask')
           step = await askApproval(flow, step, input);
       }
-      return approvals.read(context, approvalOf(step));
+      return presentApproval(context, await approvals.read(context, approvalOf(step)));
     }),
 
   'workflow-run/resume-step-after-approval': ({ id, stepKey }, context) =>

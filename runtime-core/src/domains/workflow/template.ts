@@ -25,10 +25,14 @@ export function fill(
 export function sourceOf(pointer: unknown): Source | undefined {
   if (typeof pointer !== 'string' || /~(?![01])/.test(pointer)) return undefined;
   const [whole, stepKey = '', rest = ''] = /^\/(?:input|steps\/([^/]+)\/output)(\/.*)?$/s.exec(pointer) ?? [];
-  const path = rest.split('/').slice(1);
-  return whole === undefined
-    ? undefined
-    : { stepKey, path: path.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~')) };
+  return whole === undefined ? undefined : { stepKey, path: tokensOf(rest) };
+}
+
+export function tokensOf(pointer: string): string[] {
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
 /** Finds only what the JSON holds: not an array's `length`, nor anything inherited. */

@@ -1,25 +1,26 @@
-/** Does what is due while nobody calls. It keeps no state of its own, so a restart loses nothing. */
+/** Does what is due while nobody calls. It keeps nothing that a restart could lose. */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultLimits, HolonError, type StepKind } from '#protocol';
-import { automaticRuns, facts, nextSchedules, type StepState, type Watch, workflowSteps } from '#store';
-import type { Context, Execution } from './context.ts';
-import { tick } from './domains/trigger.ts';
-import { DUE_TOPIC, Flow } from './domains/workflow/flow.ts';
-import { finish } from './domains/workflow/progress.ts';
-import { engineOf } from './engine.ts';
-import type { Runtime } from './runtime.ts';
-import { changesBefore } from './wait.ts';
+import { facts, nextSchedules, type StepState, unfinishedGoal, type Watch, workflowSteps } from '#store';
+import type { Context, Execution } from '../context.ts';
+import { tick } from '../domains/trigger.ts';
+import { Flow } from '../domains/workflow/flow.ts';
+import { finish } from '../domains/workflow/progress.ts';
+import { engineOf } from '../engine.ts';
+import { DUE_TOPIC } from '../execution/announce.ts';
+import type { Runtime } from '../runtime.ts';
+import { changesBefore } from '../wait.ts';
+import { ClockWatch } from './clock-watch.ts';
+import { Executions } from './executions.ts';
+import { PlanRuns } from './plan-runs.ts';
+import { WorkflowRuns } from './workflow-runs.ts';
 
-/** Leases and the runs of plans are not announced, and the clock can step. */
+/** Leases are not announced, and the clock can step. */
 const MAX_SLEEP_MS = 1000;
 /** Lets a burst of changes share one look. */
 const MIN_SLEEP_MS = 5;
-/** For a run that could not go on, such as for want of an approval or a capability. */
-const RETRY_MS = 2000;
-const MAX_RETRY_MS = 16_000;
 const BATCH = 200;
-const MAX_EXECUTIONS = 64;
 /** At a shutdown, a step gets this long to finish before it is cut off. */
 const GRACE_MS = 3000;
 const TIMED: readonly StepKind[] = ['wait-timer', 'wait-for-event', 'external', 'capability'];
@@ -33,8 +34,7 @@ interface Agenda {
   readonly watch: Watch;
   readonly steps: readonly StepState[];
   readonly schedules: readonly string[];
-  readonly workflowRuns: readonly string[];
-  readonly runs: readonly string[];
+  readonly hasGoalChanges: boolean;
   readonly nextInMs: number;
 }
 
@@ -47,64 +47,48 @@ export function publishHostUrl(runtime: Runtime, url: string): Promise<void> {
 
 export async function runScheduler(runtime: Runtime, { signal, onError }: SchedulerOptions): Promise<void> {
   const engine = engineOf(runtime);
-  const { read, write } = engine.transactions();
+  const transactions = engine.transactions();
   const cutOff = new AbortController();
   setMaxListeners(0, cutOff.signal, signal);
-  const session = runtime.connect(defaultLimits);
   const call = { detach: () => ({ cancelled: cutOff.signal, ending: signal, stopping: signal }) };
-  const executing = new Map<string, Promise<void>>();
-  const resting = new Map<string, { readonly until: number; readonly ms: number }>();
-  let oneEnded = (): void => {};
-
-  function execute(method: string, id: string, isStuck: (result: never) => boolean): void {
-    const key = `${method} ${id}`;
-    if (
-      executing.has(key) ||
-      (resting.get(key)?.until ?? 0) > performance.now() ||
-      executing.size >= MAX_EXECUTIONS
-    )
-      return;
-    const execution = session
-      .dispatch(method, { id }, call)
-      .then(isStuck as (result: unknown) => boolean, (error: unknown) => (report(error), true))
-      .then((stuck) => {
-        // A plan's run may be waiting for a person, who should not have to wait for it in turn.
-        const ms =
-          method === 'run/execute'
-            ? RETRY_MS
-            : Math.min(MAX_RETRY_MS, 2 * (resting.get(key)?.ms ?? RETRY_MS / 4));
-        if (stuck) resting.set(key, { until: performance.now() + ms, ms });
-        else resting.delete(key);
-        executing.delete(key);
-        oneEnded();
-      });
-    executing.set(key, execution);
-  }
+  let lookAgain = (): void => {};
 
   /** A run that has ended, gone or become ineligible since the look is nothing to tell of. */
   function report(error: unknown): void {
-    if (
-      !(
-        error instanceof HolonError &&
-        ['not_found', 'invalid_state', 'blocked', 'cancelled'].includes(error.kind)
-      )
-    )
-      onError(error);
+    const isExpected =
+      error instanceof HolonError &&
+      ['not_found', 'invalid_state', 'blocked', 'cancelled'].includes(error.kind);
+    if (!isExpected) onError(error);
   }
 
+  /** Each kind of run has places of its own, so that neither can keep the other waiting. */
+  function executionsOf(method: string): Executions {
+    const session = runtime.connect(defaultLimits);
+    return new Executions(
+      (id) => session.dispatch(method, { id }, call).catch(report),
+      () => lookAgain(),
+    );
+  }
+  const executions = [executionsOf('workflow-run/execute-ready'), executionsOf('run/execute')] as const;
+  const workflowRuns = new WorkflowRuns(executions[0], transactions);
+  const planRuns = new PlanRuns(executions[1], transactions);
+  const clock = new ClockWatch(engine.services.now, transactions);
+
   async function round(): Promise<void> {
-    const ended = new Promise<void>((resolve) => (oneEnded = resolve));
-    const agenda = await read(look);
+    const asked = new Promise<void>((resolve) => (lookAgain = resolve));
+    const agenda = await transactions.read(look);
     const lookedAt = performance.now();
     try {
-      for (const [key, { until }] of resting) if (until + MAX_RETRY_MS <= lookedAt) resting.delete(key);
-      for (const id of agenda.runs) execute('run/execute', id, () => true);
-      for (const id of agenda.workflowRuns) execute('workflow-run/execute-ready', id, hasReadyCapability);
-      const failures = (await Promise.allSettled(catchUp(agenda, write))).filter(
-        (outcome) => outcome.status === 'rejected',
-      );
-      if (failures[0]) throw failures[0].reason;
-      await changesBefore(Promise.race([agenda.watch.changed, ended]), lookedAt + agenda.nextInMs, [signal]);
+      if (agenda.hasGoalChanges) engine.finishGoalChanges();
+      const outcomes = await Promise.allSettled([
+        workflowRuns.start(),
+        planRuns.start(),
+        clock.check(),
+        ...catchUp(agenda, transactions.write),
+      ]);
+      const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+      if (failure) throw failure.reason;
+      await changesBefore(Promise.race([agenda.watch.changed, asked]), lookedAt + agenda.nextInMs, [signal]);
     } finally {
       agenda.watch.stop();
     }
@@ -118,12 +102,8 @@ export async function runScheduler(runtime: Runtime, { signal, onError }: Schedu
     await sleep(pauseMs, undefined, { signal }).catch(() => {});
   }
   const grace = setTimeout(() => cutOff.abort(), GRACE_MS);
-  await Promise.all(executing.values());
+  await Promise.all(executions.map((each) => each.ended()));
   clearTimeout(grace);
-}
-
-function hasReadyCapability({ steps }: { steps: Pick<StepState, 'kind' | 'status'>[] }): boolean {
-  return steps.some(({ kind, status }) => kind === 'capability' && status === 'ready');
 }
 
 async function look({ tx, now }: Context): Promise<Agenda> {
@@ -140,8 +120,7 @@ async function look({ tx, now }: Context): Promise<Agenda> {
   return {
     steps,
     schedules: schedules.filter(({ nextRunAt }) => (nextRunAt as string) <= now).map(({ id }) => id),
-    workflowRuns: await workflowSteps.runsWithWork(tx, now),
-    runs: (await automaticRuns.rows(tx, {})).map(({ id }) => id),
+    hasGoalChanges: (await unfinishedGoal.tuples(tx, {})).length > 0,
     nextInMs: Math.min(
       MAX_SLEEP_MS,
       ...times.map((at) => (at ? Date.parse(at) - Date.parse(now) : Infinity)),

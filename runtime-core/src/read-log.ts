@@ -1,0 +1,28 @@
+import type { LogPage, LogParams } from '#protocol';
+import type { Filter, LogTable } from '#store';
+import type { Context } from './context.ts';
+import { readInSlices } from './slices.ts';
+
+interface Wanted<Entry extends { seq: number }> {
+  readonly log: LogTable<Entry>;
+  readonly owners: Parameters<Context['pin']>[0];
+  readonly id: string;
+  readonly filter?: Filter<Entry>;
+}
+
+/** The next entries that match, however far ahead they are. At the log's end, it waits if the call has `waitMs`. */
+export function readLog<Entry extends { seq: number }>(
+  first: Context,
+  { log, owners, id, filter = {} }: Wanted<Entry>,
+  { afterSeq, limit }: LogParams & { readonly limit?: number },
+): Promise<LogPage<Entry>> {
+  return readInSlices(first, async (context) => {
+    await context.pin(owners, id);
+    const page = await log.read(context, id, filter, { afterSeq, limit });
+    if (page.items.length > 0) return page;
+    afterSeq = page.lastSeq;
+    if (page.hasMore) return undefined;
+    context.waitFor(log.topic(id), { afterSeq });
+    return page;
+  });
+}

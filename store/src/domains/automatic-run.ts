@@ -1,0 +1,60 @@
+/** The open runs of the goals that go from end to end by themselves, which the host's scheduler executes. */
+import type { Generated, Kysely, SelectQueryBuilder } from 'kysely';
+import type { Goal, Run } from '#protocol';
+import { atMost, type Query, query, type Row } from '../query.ts';
+import type { Transaction } from '../transaction.ts';
+
+interface Tables {
+  runs: Row<Run>;
+  goals: Row<Goal>;
+  /** The runs for which something has changed since the scheduler last took them. */
+  dueRuns: { seq: Generated<number>; runId: string };
+}
+type Db = Kysely<Tables>;
+type Field = 'id' | 'planId' | 'goalId';
+
+function automatic(db: Db): SelectQueryBuilder<Tables, 'runs', object> {
+  return db
+    .selectFrom('runs')
+    .where((eb) =>
+      eb.exists(
+        eb
+          .selectFrom('goals')
+          .select('goals.id')
+          .whereRef('goals.id', '=', 'runs.goalId')
+          .where('autoEndToEnd', '=', 1)
+          .where('goals.status', '=', 'active'),
+      ),
+    );
+}
+
+const markingBy = (field: Field): Query<[value: string]> =>
+  query((db: Db, args: [value: string]) =>
+    db
+      .insertInto('dueRuns')
+      .columns(['runId'])
+      .expression(automatic(db).select('id').where(field, '=', args[0]).where('endedAt', 'is', null))
+      .onConflict((conflict) => conflict.doNothing()),
+  );
+const marking = { id: markingBy('id'), planId: markingBy('planId'), goalId: markingBy('goalId') };
+
+export const automaticRuns = {
+  /** Marks the runs with this value in that field as due. Returns how many were not due before. */
+  markDue: async (tx: Transaction, field: Field, value: string): Promise<number> =>
+    marking[field].run(tx, [value]),
+  due: query((db: Db, { limit }: { limit: number }) =>
+    db.selectFrom('dueRuns').select('runId').orderBy('seq').limit(atMost(limit)),
+  ),
+  clearDue: query((db: Db, { runId }: { runId: string }) =>
+    db.deleteFrom('dueRuns').where('runId', '=', runId),
+  ),
+  /** In the order of their creation, due or not. */
+  open: query((db: Db, { afterSeq, limit }: { afterSeq: number; limit: number }) =>
+    automatic(db)
+      .select(['id', 'seq'])
+      .where('status', 'in', ['queued', 'running', 'waiting'])
+      .where('seq', '>', afterSeq)
+      .orderBy('seq')
+      .limit(atMost(limit)),
+  ),
+};

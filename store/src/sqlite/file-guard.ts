@@ -1,0 +1,121 @@
+import { closeSync, openSync, readSync, type Stats, statfsSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { HolonError } from '#protocol';
+import type { Sqlite } from './native.ts';
+
+/** From this many pages in the WAL, any commit starts a checkpoint. It is SQLite's default. */
+const AUTO_CHECKPOINT_PAGES = 1000;
+/** How long an unexplained change may yet turn out to be another process's checkpoint. */
+const DOUBT_MS = 500;
+const WAL_HEADER_BYTES = 32;
+/** With less room than this, the next few writes fail. */
+const FULL_DISK_BYTES = 256 * 1024;
+
+/**
+ * Notices that the database's files were deleted, replaced or overwritten while they were open. SQLite does
+ * not: it goes on committing to a file that nobody will ever read.
+ */
+export class FileGuard {
+  readonly #db: Sqlite;
+  readonly #path: string;
+  readonly #walPath: string;
+  readonly #file: Stats | undefined;
+  readonly #wal: Stats | undefined;
+  #checkpoint: string;
+  #modifiedMs: number | undefined;
+  #doubtedAt: number | undefined;
+
+  constructor(db: Sqlite) {
+    this.#db = db;
+    this.#path = db.name;
+    // SQLite keeps the WAL beside the file that a symlink leads to.
+    this.#walPath = `${(db.pragma('database_list') as { file: string }[])[0]?.file}-wal`;
+    this.#checkpoint = this.#lastCheckpoint().mark;
+    this.#file = stat(this.#path);
+    this.#wal = stat(this.#walPath);
+    this.#modifiedMs = this.#file?.mtimeMs;
+  }
+
+  /** Accounts for the checkpoint that a commit may have made, so that it cannot cover for a later change. */
+  afterCommit(): void {
+    if (stat(this.#path)?.mtimeMs !== this.#modifiedMs) this.#wasCheckpointed();
+  }
+
+  /** Throws `storage_failed`, or SQLite's own `busy` while it is in doubt. It must not be called inside a transaction. */
+  check(): void {
+    const what = this.#change();
+    if (what === undefined) return;
+    throw new HolonError(
+      'storage_failed',
+      `${what} while Holon had it open, so no write is taken: ${this.#path}`,
+      {
+        fix: 'Stop every process that uses it, and start them again. If you have put another file in its place, first delete the old -wal and -shm files.',
+        details: { lasting: true },
+      },
+    );
+  }
+
+  #change(): string | undefined {
+    const file = stat(this.#path);
+    if (file === undefined) return 'The database file was deleted or moved';
+    if (!isSameFile(file, this.#file)) return 'The database file was replaced';
+    if (this.#wal && !isSameFile(stat(this.#walPath), this.#wal))
+      return 'The database’s -wal file was deleted or replaced';
+    if (file.mtimeMs === this.#modifiedMs || this.#wasCheckpointed()) return (this.#doubtedAt = undefined);
+    if (performance.now() - (this.#doubtedAt ??= performance.now()) < DOUBT_MS)
+      throw Object.assign(new Error('A checkpoint may be running.'), { code: 'SQLITE_BUSY' });
+    return 'The database file was changed by another program';
+  }
+
+  /** Only a checkpoint writes to the main file, and each leaves a trace in the WAL. */
+  #wasCheckpointed(): boolean {
+    const { mark, mayBeRunning } = this.#lastCheckpoint();
+    if (mark === this.#checkpoint) return mayBeRunning;
+    this.#checkpoint = mark;
+    this.#doubtedAt = undefined;
+    this.#modifiedMs = stat(this.#path)?.mtimeMs;
+    return true;
+  }
+
+  #lastCheckpoint(): { mark: string; mayBeRunning: boolean } {
+    const [{ log, checkpointed }] = this.#db.pragma('wal_checkpoint(NOOP)') as [
+      { log: number; checkpointed: number },
+    ];
+    return {
+      mark: `${checkpointed} ${this.#walGeneration()}`,
+      mayBeRunning: log >= AUTO_CHECKPOINT_PAGES && checkpointed < log,
+    };
+  }
+
+  /** The header has a new salt whenever the WAL starts over. SQLite holds no lock on this file that closing it could drop. */
+  #walGeneration(): string {
+    const wal = stat(this.#walPath);
+    if (!wal?.size) return `empty ${wal?.mtimeMs}`;
+    const header = Buffer.alloc(WAL_HEADER_BYTES);
+    const file = openSync(this.#walPath, 'r');
+    try {
+      readSync(file, header);
+    } finally {
+      closeSync(file);
+    }
+    return header.toString('hex');
+  }
+}
+
+function stat(path: string): Stats | undefined {
+  return statSync(path, { throwIfNoEntry: false });
+}
+
+function isSameFile(a: Stats | undefined, b: Stats | undefined): boolean {
+  return a?.ino === b?.ino && a?.dev === b?.dev;
+}
+
+export function fullDisk(path: string): string | undefined {
+  if (stat(path) === undefined) return undefined;
+  const { blocks, bfree, bavail, bsize } = statfsSync(dirname(path));
+  const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
+  // Some file systems report no size at all.
+  return blocks > 0 && free < FULL_DISK_BYTES
+    ? `The disk is full (${free} bytes are free): ${path}`
+    : undefined;
+}
