@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
 import { HOLON, holon, Running, runtimeWithGoal, scratchFolder, until } from '#testing';
@@ -198,4 +198,70 @@ test('a reused call id, an ignored refusal and a refused prompt are all told tru
   await call('steering/queue', { goalId: 'g', text: 'Keep it short' });
   assert.match((await once('refuse', ...agent())).error.message, /No quota/);
   assert.match((await once('Hello', ...agent())).data.output, /Keep it short\|Hello/);
+});
+
+test('the agent is put in the mode in which it asks, and a dry run that cannot be one says so', async (t) => {
+  const { once } = await desk(t);
+  const asking = await once('mode', ...agent(SCRIPTED, 'modes=auto,default'));
+  assert.deepEqual(
+    [asking.data.output, asking.stderr.includes('mode "default", in which it asks')],
+    ['default', true],
+  );
+
+  const refused = await once('mode', '--dry-run', ...agent(SCRIPTED, 'modes=auto,yolo'));
+  assert.deepEqual(
+    [refused.code, refused.error.details.reasons[0].kind, refused.turn.output],
+    [1, 'no-asking-mode', null],
+  );
+  assert.match((await once('Hello', '--dry-run', ...agent())).stderr, /cannot be a true dry run/);
+  for (const [script, modes] of [
+    ['unasked', ''],
+    ['loosen', 'modes=yolo,ask'],
+  ])
+    assert.match(
+      (await once(script, '--dry-run', ...agent(SCRIPTED, modes))).error.message,
+      /was no dry run, so it was stopped/,
+    );
+});
+
+test('a person is asked about a read outside the workspace or a sub-agent, unless a rule allows it', async (t) => {
+  const { call, once } = await desk(t);
+  const root = scratchFolder();
+  symlinkSync('/etc', join(root, 'link'));
+  await call('workspace/create', { id: 'w', name: 'W', root });
+  await call('goal/delete', { id: 'g' });
+  await call('goal/create', { id: 'g', title: 'G', workspaceId: 'w' });
+  const policy = join(root, 'policy.toml');
+  writeFileSync(policy, '[[rules]]\ndecision = "allow"\ncapability = "agent/read"\n');
+  const latest = async () => (await call('execution-approval/list', { order: 'desc', limit: 1 })).items[0];
+  async function decider(toolCall, ...flags) {
+    const before = (await latest())?.id;
+    const turn = once(`request ${JSON.stringify(toolCall)}`, ...agent(), ...flags);
+    await until(async () => (await latest())?.id !== before);
+    const { decidedBy } = await call('execution-approval/decide', {
+      id: (await latest()).id,
+      decision: 'approve',
+    });
+    await turn;
+    return decidedBy;
+  }
+  const read = (path) => ({ kind: 'read', locations: [{ path }] });
+  assert.equal(await decider(read(join(root, 'a.ts'))), 'policy');
+  assert.equal(await decider(read('/etc/hosts'), '--policy', policy), 'policy');
+  for (const toolCall of [
+    read('/etc/hosts'),
+    read('link/hosts'),
+    { ...read('a.ts'), rawInput: { file_path: '../a' } },
+    { kind: 'search' },
+    { kind: 'think' },
+  ])
+    assert.equal(await decider(toolCall), 'person', JSON.stringify(toolCall));
+});
+
+test('a person sees all of a long title', async (t) => {
+  const { call, once, asked } = await desk(t);
+  const title = `${'x'.repeat(2100)};the-end`;
+  const turn = once(`request ${JSON.stringify({ kind: 'execute', title })}`, ...agent());
+  const { input } = await call('execution-approval/decide', { id: await asked(), decision: 'reject' });
+  assert.deepEqual([input.title, (await turn).stderr.includes(`Allow ${title}?`)], [title, true]);
 });

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { parse } from 'jsonc-parser';
-import { HOLON, holon, runtimeWithGoal, scratchFolder } from '#testing';
+import { HOLON, holon, runtimeWithGoal, scratchDb, scratchFolder } from '#testing';
 
 for (const [revision, mode] of Object.entries({
   'the current revision': { pin: '2026-07-28' },
@@ -103,4 +103,81 @@ test('init adds Holon, and leaves every other byte as it was', async () => {
     writeFileSync(path, '{ broken');
     assert.deepEqual([(await init()).code, readFileSync(path, 'utf8')], [2, '{ broken']);
   }
+});
+
+test('every request gets a reply, as over transport stdio, and every param has a type', async () => {
+  const initialize = {
+    protocolVersion: '2025-06-18',
+    capabilities: {},
+    clientInfo: { name: 'x', version: '1' },
+  };
+  const line = (id, method, params) => JSON.stringify({ jsonrpc: '2.0', id, method, params });
+  const input = [
+    `\ufeff${line(1, 'initialize', initialize)}`,
+    line(undefined, 'notifications/initialized'),
+    '',
+    line(2, 'tools/list', null),
+    line(3, 'tools/list', []),
+    '{oops',
+    line(4, 'tools/list', [1]),
+    '{"id":5}',
+    `[${line(6, 'ping')},${line('seven', 'nothing')}]`,
+    line(8, 'tools/call', { name: 'goal_create', arguments: { title: 'Last' } }),
+  ].join('\r\n');
+  const { code, stdout } = await holon(['mcp', 'serve', '--db', scratchDb()], { input });
+  const replies = new Map(
+    stdout
+      .trim()
+      .split('\n')
+      .flatMap((text) => JSON.parse(text))
+      .map((reply) => [reply.id, reply]),
+  );
+  assert.deepEqual(
+    [
+      code,
+      ...[1, 2, 3, null, 4, 5, 6, 'seven', 8].map((id) => replies.get(id)?.error?.code ?? replies.has(id)),
+    ],
+    [0, true, true, true, -32700, -32602, -32600, true, -32601, true],
+  );
+  assert.equal(replies.get(8).result.structuredContent.title, 'Last');
+
+  const untyped = ({ type, anyOf, properties = {}, items }, path) => [
+    ...(type || anyOf ? [] : [path]),
+    ...Object.entries({ ...properties, ...(items && { items }) }).flatMap(([name, part]) =>
+      untyped(part, `${path}/${name}`),
+    ),
+  ];
+  assert.deepEqual(
+    replies.get(2).result.tools.flatMap(({ name, inputSchema }) => untyped(inputSchema, name)),
+    [],
+  );
+});
+
+test('under npx, init writes an entry that works for a teammate', async () => {
+  const cache = join(scratchFolder(), '_npx/1');
+  mkdirSync(join(cache, 'node_modules/.bin'), { recursive: true });
+  symlinkSync(HOLON, join(cache, 'node_modules/.bin/holon'));
+  writeFileSync(join(cache, 'package.json'), '{"dependencies":{"holon-runtime":"github:acme/holon"}}');
+  const cwd = scratchFolder();
+  const entry = async (ide) => {
+    const { data } = JSON.parse(
+      (
+        await holon(['mcp', 'init', '--ide', ide, '--json'], {
+          cwd,
+          env: { PATH: join(cache, 'node_modules/.bin') },
+        })
+      ).stdout,
+    );
+    return [data.path.slice(cwd.length + 1), data.entry.command, ...data.entry.args].join(' ');
+  };
+  assert.equal(
+    await entry('claude'),
+    '.mcp.json npx --yes --package holon-runtime@github:acme/holon holon mcp serve --db runtime/.data/holon.db',
+  );
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(process.cwd(), join(cwd, 'node_modules/holon-runtime'));
+  assert.equal(
+    await entry('cursor'),
+    '.cursor/mcp.json node ${workspaceFolder}/node_modules/holon-runtime/cli/dist/holon.cjs mcp serve --db ${workspaceFolder}/runtime/.data/holon.db',
+  );
 });

@@ -13,10 +13,13 @@ const tool = (toolCallId, fields) =>
 let onAnswer;
 let onCancel = () => {};
 let loaded = false;
+/** With `modes=a,b` it has those modes and starts in the first. */
+const modeIds = mode?.startsWith('modes=') ? mode.slice(6).split(',') : [];
+let [modeId] = modeIds;
 const cancelled = () => new Promise((resolve) => (onCancel = () => resolve('cancelled')));
 
 const scripts = {
-  async ask(defiant) {
+  async ask(defiant, toolCall) {
     const options = ['allow_always', 'allow_once', 'reject_once'].map((kind) => ({
       kind,
       optionId: kind,
@@ -28,7 +31,9 @@ const scripts = {
       params: {
         sessionId: 's',
         options,
-        toolCall: { toolCallId: 'rm', title: 'Remove', kind: 'delete', rawInput: { path: 'x' } },
+        toolCall: toolCall
+          ? { toolCallId: 'rm', title: 'Look', ...toolCall }
+          : { toolCallId: 'rm', title: 'Remove', kind: 'delete', rawInput: { path: 'x' } },
       },
     });
     const { outcome, optionId } = await new Promise((resolve) => (onAnswer = resolve));
@@ -38,6 +43,10 @@ const scripts = {
     });
     say(optionId ?? outcome);
   },
+  request: (json) => scripts.ask(false, JSON.parse(json)),
+  mode: () => void say(modeId),
+  unasked: () => (tool('edit', { kind: 'edit', status: 'completed' }), cancelled()),
+  loosen: () => (update('current_mode_update', { currentModeId: (modeId = modeIds[0]) }), cancelled()),
   reuse() {
     for (let n = 0; n < 3; n++) tool('same', { status: 'completed' });
     process.stdout.write('working...');
@@ -89,7 +98,12 @@ const methods = {
   'session/new': () =>
     mode === 'login'
       ? Promise.reject({ code: -32000, message: 'Authentication required' })
-      : { sessionId: 's', configOptions: [{ category: 'model', currentValue: 'large' }] },
+      : {
+          sessionId: 's',
+          configOptions: [{ category: 'model', currentValue: 'large' }],
+          modes: modeId && { currentModeId: modeId, availableModes: modeIds.map((id) => ({ id, name: id })) },
+        },
+  'session/set_mode': (params) => (({ modeId } = params), {}),
   'session/load': () => ((loaded = true), say('Replayed'), {}),
   async 'session/prompt'({ prompt }) {
     const [name, argument] = prompt.at(-1).text.split(' ');

@@ -138,3 +138,21 @@ test('eval passes without a database, and profiles take exactly one scope', asyn
   await profile('create', '--file', file, '--goal-id', 'g');
   assert.equal(data(await profile('list', '--goal-id', 'g')).items.length, 1);
 });
+
+test('an OTLP export is cut into lines by their size', async (t) => {
+  const { call, path } = await runtimeWithGoal(t);
+  const model = 'a-model-with-a-long-name-'.repeat(4);
+  const usage = { input: 1000, output: 100, cacheRead: 10, cacheWrite: 10, reasoning: 10 };
+  await Promise.all(
+    Array.from({ length: 1000 }, () =>
+      call('model-routing/record', { goalId: 'g', requestedModel: model, servedModel: model, usage }),
+    ),
+  );
+  const lines = (
+    await holon(['telemetry', 'export', '--goal-id', 'g', '--format', 'otlp', '--db', path])
+  ).stdout
+    .trim()
+    .split('\n');
+  assert(lines.every((line) => Buffer.byteLength(line) <= 256 * 1024));
+  assert.equal(lines.flatMap((line) => JSON.parse(line).resourceSpans[0].scopeSpans[0].spans).length, 1000);
+});

@@ -139,3 +139,69 @@ test('a long timeline stays small and live, markup stays text, and the inbox dec
   ];
   assert.deepEqual([outcomes, faults], [['Yes', 'rejected', 'succeeded'], []]);
 });
+
+test('a double click decides one item, and a decided card stays and says what was decided', {
+  skip,
+}, async (t) => {
+  const { call, path } = await runtimeWithGoal(t);
+  for (const id of 'abcd')
+    await call('execution-approval/request', { id, tool: `tool-${id}`, effect: 'irreversible' });
+  const statuses = async () => (await call('execution-approval/list')).items.map(({ status }) => status);
+  const host = await serve(path);
+  t.after(host.stop);
+  const { page, faults } = await pageAt(t, host.web);
+  await page.getByRole('link', { name: 'Inbox' }).click();
+  const card = (id) => page.locator('.decision', { hasText: `tool-${id}` });
+  const button = (id, name) => card(id).getByRole('button', { name });
+  await button('d', 'Approve').click({ trial: true });
+  const [first, last] = [await button('a', 'Approve').boundingBox(), await card('d').boundingBox()];
+
+  // A person's two clicks are far enough apart for the list to change between them.
+  await page.mouse.click(first.x + 5, first.y + 5);
+  await button('a', 'Approve').waitFor({ state: 'detached' });
+  await page.mouse.click(first.x + 5, first.y + 5);
+  await call('execution-approval/decide', { id: 'b', decision: 'reject' });
+  await card('b').getByText('Rejected. That happened elsewhere.').waitFor();
+  await card('a').getByText('Approved.').waitFor();
+  assert.deepEqual(
+    [await statuses(), await card('d').boundingBox()],
+    [['approved', 'rejected', 'pending', 'pending'], last],
+  );
+
+  // Whatever moves a button, a click in that moment is not for it.
+  await button('c', 'Approve').evaluate((approve) => {
+    approve.closest('li').style.marginTop = '40px';
+    approve.dispatchEvent(new MouseEvent('click', { detail: 1 }));
+  });
+  await button('c', 'Approve').click({ trial: true });
+  assert.equal((await statuses())[2], 'pending');
+  assert.deepEqual(faults, []);
+});
+
+test('the loser of two tabs is told what was decided, and the message stays', { skip }, async (t) => {
+  const { call, path } = await runtimeWithGoal(t);
+  await call('execution-approval/request', { id: 'a', tool: 'deploy', effect: 'irreversible' });
+  const host = await serve(path);
+  t.after(host.stop);
+  const { page } = await pageAt(t, host.web);
+  await page.getByRole('link', { name: 'Inbox' }).click();
+  const reject = await page.getByRole('button', { name: 'Reject' }).elementHandle();
+  // The other tab's decision is made from within this page, so that no poll can come between the two.
+  await reject.evaluate(async (button) => {
+    const socket = new WebSocket(`ws://${location.host}/rpc`);
+    const send = (method, params) =>
+      socket.send(JSON.stringify({ jsonrpc: '2.0', id: method, method, params }));
+    await new Promise((resolve) => {
+      socket.onopen = () => (
+        send('runtime/initialize'), send('execution-approval/decide', { id: 'a', decision: 'approve' })
+      );
+      socket.onmessage = ({ data }) => JSON.parse(data).id !== 'runtime/initialize' && resolve();
+    });
+    button.click();
+  });
+  await page.getByText('Nothing is waiting').waitFor();
+  assert.match(
+    await page.locator('.outcome').innerText(),
+    /^Approved\. That (was decided elsewhere first|happened elsewhere)/,
+  );
+});

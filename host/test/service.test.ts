@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { holon, run, scratchDb, scratchFolder } from '#testing';
@@ -40,4 +40,68 @@ test('the doctor names each fault with a fix', async () => {
     [code, ...wrong.map(({ name, status }) => `${name} ${status}`)],
     [1, 'database failed', 'adapters warning', 'host warning'],
   );
+});
+
+test('uninstall stops the service while its file is still there, and install mentions lingering', async () => {
+  const home = scratchFolder();
+  const unit = join(home, '.config/systemd/user/holon.service');
+  writeFileSync(
+    join(home, 'systemctl'),
+    `#!/bin/sh\nif [ -e '${unit}' ]; then echo "$*" >> '${home}/log'; fi\n`,
+    { mode: 0o755 },
+  );
+  const service = (verb) =>
+    holon(['service', verb, '--platform', 'linux'], { env: { HOME: home, XDG_CONFIG_HOME: '', PATH: home } });
+  assert.match((await service('install')).stdout, /loginctl enable-linger/);
+  assert.match((await service('uninstall')).stdout, /^Stopped it/);
+  assert.deepEqual(
+    [readFileSync(join(home, 'log'), 'utf8'), existsSync(unit)],
+    ['--user disable --now holon\n', false],
+  );
+});
+
+test('under launchd, a bad configuration ends the host in a way that is not restarted', async () => {
+  const home = scratchFolder();
+  const { stdout } = await holon([
+    'service',
+    'install',
+    '--platform',
+    'macos',
+    '--print-artifact',
+    '--db',
+    scratchDb(),
+  ]);
+  const [program, ...args] = [
+    .../<array>(.*)<\/array>/s.exec(stdout)[1].matchAll(/<string>(.*?)<\/string>/g),
+  ].map(([, word]) => word);
+  mkdirSync(join(home, '.holon'));
+  writeFileSync(join(home, '.holon/config.toml'), 'autonomy = "reckless"');
+  const { code, stderr } = await run(program, args, { env: { HOME: home } });
+  assert.deepEqual([code, stderr.includes('autonomy')], [0, true]);
+});
+
+test('a slip in a deny rule still denies, and the doctor names a rule that matches nothing', async () => {
+  const [db, policy] = [scratchDb(), join(scratchFolder(), 'policy.toml')];
+  const say = (...words) =>
+    holon([...words, '--db', db, '--policy', policy], { env: { HOME: scratchFolder() } });
+  await holon(['initialize', '--db', db]);
+  for (const slip of ['fs/list ', ' fs/*', 'FS/List', 'fs/list\u200b', 'fs/list\u00a0']) {
+    writeFileSync(policy, `[[rules]]\ndecision = "deny"\ncapability = "${slip}"\n`);
+    const { stderr } = await say(
+      'runtime-tool',
+      'call',
+      '--name',
+      'fs/list',
+      '--provider',
+      '{"supportsToolCalling":true,"wireApi":"x"}',
+    );
+    assert.match(stderr, /policy says deny/, slip);
+  }
+  writeFileSync(
+    policy,
+    ['fs/lsit', 'agent/execute', 'http/*']
+      .map((key) => `[[rules]]\ndecision = "deny"\ncapability = "${key}"\n`)
+      .join(''),
+  );
+  assert.match((await say('doctor')).stdout, /match no known capability: deny "fs\/lsit"\.\n/);
 });

@@ -92,6 +92,11 @@ export class Context implements Access {
     if (!this.nested) this.#sliceEndsAt = performance.now() + SLICE_MS;
   }
 
+  /** For work whose cost comes later, with the commit. */
+  endSlice(): void {
+    if (!this.nested) this.#sliceEndsAt = 0;
+  }
+
   /** Whether the slice has time left. */
   hasTime(): boolean {
     return performance.now() < this.#sliceEndsAt;

@@ -12,7 +12,7 @@ import {
   type Session,
   validateParams,
 } from '#protocol';
-import { markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
+import { Continued, markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
 import { Context, type Execution, type Wait } from './context.ts';
 import { idleStatus } from './domains/runtime.ts';
 import type { Engine } from './engine.ts';
@@ -20,6 +20,7 @@ import { registerSource } from './domains/skill.ts';
 import { explainers, repeatedAs } from './handlers.ts';
 import { Operation } from './operations.ts';
 import { runExecution } from './run-execution.ts';
+import { preparationOf } from './slices.ts';
 import { answerOrWait } from './wait.ts';
 
 /** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
@@ -63,6 +64,11 @@ export class RuntimeSession implements Session {
       call.checkWanted?.();
       return engine.apply(name, handler, params, this.#context(tx));
     };
+    const prepare = preparationOf(handler);
+    if (prepare)
+      return this.#queue.read(
+        () => new Continued(undefined, (queue) => prepare(params).then(() => queue.write(work))),
+      );
     if (row.effect === 'write') return this.#queue.write(work, { name, params });
     const read = this.#queue.read(work);
     return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;

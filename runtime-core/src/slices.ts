@@ -1,6 +1,10 @@
 /** Long work is done a slice at a time, so that it holds up nobody but its own caller. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Continued, isDatabaseFailure, type Queue } from '#store';
 import type { Context } from './context.ts';
+
+/** Another process tries the write lock every few milliseconds, and has to find it free. */
+const WRITE_PAUSE_MS = 6;
 
 /** Does a bounded part of the work. It returns the result, or nothing if there is more to do. */
 type Step<Result> = (context: Context) => Promise<Result | undefined>;
@@ -72,10 +76,23 @@ async function runRest<Result>(
   step: Step<Result>,
 ): Promise<Result> {
   for (;;) {
+    if (access === 'write') await sleep(WRITE_PAUSE_MS);
     const result = await queue[access](async (tx) => {
       const context = first.continuedIn(tx);
       return runSlice(context, step).finally(() => (first.waiting = context.waiting));
     });
     if (result !== undefined) return result;
   }
+}
+
+/** For a write that has much to compute first. `prepare` does that in turns of its own, before the transaction begins. */
+export function prepared<Params, Result>(
+  prepare: (params: Params) => Promise<void>,
+  handler: (params: Params, context: Context) => Result,
+): (params: Params, context: Context) => Result {
+  return Object.assign(handler, { prepare });
+}
+
+export function preparationOf(handler: object): ((params: unknown) => Promise<void>) | undefined {
+  return Reflect.get(handler, 'prepare');
 }

@@ -128,3 +128,11 @@ test('a handler’s own file error is its own failure, and not the database’s'
   await Promise.all([runtime.call(...append(note(1))), refusal(runtime.call('acme/do'), 'internal_error')]);
   assert.deepEqual([await payloads(runtime), (await runtime.call('runtime/status')).degraded], [[1], false]);
 });
+
+test('an embedder’s method keeps its name when a later release has one of that name', async (t) => {
+  const { call } = await runtimeWithGoal(t, ':memory:', {
+    methods: { 'callback/list': row('read') },
+    handlers: { 'callback/list': () => 'mine' },
+  });
+  assert.equal(await call('callback/list'), 'mine');
+});

@@ -202,3 +202,25 @@ test('discovery reads skills however they were saved, reports each bad file, and
   );
   assert.deepEqual((await call('capability-catalog/read', { id: 'count' })).inputSchema.required, ['file']);
 });
+
+test('a skill loads as it does in Claude Code, and a search that stops short says so', async (t) => {
+  const location = folderWith({
+    'colon/SKILL.md':
+      '---\nname: colon\ndescription: Tidy a changelog. Use when: a release\n  is near.\nargument-hint: [a] [b]\n---\nSort.',
+    'unnamed/SKILL.md': '---\ndescription: "Quoted: fine"\n---\nGo.',
+    'z/2/3/4/5/SKILL.md': '---\nname: deep\ndescription: Too deep.\n---',
+  });
+  const { call } = await runtimeWithGoal(t);
+  const { problems } = await call('skill-source/register', { kind: 'directory', location, discover: true });
+  assert.deepEqual(
+    (await call('skill-definition/list')).items.map(({ name, description }) => [name, description]),
+    [
+      ['colon', 'Tidy a changelog. Use when: a release is near.'],
+      ['unnamed', 'Quoted: fine'],
+    ],
+  );
+  assert.deepEqual(
+    problems.map(({ path, message }) => [path.slice(location.length), /stops 5 levels/.test(message)]),
+    [['/z/2/3/4/5', true]],
+  );
+});

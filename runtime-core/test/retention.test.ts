@@ -3,7 +3,9 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { note, refusal, runtimeWithGoal, SEED } from '#testing';
+import { method, Type } from 'holon-runtime/protocol';
+import { Runtime } from 'holon-runtime/runtime-core';
+import { note, refusal, runtimeWithGoal, scratchDb, SEED, until } from '#testing';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -85,4 +87,76 @@ test('a large database is rewritten when it is closed', async (t) => {
   assert(statSync(runtime.path).size > 20e6);
   await runtime.close();
   assert(statSync(runtime.path).size < 1e6);
+});
+
+test('while another process has a large database open, the rewrite is left to the last one', async (t) => {
+  const host = await runtimeWithGoal(t);
+  await host.call('session-artifact/create', {
+    goalId: 'g',
+    kind: 'log',
+    name: 'Large',
+    text: 'x'.repeat(20e6),
+  });
+  const deleter = await Runtime.open(host.path, { config: false });
+  await deleter.call('goal/delete', { id: 'g' });
+  await deleter.close();
+  assert(statSync(host.path).size > 20e6);
+  await host.close();
+  assert(statSync(host.path).size < 1e6);
+});
+
+test('a receipt goes with any of the goals that its result quotes', async (t) => {
+  const row = (effect) =>
+    method({ summary: 'Read.', effect, params: Type.Object({}), result: Type.Unknown(), example: {} });
+  const titles = async (_, { call }) => [
+    (await call('goal/read', { id: 'g' })).title,
+    (await call('goal/read', { id: 'doomed' })).title,
+  ];
+  let proceed;
+  const slow = (...args) =>
+    titles(...args).then((result) => new Promise((resolve) => (proceed = () => resolve(result))));
+  const runtime = await runtimeWithGoal(t, scratchDb(), {
+    methods: { 'acme/write': row('write'), 'acme/execute': row('execute'), 'acme/slow': row('execute') },
+    handlers: { 'acme/write': titles, 'acme/execute': titles, 'acme/slow': slow },
+  });
+  const { call } = runtime;
+  await call('goal/create', { id: 'doomed', title: 'SECRET goal' });
+  const provider = { supportsToolCalling: true, wireApi: 'test' };
+  await call('runtime-tool/call', {
+    name: 'recall/search',
+    input: { query: 'goal' },
+    provider,
+    operationId: 'search',
+  });
+  for (const operationId of ['write', 'execute']) await call(`acme/${operationId}`, { operationId });
+  const running = call('acme/slow', { operationId: 'slow' });
+  await until(() => proceed);
+  await call('goal/delete', { id: 'doomed' });
+  proceed();
+  await running;
+  for (const id of ['search', 'write', 'execute', 'slow'])
+    await refusal(call('operation/read', { id }), 'not_found');
+  assert(!filesHold(runtime, 'SECRET'));
+});
+
+test('a clock that jumps a year ahead and back prunes no fresh receipt, and does not stop the pruning', async (t) => {
+  let now = Date.UTC(2026, 0, 1);
+  const { call } = await runtimeWithGoal(t, ':memory:', { clock: () => new Date(now) });
+  const writeMany = (prefix) =>
+    Promise.all(
+      Array.from({ length: 300 }, (_, n) =>
+        call('session-event/append', { goalId: 'g', events: [], operationId: `${prefix}-${n}` }),
+      ),
+    );
+  await writeMany('before');
+  now += 365 * DAY_MS;
+  await writeMany('ahead');
+  now -= 365 * DAY_MS;
+  await writeMany('back');
+  await call('operation/read', { id: 'before-0' });
+  now += 8 * DAY_MS;
+  await writeMany('later');
+  for (const id of ['before-0', 'ahead-0', 'back-0'])
+    await refusal(call('operation/read', { id }), 'not_found');
+  await call('operation/read', { id: 'later-0' });
 });

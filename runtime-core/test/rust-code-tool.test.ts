@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { holon, refusal, runtimeWithGoal, scratchDb, until, without } from '#testing';
+import { holon, refusal, runtimeWithGoal, scratchDb, scratchFolder, until, without } from '#testing';
 
 const skip = without('cargo');
 const proposal = (main, more = {}) => ({
@@ -87,4 +87,16 @@ test('without cargo, or against the policy, a build is blocked', async (t) => {
     stderr,
   );
   assert.equal((await on('read')).status, 'proposed');
+});
+
+test('a tool that takes in a file outside its own does not build', { skip }, async (t) => {
+  const outside = join(scratchFolder(), 'an answer.txt');
+  writeFileSync(outside, '1');
+  const { on } = await proposed(t, `fn main() { print!("{}", include_str!(concat!("${outside}"))) }`);
+  assert.match(
+    (await refusal(on('build'), 'capability_failed')).message,
+    /an answer\.txt, which is not one of its files/,
+  );
+  const own = await proposed(t, 'fn main() { print!("{}", include_str!("../Cargo.toml").len()) }');
+  assert.equal((await own.on('build')).status, 'built');
 });

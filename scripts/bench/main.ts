@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { markdownTable } from '../markdown-table.ts';
 import { agent } from './agent.ts';
 import { followers } from './followers.ts';
+import { freezes } from './freezes.ts';
 import { history } from './history.ts';
 import { host, soak } from './host.ts';
 import { library } from './library.ts';
@@ -23,6 +24,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   workflows,
   history,
   host,
+  freezes,
   agent,
   postgres,
   soak,
@@ -34,12 +36,13 @@ const { values, positionals } = parseArgs({
     rounds: { type: 'string', default: '5' },
     ms: { type: 'string', default: '800' },
     dir: { type: 'string', default: tmpdir() },
+    only: { type: 'string' },
   },
 });
 const [rounds, ms] = [Number(values.rounds), Number(values.ms)];
 if (!(rounds >= 1 && ms >= 1 && ms <= 2000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
   console.error(
-    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..2000] [--dir FOLDER]`,
+    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..2000] [--dir FOLDER] [--only TEXT]`,
   );
   process.exit(2);
 }
@@ -67,7 +70,7 @@ try {
     // The soak takes ten minutes, so it has to be asked for.
     if (positionals.length > 0 ? !positionals.includes(name) : name === 'soak') continue;
     console.error(`Measuring ${name}…`);
-    const findings = await run({ folder, rounds, ms });
+    const findings = await run({ folder, rounds, ms, only: values.only });
     console.log(`${findings.table}\n`);
     targets.push(...findings.targets);
   }

@@ -47,4 +47,6 @@ export interface Settings {
   readonly rounds: number;
   /** How long each measurement runs. */
   readonly ms: number;
+  /** For `freezes`: only the calls whose name has this in it. */
+  readonly only?: string;
 }

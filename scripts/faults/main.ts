@@ -1,8 +1,9 @@
 /** `npm run faults`: the long form of what `scripts/test/faults.test.ts` runs. It stops at the first fault. */
-import { startPostgres, withoutPostgres } from '#testing';
+import { startPostgres, withoutPostgres, withoutSmallDisk } from '#testing';
 import { cuts } from './cuts.ts';
 import { deafClient, endlessLine } from './floods.ts';
 import { kills } from './kills.ts';
+import { fullDiskAfterEffect, lockAfterEffect } from './outcomes.ts';
 import { sharedDatabase } from './postgres.ts';
 import { workflows } from './workflows.ts';
 import { writers } from './writers.ts';
@@ -10,6 +11,8 @@ import { writers } from './writers.ts';
 console.log('ok ', await kills(200));
 console.log('ok ', await writers(2000));
 console.log('ok ', await workflows(500));
+console.log('ok ', await lockAfterEffect());
+console.log(withoutSmallDisk() ? `skip ${withoutSmallDisk()}` : `ok  ${await fullDiskAfterEffect()}`);
 console.log('ok ', await endlessLine(1024));
 console.log('ok ', await deafClient(500_000, 200, 5));
 console.log('ok ', await deafClient(1000, 2_000_000, 5));

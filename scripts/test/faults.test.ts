@@ -1,6 +1,8 @@
 import { test } from 'node:test';
+import { withoutSmallDisk } from '#testing';
 import { deafClient, endlessLine } from '../faults/floods.ts';
 import { kills } from '../faults/kills.ts';
+import { fullDiskAfterEffect, lockAfterEffect } from '../faults/outcomes.ts';
 import { workflows } from '../faults/workflows.ts';
 import { writers } from '../faults/writers.ts';
 
@@ -12,3 +14,7 @@ test('an endless line costs bounded memory', async (t) => t.diagnostic(await end
 test('5,000 unread replies are all kept', async (t) => t.diagnostic(await deafClient(5000, 1000, 2)));
 test('large unread replies cost bounded memory', async (t) =>
   t.diagnostic(await deafClient(200, 2_000_000, 2)));
+test('an outcome waits for the write lock', async (t) => t.diagnostic(await lockAfterEffect()));
+test('an outcome waits for room on the disk', { skip: withoutSmallDisk() }, async (t) =>
+  t.diagnostic(await fullDiskAfterEffect()),
+);

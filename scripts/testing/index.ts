@@ -9,3 +9,4 @@ export * from './transcripts.ts';
 export * from './host.ts';
 export * from './postgres.ts';
 export * from './relay.ts';
+export * from './small-disk.ts';

@@ -26,7 +26,7 @@ export interface Job {
 export interface QueueOptions {
   /** In place of the store's own limit. */
   readonly lockWaitMs?: number;
-  /** Its jobs share a transaction with no others, so that their failure is theirs alone. */
+  /** Its jobs share a transaction with no others, which then neither wait for them nor fail with them. */
   readonly alone?: boolean;
 }
 

@@ -53,6 +53,7 @@ export class Store {
   #failure: string | undefined;
   #lockedOutAt: number | undefined;
   #continuing = 0;
+  #ranAlone = false;
   #draining = false;
   #closed: Promise<void> | undefined;
   #drained: (() => void) | undefined;
@@ -77,6 +78,11 @@ export class Store {
     const since = this.#backpressure ? this.#lockedOutAt : undefined;
     const lockedOutMs = since === undefined ? 0 : performance.now() - since;
     return { backpressure: this.#backpressure, failure: this.#failure, lockedOutMs };
+  }
+
+  /** Whether any job is being finished in further transactions. */
+  get isContinuing(): boolean {
+    return this.#continuing > 0;
   }
 
   /** What is wrong with the place where the database is kept, as far as that shows without a write. */
@@ -217,7 +223,7 @@ export class Store {
   async #continue(queue: Queue, { rest }: Continued): Promise<unknown> {
     this.#continuing++;
     try {
-      return await rest(this.queue());
+      return await rest(this.queue({ alone: true }));
     } finally {
       this.#continuing--;
       queue.continuing = false;
@@ -238,8 +244,12 @@ export class Store {
     ran: Job[],
     deadline: number,
   ): Promise<void> {
+    // Groups of ordinary jobs take turns with those that run alone, however many of them there are.
+    const givesWay = this.#ranAlone && ready.some(([queue]) => !queue.options.alone);
+    this.#ranAlone = false;
     for (const [queue, waiting] of ready) {
-      if (queue.options.alone && ran.length > 0) continue;
+      if (queue.options.alone && (ran.length > 0 || givesWay)) continue;
+      this.#ranAlone = queue.options.alone === true;
       let taken = 0;
       try {
         for (const job of queue.jobs) {

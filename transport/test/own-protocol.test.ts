@@ -115,3 +115,29 @@ test('a schema that cannot be compiled is refused at start-up', () => {
     /format/,
   );
 });
+
+for (const [what, items] of Object.entries({ nothing: [], 'more and more': [{}] })) {
+  test(`following a log that answers at once with ${what} lets timers run, and sees its abort`, async () => {
+    let reads = 0;
+    const params = Type.Object({
+      afterSeq: Type.Optional(Type.Integer()),
+      waitMs: Type.Optional(Type.Integer()),
+    });
+    const methods = {
+      'log/read': method({ summary: 'Read.', effect: 'read', params, result: Type.Unknown(), example: {} }),
+    };
+    const limit = items.length > 0 ? 100_000 : 10;
+    const handlers = {
+      'log/read': () => (assert(++reads < limit), { items, lastSeq: reads * items.length, hasMore: false }),
+    };
+    const client = await memoryClient(createDispatcher({ name: 'logs', version: '1', methods, handlers }), {
+      onError() {},
+    });
+    const stop = new AbortController();
+    setTimeout(() => stop.abort(), 150);
+    for await (const entry of client.follow('log/read', {}, { signal: stop.signal }))
+      assert.deepEqual(entry, {});
+    await client.close();
+    assert(stop.signal.aborted);
+  });
+}

@@ -67,3 +67,14 @@ test('a worker with wrong options says so', async (t) => {
   await refusal(work({ handler() {}, concurrency: 0 }), 'invalid_params');
   await refusal(work({ handler() {}, leaseMs: -1 }), 'invalid_params');
 });
+
+test('an error’s kind is kept, and one that is not retriable ends the retries', async (t) => {
+  const { stop, work, read } = await withRun(t, { retry: { maxAttempts: 5, backoffMs: 0 } });
+  const declined = ({ attempt }) =>
+    Object.assign(new Error('No.'), { kind: 'card-declined', retriable: attempt < 2 });
+  const working = work({ handler: (claim) => Promise.reject(declined(claim)) });
+  const [{ attempts, error }] = (await read({ waitMs: 20_000 })).steps;
+  stop.abort();
+  await working;
+  assert.deepEqual([attempts, error], [2, { kind: 'card-declined', message: 'No.' }]);
+});

@@ -68,7 +68,7 @@ export function issuesAgainst(schema: object, value: unknown, budget = new Check
 
 export function schemaFault(schema: object | undefined): string | undefined {
   try {
-    if (schema) issuesAgainst(schema, {});
+    if (schema) reportFor(schema);
     return undefined;
   } catch (error) {
     return `is not a usable JSON Schema (${(error as Error).message})`;

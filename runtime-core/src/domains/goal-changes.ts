@@ -8,7 +8,9 @@ const RUNS_PER_READ = 200;
 
 /** Works for as long as the slice lasts, and returns whether nothing is left to do for this goal. */
 export async function finishGoalChange(context: Context, goalId: string): Promise<boolean> {
-  return (await purgeGoal(context.tx, goalId, () => context.hasTime())) && updateRuns(context, goalId);
+  if (await purgeGoal(context.tx, goalId, () => context.hasTime())) return updateRuns(context, goalId);
+  context.endSlice();
+  return false;
 }
 
 export async function finishAnyGoalChange(context: Context): Promise<true | undefined> {

@@ -3,6 +3,7 @@ import {
   HolonError,
   invalidParam,
   type JsonObject,
+  type ParamsOf,
   quote,
   type SkillDefinition,
   type SkillMethods,
@@ -15,7 +16,7 @@ import type { Context, DomainHandlers } from '../context.ts';
 import { sha256 } from '../sha256.ts';
 import { type Discovery, discover } from '../skills/discover.ts';
 import { readElegy, type Skill } from '../skills/elegy.ts';
-import { writeInSlices } from '../slices.ts';
+import { prepared, writeInSlices } from '../slices.ts';
 
 type Stamped = { id?: string; metadata?: JsonObject };
 
@@ -33,7 +34,9 @@ export const skillHandlers: DomainHandlers<SkillMethods> = {
         'Give the folder that holds the skills.',
       );
     const location = resolve(execution.services.workingDirectory, params.location);
-    const found = params.discover ? await discover(location, checkInTurns) : undefined;
+    const found = params.discover
+      ? await discover(location, (skill) => compileSchemas(skill).then(() => checkSkill(skill)))
+      : undefined;
     return execution.write(async (context) => {
       const source = await registerSource(context, 'directory', location, params);
       return found ? storeDiscovery(context, source, found) : source;
@@ -42,18 +45,14 @@ export const skillHandlers: DomainHandlers<SkillMethods> = {
 
   'skill-source/list': (paging, context) => skillSources.list(context, {}, paging),
 
-  'skill-definition/create'(params, context) {
-    const { elegy, name, description = null, instructions = null, capabilities } = params;
-    const fix = 'Give either a name with the other native fields, or elegy alone.';
-    if (elegy && (name ?? description ?? instructions ?? capabilities) !== undefined)
-      throw invalidParam('/elegy', 'cannot be given with native fields', fix);
-    if (!elegy && name === undefined) throw invalidParam('/name', 'is required', fix);
-    const skill: Skill = elegy
-      ? readElegy(elegy)
-      : { name: name ?? '', format: 'native', description, capabilities: capabilities ?? [], instructions };
-    checkSkill(skill);
-    return storeSkill(context, { ...skill, sourceId: null, location: null }, params);
-  },
+  'skill-definition/create': prepared(
+    (params) => compileSchemas(skillOf(params)),
+    (params, context) => {
+      const skill = skillOf(params);
+      checkSkill(skill);
+      return storeSkill(context, { ...skill, sourceId: null, location: null }, params);
+    },
+  ),
 
   async 'skill-definition/list'({ sourceId, ...paging }, context) {
     await skillSources.mustExist(context, sourceId);
@@ -170,9 +169,20 @@ function storeDiscovery(
   });
 }
 
-async function checkInTurns(skill: Skill): Promise<void> {
-  await compileAhead(skill.capabilities.map(({ inputSchema }) => inputSchema));
-  checkSkill(skill);
+function skillOf(params: ParamsOf<SkillMethods['skill-definition/create']>): Skill {
+  const { elegy, name, description = null, instructions = null, capabilities } = params;
+  const fix = 'Give either a name with the other native fields, or elegy alone.';
+  if (elegy && (name ?? description ?? instructions ?? capabilities) !== undefined)
+    throw invalidParam('/elegy', 'cannot be given with native fields', fix);
+  if (!elegy && name === undefined) throw invalidParam('/name', 'is required', fix);
+  return elegy
+    ? readElegy(elegy)
+    : { name: name ?? '', format: 'native', description, capabilities: capabilities ?? [], instructions };
+}
+
+async function compileSchemas(skill: Skill): Promise<void> {
+  if (wireBytes(skill) <= MAX_SKILL_BYTES)
+    await compileAhead(skill.capabilities.map(({ inputSchema }) => inputSchema));
 }
 
 function checkSkill(skill: Skill): void {

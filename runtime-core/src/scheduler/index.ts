@@ -79,7 +79,7 @@ export async function runScheduler(runtime: Runtime, { signal, onError }: Schedu
     const agenda = await transactions.read(look);
     const lookedAt = performance.now();
     try {
-      if (agenda.hasGoalChanges) engine.finishGoalChanges();
+      if (agenda.hasGoalChanges && !engine.store.isContinuing) engine.finishGoalChanges();
       const outcomes = await Promise.allSettled([
         workflowRuns.start(),
         planRuns.start(),

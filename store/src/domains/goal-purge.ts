@@ -5,6 +5,8 @@ import type { Transaction } from '../transaction.ts';
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 2 * 1024 * 1024;
+/** Large rows are deleted quickly, and most of their cost comes with the commit, where no slice can count it. */
+const SLICE_BYTES = 4 * 1024 * 1024;
 /** The search index does far more for each byte than a table does. */
 const INDEX_BATCH_BYTES = { bulk: 256 * 1024, single: 2 * 1024 };
 /** Owners that have large children of their own are emptied this many at a time. */
@@ -83,31 +85,40 @@ function rowsOf(db: Db, { table, owners, children }: Part, { goalId, limit }: Ba
 
 const queries = new Variants<Query<Batch>>();
 
-/** How many of the part's next rows make one batch. */
-async function batchSize(tx: Transaction, part: Part, goalId: string, maxBytes: number): Promise<number> {
-  const { table, children, bytes = sql.ref('wireBytes') } = part;
+/** How many of the part's next rows make one batch, and their size. */
+async function batchSize(
+  tx: Transaction,
+  part: Part,
+  goalId: string,
+  maxBytes: number,
+): Promise<{ limit: number; bytes: number }> {
+  const { table, children, bytes: measure = sql.ref('wireBytes') } = part;
   const sizes = queries.get(`sizes ${table}`, () =>
-    query((db: Db, batch: Batch) => rowsOf(db, part, batch).select(sql`${bytes}`.as('bytes'))),
+    query((db: Db, batch: Batch) => rowsOf(db, part, batch).select(sql`${measure}`.as('bytes'))),
   );
-  let [count, room] = [0, maxBytes];
+  let [limit, bytes] = [0, 0];
   for (const [size] of await sizes.tuples(tx, { goalId, limit: children ? OWNERS_PER_BATCH : BATCH_ROWS })) {
-    if ((room -= size as number) < 0 && count > 0) break;
-    count++;
+    if (bytes + (size as number) > maxBytes && limit > 0) break;
+    bytes += size as number;
+    limit++;
   }
-  return count;
+  return { limit, bytes };
 }
 
-/** Returns whether there was anything to delete. */
+/** Returns the size of what it deleted, or nothing if no row was left. */
 async function deleteBatch(
   tx: Transaction,
   part: Part,
   goalId: string,
   maxBytes = BATCH_BYTES,
-): Promise<boolean> {
+): Promise<number | undefined> {
   const { table, key = ['seq'], children = [] } = part;
-  const limit = await batchSize(tx, part, goalId, maxBytes);
-  if (limit === 0) return false;
-  for (const child of children) if (await deleteBatch(tx, child, goalId)) return true;
+  const { limit, bytes } = await batchSize(tx, part, goalId, maxBytes);
+  if (limit === 0) return undefined;
+  for (const child of children) {
+    const deleted = await deleteBatch(tx, child, goalId);
+    if (deleted !== undefined) return deleted;
+  }
   const remove = queries.get(`delete ${table}`, () =>
     query((db: Db, batch: Batch) =>
       db
@@ -120,7 +131,7 @@ async function deleteBatch(
     ),
   );
   await remove.run(tx, { goalId, limit });
-  return true;
+  return bytes;
 }
 
 /** The receipts stay, so that a late retry cannot bring the goal's records back. */
@@ -141,12 +152,17 @@ const unlink = query((db: Db, args: [id: unknown]) =>
   db.deleteFrom('operationGoals').where('operationId', '=', args[0]),
 );
 
-async function eraseReceipts(tx: Transaction, goalId: string): Promise<boolean> {
-  const limit = await batchSize(tx, RECEIPTS, goalId, BATCH_BYTES);
-  if (limit > 0) return (await eraseOwn.run(tx, { goalId, limit })) > 0;
+/** Returns as `deleteBatch` does. */
+async function eraseReceipts(tx: Transaction, goalId: string): Promise<number | undefined> {
+  const { limit, bytes } = await batchSize(tx, RECEIPTS, goalId, BATCH_BYTES);
+  if (limit > 0) {
+    await eraseOwn.run(tx, { goalId, limit });
+    return bytes;
+  }
   const [linked] = await nextLinked.rows(tx, { goalId });
-  if (linked) for (const change of [eraseOne, unlink]) await change.run(tx, [linked.operationId]);
-  return linked !== undefined;
+  if (linked === undefined) return undefined;
+  for (const change of [eraseOne, unlink]) await change.run(tx, [linked.operationId]);
+  return 0;
 }
 
 const selectStage = query((db: Db, args: [goalId: string]) =>
@@ -189,8 +205,15 @@ export async function purgeGoal(tx: Transaction, goalId: string, hasTime: () => 
     if (next !== stage) await setStage.run(tx, { goalId, stage: (stage = next) });
     if (!hasTime()) return false;
   }
-  for (const part of PARTS) while (await deleteBatch(tx, part, goalId)) if (!hasTime()) return false;
-  while (await eraseReceipts(tx, goalId)) if (!hasTime()) return false;
+  let room = SLICE_BYTES;
+  const batches = [
+    ...PARTS.map((part) => () => deleteBatch(tx, part, goalId)),
+    () => eraseReceipts(tx, goalId),
+  ];
+  for (const next of batches) {
+    for (let bytes = await next(); bytes !== undefined; bytes = await next())
+      if ((room -= bytes) < 0 || !hasTime()) return false;
+  }
   await deleteGoal.run(tx, [goalId]);
   tx.scrubAfterCommit();
   return true;
@@ -207,6 +230,13 @@ async function clearSearchIndex(tx: Transaction, goalId: string, stage: Stage): 
     return (await searchIndex.merge(tx, stage === 'merge-start')) ? 'merge' : 'rows';
   const bulk = stage === 'entries-bulk';
   const maxBytes = INDEX_BATCH_BYTES[bulk ? 'bulk' : 'single'];
-  if (await searchIndex.remove(tx, bulk, () => deleteBatch(tx, ENTRIES, goalId, maxBytes))) return stage;
+  if (
+    await searchIndex.remove(
+      tx,
+      bulk,
+      async () => (await deleteBatch(tx, ENTRIES, goalId, maxBytes)) !== undefined,
+    )
+  )
+    return stage;
   return bulk ? 'merge-start' : 'rows';
 }

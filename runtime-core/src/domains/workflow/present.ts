@@ -25,11 +25,12 @@ export function presentRun({
   return run;
 }
 
-export async function withSteps(flow: Flow): Promise<WorkflowRunWithSteps> {
+/** `knownInput` spares reading the run's input back. */
+export async function withSteps(flow: Flow, knownInput?: unknown): Promise<WorkflowRunWithSteps> {
   const steps: WorkflowStep[] = [];
   for (const step of await flow.allSteps()) steps.push(await presentStep(flow, step));
   const { run, context } = flow;
-  const input = await workflowValues.get(context.tx, run.id, '');
+  const input = knownInput ?? (await workflowValues.get(context.tx, run.id, ''));
   return {
     ...presentRun(run),
     // The transaction keeps the run, and an embedder may change what it is given.

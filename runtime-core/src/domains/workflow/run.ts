@@ -39,7 +39,7 @@ export function requireOpen({ run }: Flow): void {
 }
 
 export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
-  'workflow-run/create': async (params, context) => withSteps(await createRun(params, context)),
+  'workflow-run/create': async (params, context) => withSteps(await createRun(params, context), params.input),
 
   async 'workflow-run/read'({ id, stepKey, waitMs }, context) {
     await context.pin(workflowRuns, id);
