@@ -189,14 +189,14 @@ test('the loser of two tabs is told what was decided, and the message stays', { 
   // The other tab's decision is made from within this page, so that no poll can come between the two.
   await reject.evaluate(async (button) => {
     const socket = new WebSocket(`ws://${location.host}/rpc`);
-    const send = (method, params) =>
-      socket.send(JSON.stringify({ jsonrpc: '2.0', id: method, method, params }));
-    await new Promise((resolve) => {
-      socket.onopen = () => (
-        send('runtime/initialize'), send('execution-approval/decide', { id: 'a', decision: 'approve' })
-      );
-      socket.onmessage = ({ data }) => JSON.parse(data).id !== 'runtime/initialize' && resolve();
-    });
+    await new Promise((resolve) => socket.addEventListener('open', resolve));
+    for (const [method, params] of [
+      ['runtime/initialize', {}],
+      ['execution-approval/decide', { id: 'a', decision: 'approve' }],
+    ]) {
+      socket.send(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }));
+      await new Promise((resolve) => socket.addEventListener('message', resolve));
+    }
     button.click();
   });
   await page.getByText('Nothing is waiting').waitFor();

@@ -80,8 +80,9 @@ test('a host that is out of file descriptors fails the step, and goes on', {
 }, async (t) => {
   const host = await serve(scratchDb(), ['--autonomy', 'unrestricted']);
   t.after(host.stop);
-  const { call, close } = await connectClient({ url: `unix://${host.socket}` });
-  t.after(close);
+  const client = await connectClient({ url: `unix://${host.socket}` });
+  t.after(() => client.close());
+  const { call } = client;
   const steps = [{ key: 'a', kind: 'capability', capability: 'process/exec', input: { argv: ['true'] } }];
   await call('workflow-definition/create', { id: 'd', name: 'D', steps });
   const finished = async () =>

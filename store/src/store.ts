@@ -187,8 +187,9 @@ export class Store {
       if (remoteWrite) await this.readAhead?.(callsOf(ready), connection);
     } catch (error) {
       await connection?.rollBack();
-      if (this.#driver.isPassing(error)) await this.#awaitLock(write);
-      else this.#refuseReady(write, () => this.#typed(error, write));
+      if (this.#driver.isPassing(error)) return this.#awaitLock(write);
+      this.#refuseReady(write, () => this.#typed(error, write));
+      if (write) this.#backpressure = false;
       return;
     }
 

@@ -242,8 +242,11 @@ class Console implements Desk {
     const engine = engineOf(this.#runtime);
     const { workspaceId } = await this.call('goal/read', { id: goalId });
     const root = workspaceId && (await this.call('workspace/read', { id: workspaceId })).root;
+    const { dryRun, maxDurationMs, maxToolCalls } = this.#flags;
     const options = {
-      ...this.#flags,
+      dryRun,
+      maxDurationMs,
+      maxToolCalls,
       goalId,
       argv: this.#argv,
       cwd: resolve(root ?? '.'),

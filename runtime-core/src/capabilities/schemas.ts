@@ -1,4 +1,6 @@
 /** The JSON Schemas that users give for their capabilities. */
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
 import type { Context as Realm, Script } from 'node:vm';
 import { compileReport, type Issue, type Report } from '#protocol';
 import { BoundedCache } from '../bounded-cache.ts';
@@ -21,8 +23,24 @@ function reportFor(schema: object): Report {
 
 let caller: { readonly script: Script; readonly realm: Realm } | undefined;
 
+/** Node's timer for a script has an event loop of its own, and aborts the process if that cannot be opened. */
+const TIMER_DESCRIPTORS = 8;
+
+function hasDescriptors(count: number): boolean {
+  const opened: number[] = [];
+  try {
+    while (opened.length < count) opened.push(openSync(devNull, 'r'));
+    return true;
+  } catch {
+    return false;
+  } finally {
+    for (const descriptor of opened) closeSync(descriptor);
+  }
+}
+
 /** Only `node:vm` can stop a regular expression that is running. Returns nothing if the time ran out. */
 function within<Result>(ms: number, work: () => Result): Result | undefined {
+  if (!hasDescriptors(TIMER_DESCRIPTORS)) return work();
   const vm = process.getBuiltinModule('node:vm');
   const { script, realm } = (caller ??= { script: new vm.Script('work()'), realm: vm.createContext() });
   realm.work = work;

@@ -88,11 +88,11 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     }
   }
 
-  /** The step cannot be done again to get its result back, so a database that is locked or full is waited for. */
-  async function deliver(claim: Claim, result: Report): Promise<unknown> {
+  /** A step cannot be done again to get its result back, so a database that is locked or full is waited for. */
+  async function untilStored<Result>(call: () => Promise<Result>): Promise<Result> {
     for (; ; await sleep(STORAGE_RETRY_MS)) {
       try {
-        return await patiently(() => send(claim, result));
+        return await patiently(call);
       } catch (error) {
         if (stopping.aborted || !storageMayRecover(error)) throw error;
       }
@@ -101,13 +101,15 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
 
   async function report(claim: Claim, result: Report): Promise<void> {
     try {
-      await deliver(claim, result);
+      await untilStored(() => send(claim, result));
     } catch (error) {
       if (!concernsOneStep(error)) throw error;
       onRefused(error, claim);
       // The step has done its work, and reporting a failure or nothing at all would get it repeated.
       if (UNFIT.has(error.kind) && result.status === 'succeeded')
-        await deliver(claim, { ...result, output: { omitted: error.message } }).catch(() => {});
+        await untilStored(() => send(claim, { ...result, output: { omitted: error.message } })).catch(
+          () => {},
+        );
     }
   }
 
@@ -117,7 +119,7 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     const pace = pacer();
     while (!stopping.aborted) {
       // Sent right behind the report, so that the two share a commit.
-      const claiming = patiently(() => holon.call('workflow-run/claim-step', wanted, { signal: stopping }));
+      const claiming = untilStored(() => holon.call('workflow-run/claim-step', wanted, { signal: stopping }));
       const { claim } = await claiming.catch((error: unknown) => {
         if (!stopping.aborted) broken.abort(error);
         return { claim: null };
