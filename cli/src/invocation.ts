@@ -132,7 +132,8 @@ export class Invocation {
   /** Reports a failure and returns its exit code. */
   fail(thrown: unknown): number {
     const error = toHolonError(thrown);
-    this.output.error(error, this.wrote && UNCERTAIN.has(error.kind) ? 'unknown' : 'not-applied');
+    const isUncertain = this.wrote && UNCERTAIN.has(error.kind) && error.details?.applied !== false;
+    this.output.error(error, isUncertain ? 'unknown' : 'not-applied');
     return error.kind === 'invalid_params' ? 2 : 1;
   }
 }

@@ -68,6 +68,8 @@ function checkTree(root: unknown, lines: LineCounter): void {
   const anchored = new Map<string, number>();
 
   function sizeOf(node: unknown): number {
+    if (isAlias(node) && anchored.get(node.source) === Number.POSITIVE_INFINITY)
+      throw new Error(`The alias *${node.source} is inside its own anchor`);
     if (isAlias(node)) return anchored.get(node.source) ?? 0;
     if (isPair(node)) return sizeOf(node.key) + sizeOf(node.value);
     if (!isNode(node)) return 0;

@@ -37,6 +37,8 @@ test('large YAML is read within a small heap, or refused by its limit, and share
     /limit of 8 MiB/,
   );
 
+  assert.match((await define(withInput(' &x [*x]'))).error.message, /inside its own anchor/);
+
   const shared = range(
     120,
     (n) => `- {key: s${n}, kind: external, retry: ${n ? '*r' : '&r {maxAttempts: 3}'}}`,

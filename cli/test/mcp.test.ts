@@ -181,3 +181,13 @@ test('under npx, init writes an entry that works for a teammate', async () => {
     '.cursor/mcp.json node ${workspaceFolder}/node_modules/holon-runtime/cli/dist/holon.cjs mcp serve --db ${workspaceFolder}/runtime/.data/holon.db',
   );
 });
+
+test('init keeps the posture and the policy that it was given', async () => {
+  const cwd = scratchFolder();
+  writeFileSync(join(cwd, 'policy.toml'), 'rules = []');
+  const flags = ['--autonomy', 'selective', '--policy', 'policy.toml'];
+  const { stdout } = await holon(['mcp', 'init', '--ide', 'claude', '--json', ...flags], { cwd });
+  const { args } = JSON.parse(stdout).data.entry;
+  assert.deepEqual(args.slice(-8, -4), flags);
+  assert.equal((await holon(args.slice(-8), { cwd, input: '' })).code, 0);
+});

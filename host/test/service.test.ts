@@ -85,7 +85,7 @@ test('a slip in a deny rule still denies, and the doctor names a rule that match
   const say = (...words) =>
     holon([...words, '--db', db, '--policy', policy], { env: { HOME: scratchFolder() } });
   await holon(['initialize', '--db', db]);
-  for (const slip of ['fs/list ', ' fs/*', 'FS/List', 'fs/list\u200b', 'fs/list\u00a0']) {
+  for (const slip of ['fs/list ', ' fs/*', 'FS/List', 'fs_list', 'fs/list\u200b', 'fs/list\u00a0']) {
     writeFileSync(policy, `[[rules]]\ndecision = "deny"\ncapability = "${slip}"\n`);
     const { stderr } = await say(
       'runtime-tool',

@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import Database from 'better-sqlite3';
 import { method, Type } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { holon, note, refusal, runtimeWithGoal, scratchDb } from '#testing';
+import { holon, note, refusal, run, runtimeWithGoal, scratchDb } from '#testing';
 
 const append = ({ call }) => call('session-event/append', { goalId: 'g', events: [note(1)] });
 
@@ -118,4 +118,27 @@ test('a row with bad JSON is named, found by the doctor, and can be deleted', as
   await call('goal/delete', { id: 'broken' });
   assert.equal((await call('goal/list')).items.length, 1);
   assert.equal((await holon(['doctor', '--db', path])).code, 0);
+});
+
+for (const writer of ['this process', 'another process'])
+  test(`a backup copied over the file is noticed, after ${writer} has started the WAL over`, async (t) => {
+    const [runtime, backup] = [await runtimeWithGoal(t), scratchDb()];
+    await holon(['backup', backup, '--db', runtime.path]);
+    await runtime.call('goal/create', { id: 'brief', title: 'Brief' });
+    await runtime.call('goal/delete', { id: 'brief' });
+    if (writer === 'this process') await append(runtime);
+    else await holon(['goal', 'create', '--title', 'Theirs', '--db', runtime.path]);
+
+    // In another process, since closing the file here would drop SQLite's locks on it.
+    await run('cp', [backup, runtime.path]);
+    assert.equal((await refusal(append(runtime), 'storage_failed')).details.applied, false);
+  });
+
+test('a run with a damaged input holds up no other on its queue', async (t) => {
+  const { call, path } = await runtimeWithGoal(t);
+  const steps = [{ key: 'a', kind: 'external', input: { $from: '/input' } }];
+  await call('workflow-definition/create', { id: 'd', name: 'D', steps });
+  for (const id of ['bad', 'good']) await call('workflow-run/create', { id, definitionId: 'd', input: id });
+  new Database(path).exec(`update workflowValues set value = '{' where workflowRunId = 'bad'`).close();
+  assert.equal((await call('workflow-run/claim-step', { workerId: 'w' })).claim.input, 'good');
 });

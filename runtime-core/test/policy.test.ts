@@ -207,7 +207,7 @@ test('a skill loads as it does in Claude Code, and a search that stops short say
   const location = folderWith({
     'colon/SKILL.md':
       '---\nname: colon\ndescription: Tidy a changelog. Use when: a release\n  is near.\nargument-hint: [a] [b]\n---\nSort.',
-    'unnamed/SKILL.md': '---\ndescription: "Quoted: fine"\n---\nGo.',
+    'unnamed/SKILL.md': '---\ndescription: "Quoted: fine"\npaths: **/*.ts\n---\nGo.',
     'z/2/3/4/5/SKILL.md': '---\nname: deep\ndescription: Too deep.\n---',
   });
   const { call } = await runtimeWithGoal(t);

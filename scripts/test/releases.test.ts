@@ -5,7 +5,7 @@ import Database from 'better-sqlite3';
 import { holonProtocol, openRpcDocument } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { formatVersion } from 'holon-runtime/store';
-import { scratchDb } from '#testing';
+import { scratchDb, serve, until } from '#testing';
 import { breakingChanges } from '../releases/breaking-changes.ts';
 import { publicSurface } from '../releases/surface.ts';
 
@@ -102,4 +102,34 @@ test('the comparison allows additions', () => {
     goalOf(document).required.push('owner');
   };
   assert.deepEqual(changesAfter(additions), []);
+});
+
+test('upgrading from 0.1.0 erases a search of a deleted goal, and cancels the runs of a cancelled one', async (t) => {
+  const path = scratchDb();
+  copyFileSync('releases/0.1.0/holon.db', path);
+  const old = new Database(path);
+  const result = { name: 'recall/search', output: { hits: [{ goalId: 'gone', snippet: 'quokka' }] } };
+  old
+    .prepare(
+      `insert into operations (id, method, hash, state, result, createdAt) values ('search', 'runtime-tool/call', '', 'done', ?, ?)`,
+    )
+    .run(JSON.stringify(result), new Date().toISOString());
+  const { id } = old
+    .prepare(
+      `update workflowRuns set goalId = (select min(id) from goals), status = 'running', endedAt = null returning id`,
+    )
+    .get();
+  old.exec(`update goals set status = 'cancelled'`).close();
+
+  const host = await serve(path);
+  t.after(host.stop);
+  const upgraded = new Database(path);
+  t.after(() => upgraded.close());
+  const one = (query, ...values) =>
+    upgraded
+      .prepare(query)
+      .pluck()
+      .get(...values);
+  assert.equal(one(`select result from operations where id = 'search'`), null);
+  await until(() => one('select status from workflowRuns where id = ?', id) === 'cancelled');
 });

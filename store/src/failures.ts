@@ -21,7 +21,9 @@ export function lockTimedOut(waitedMs: number): HolonError {
   );
 }
 
-export function damagedRow(table: string, key: string, column: string): HolonError {
+export function damagedRow(table: string, joinedKey: string, column: string): HolonError {
+  // The last part of a key may be empty.
+  const key = joinedKey.trimEnd();
   return new HolonError(
     'storage_failed',
     `The row ${quote(key)} of ${table} is damaged: its ${column} is not JSON.`,

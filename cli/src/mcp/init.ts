@@ -24,7 +24,7 @@ export async function initMcp(
   const {
     argv: [command, ...args],
     warnings,
-  } = launchOf(invocation.absoluteDatabase, root);
+  } = launchOf(invocation.absoluteDatabase, invocation.options, root);
   const entry = { ...(ide !== 'codex' && { type: 'stdio' }), command, args };
 
   const bytes = existsSync(file) ? readFileSync(file) : Buffer.alloc(0);

@@ -1,6 +1,6 @@
 /** The command line with which an editor starts Holon. It goes into a file that is committed, so it has to work for a teammate too. */
 import { existsSync, readFileSync } from 'node:fs';
-import { delimiter, isAbsolute, join, relative, sep } from 'node:path';
+import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { holonProtocol, packageFile } from '#protocol';
 import { isDatabaseUrl } from '#store';
 
@@ -11,12 +11,24 @@ export interface Launch {
 }
 
 /** `root` is how this editor spells the project's folder, if it may start a server in another. */
-export function launchOf(database: string, root: string | undefined): Launch {
+export function launchOf(
+  database: string,
+  { autonomy, policy }: { autonomy?: string; policy?: string },
+  root: string | undefined,
+): Launch {
   const program = programOf(root);
   const inProject = isDatabaseUrl(database) ? undefined : projectPath(database, root);
   const isPortable = inProject !== undefined || isDatabaseUrl(database);
   return {
-    argv: [...program.argv, 'mcp', 'serve', '--db', inProject ?? database],
+    argv: [
+      ...program.argv,
+      ...(autonomy ? ['--autonomy', autonomy] : []),
+      ...(policy ? ['--policy', projectPath(policy, root) ?? resolve(policy)] : []),
+      'mcp',
+      'serve',
+      '--db',
+      inProject ?? database,
+    ],
     warnings: [
       ...program.warnings,
       ...(isPortable

@@ -40,11 +40,12 @@ function matchesPattern(pattern: string, name: string): boolean {
   return at !== -1 && name.length - at >= last.length && name.endsWith(last);
 }
 
-/** Without the differences that nobody sees or means: case, invisible characters and spaces at the ends. */
+/** Without the differences that nobody means: case, invisible characters, spaces at the ends, and a model's `fs_read` for `fs/read`. */
 function folded(text: string): string {
   return text
     .normalize('NFKC')
     .replace(/\p{Cf}/gu, '')
+    .replaceAll('/', '_')
     .trim()
     .toLowerCase();
 }

@@ -34,12 +34,17 @@ async function readFrontMatter(lines: readonly string[]): Promise<Record<'name' 
     throw new Error(`Its front matter is longer than ${MAX_FRONT_MATTER_LENGTH} characters.`);
   const { parseDocument } = await import('yaml');
   // Every scalar as text, so that `name: 2048` is a name.
-  const parse = (yaml: readonly string[]): ReturnType<typeof parseDocument> =>
-    parseDocument(yaml.join('\n'), { schema: 'failsafe', uniqueKeys: false });
-  const strict = parse(lines);
-  const document = strict.errors.length === 0 ? strict : parse(lines.map(asPlainText));
-  if (document.errors[0]) throw strict.errors[0];
-  const front: Record<string, unknown> = Object(document.toJS());
+  function parse(yaml: readonly string[]): Record<string, unknown> {
+    const document = parseDocument(yaml.join('\n'), { schema: 'failsafe', uniqueKeys: false });
+    if (document.errors[0]) throw document.errors[0];
+    return Object(document.toJS());
+  }
+  let front: Record<string, unknown>;
+  try {
+    front = parse(lines);
+  } catch {
+    front = parse(lines.map(asPlainText));
+  }
   const field = (key: string): string => (typeof front[key] === 'string' ? front[key].trim() : '');
   return { name: field('name'), description: field('description') };
 }

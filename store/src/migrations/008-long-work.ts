@@ -32,6 +32,12 @@ async function unfinishedWork(db: Kysely<unknown>): Promise<void> {
     .$call(integer('afterSeq'))
     .addPrimaryKeyConstraint('changedGoals_goalId', ['goalId'])
     .execute();
+  // The runs of a goal that had stopped have not been told yet.
+  await sql`insert into "changedGoals" ("goalId", "afterSeq")
+    select "id", 0 from "goals" where "status" <> 'active' and "id" in (
+      select "goalId" from "workflowRuns" where "endedAt" is null union select "goalId" from "runs" where "endedAt" is null)`.execute(
+    db,
+  );
   await db.schema
     .createTable('dueRuns')
     .addColumn('seq', 'integer', (column) => column.primaryKey())
@@ -41,11 +47,12 @@ async function unfinishedWork(db: Kysely<unknown>): Promise<void> {
 }
 
 interface Receipts {
-  operations: { seq: number; id: string; method: string; result: string | null };
+  goals: { id: string };
+  operations: { seq: number; id: string; method: string; state: string; result: string | null };
   operationGoals: { operationId: string; goalId: string };
 }
 
-/** A search's result quotes every goal that it found, and the stored ones have to be linked to those goals. */
+/** A search's result quotes every goal that it found, and the stored ones have to be linked to those goals, or erased if one is gone. */
 async function receiptsOfSeveralGoals(db: Kysely<unknown>): Promise<void> {
   await db.schema
     .createTable('operationGoals')
@@ -68,8 +75,16 @@ async function receiptsOfSeveralGoals(db: Kysely<unknown>): Promise<void> {
     if (searches.length === 0) return;
     for (const { seq, id: operationId, result } of searches) {
       const { hits } = JSON.parse(result as string).output as { hits: { goalId: string }[] };
-      for (const goalId of new Set(hits.map((hit) => hit.goalId)))
-        await tables.insertInto('operationGoals').values({ operationId, goalId }).execute();
+      for (const goalId of new Set(hits.map((hit) => hit.goalId))) {
+        if (await tables.selectFrom('goals').select('id').where('id', '=', goalId).executeTakeFirst())
+          await tables.insertInto('operationGoals').values({ operationId, goalId }).execute();
+        else
+          await tables
+            .updateTable('operations')
+            .set({ state: 'erased', result: null })
+            .where('seq', '=', seq)
+            .execute();
+      }
       afterSeq = seq;
     }
   }

@@ -11,6 +11,14 @@ const WAL_HEADER_BYTES = 32;
 /** With less room than this, the next few writes fail. */
 const FULL_DISK_BYTES = 256 * 1024;
 
+interface Checkpoint {
+  /** Changes with each checkpoint, and when the WAL starts over. */
+  readonly mark: string;
+  /** The pages in the WAL, and how many of them have been copied to the main file. */
+  readonly log: number;
+  readonly checkpointed: number;
+}
+
 /**
  * Notices that the database's files were deleted, replaced or overwritten while they were open. SQLite does
  * not: it goes on committing to a file that nobody will ever read.
@@ -21,7 +29,8 @@ export class FileGuard {
   readonly #walPath: string;
   readonly #file: Stats | undefined;
   readonly #wal: Stats | undefined;
-  #checkpoint: string;
+  #checkpoint: Checkpoint;
+  #fault: string | undefined;
   #modifiedMs: number | undefined;
   #doubtedAt: number | undefined;
 
@@ -30,27 +39,31 @@ export class FileGuard {
     this.#path = db.name;
     // SQLite keeps the WAL beside the file that a symlink leads to.
     this.#walPath = `${(db.pragma('database_list') as { file: string }[])[0]?.file}-wal`;
-    this.#checkpoint = this.#lastCheckpoint().mark;
+    this.#checkpoint = this.#lastCheckpoint();
     this.#file = stat(this.#path);
     this.#wal = stat(this.#walPath);
     this.#modifiedMs = this.#file?.mtimeMs;
   }
 
-  /** Accounts for the checkpoint that a commit may have made, so that it cannot cover for a later change. */
+  /** Accounts for what a commit did to the WAL, so that this cannot cover for a later change. */
   afterCommit(): void {
-    if (stat(this.#path)?.mtimeMs !== this.#modifiedMs) this.#wasCheckpointed();
+    const { log, checkpointed } = this.#checkpoint;
+    // The first commit after a whole checkpoint starts the WAL over. It is read first, so that it is no newer than the time.
+    const restarted = log === checkpointed ? this.#lastCheckpoint() : this.#checkpoint;
+    if (stat(this.#path)?.mtimeMs === this.#modifiedMs) this.#checkpoint = restarted;
+    else this.#wasCheckpointed();
   }
 
   /** Throws `storage_failed`, or SQLite's own `busy` while it is in doubt. It must not be called inside a transaction. */
   check(): void {
-    const what = this.#change();
+    const what = (this.#fault ??= this.#change());
     if (what === undefined) return;
     throw new HolonError(
       'storage_failed',
       `${what} while Holon had it open, so no write is taken: ${this.#path}`,
       {
         fix: 'Stop every process that uses it, and start them again. If you have put another file in its place, first delete the old -wal and -shm files.',
-        details: { lasting: true },
+        details: { lasting: true, applied: false },
       },
     );
   }
@@ -69,22 +82,22 @@ export class FileGuard {
 
   /** Only a checkpoint writes to the main file, and each leaves a trace in the WAL. */
   #wasCheckpointed(): boolean {
-    const { mark, mayBeRunning } = this.#lastCheckpoint();
-    if (mark === this.#checkpoint) return mayBeRunning;
-    this.#checkpoint = mark;
+    const latest = this.#lastCheckpoint();
+    const { mark, log, checkpointed } = latest;
+    const modifiedMs = stat(this.#path)?.mtimeMs ?? 0;
+    // With nothing copied from this WAL, the last checkpoint came before its last write.
+    const isTraced = checkpointed > 0 || modifiedMs <= (stat(this.#walPath)?.mtimeMs ?? 0);
+    const mayBeRunning = log >= AUTO_CHECKPOINT_PAGES && checkpointed < log;
+    if (mark === this.#checkpoint.mark || !isTraced) return mayBeRunning;
+    this.#checkpoint = latest;
     this.#doubtedAt = undefined;
-    this.#modifiedMs = stat(this.#path)?.mtimeMs;
+    this.#modifiedMs = modifiedMs;
     return true;
   }
 
-  #lastCheckpoint(): { mark: string; mayBeRunning: boolean } {
-    const [{ log, checkpointed }] = this.#db.pragma('wal_checkpoint(NOOP)') as [
-      { log: number; checkpointed: number },
-    ];
-    return {
-      mark: `${checkpointed} ${this.#walGeneration()}`,
-      mayBeRunning: log >= AUTO_CHECKPOINT_PAGES && checkpointed < log,
-    };
+  #lastCheckpoint(): Checkpoint {
+    const [{ log, checkpointed }] = this.#db.pragma('wal_checkpoint(NOOP)') as [Omit<Checkpoint, 'mark'>];
+    return { mark: `${checkpointed} ${this.#walGeneration()}`, log, checkpointed };
   }
 
   /** The header has a new salt whenever the WAL starts over. SQLite holds no lock on this file that closing it could drop. */

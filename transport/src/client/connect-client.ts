@@ -64,7 +64,9 @@ function socketChannel(endpoint: Endpoint, url: string, ca: string | undefined):
     const what = connected ? `The connection to ${peer} failed` : `Cannot connect to ${peer}`;
     const fix = /CERT|SIGNATURE|SSL/.test(cause.code ?? '')
       ? 'Check that the listener has TLS, with a certificate for this name. To trust your own, give it as ca (--tls-ca).'
-      : 'Check the address, and that the listener runs: tcp-readonly exits after --max-sessions connections.';
+      : endpoint.scheme === 'unix'
+        ? 'Check the path, and that holon serve runs.'
+        : 'Check the address, and that the listener runs: tcp-readonly exits after --max-sessions connections.';
     why = new HolonError('connection_lost', `${what} (${cause.code ?? cause.message}).`, { fix, cause });
   });
   const closed = new Promise<HolonError>((resolve) => socket.once('close', () => resolve(why)));

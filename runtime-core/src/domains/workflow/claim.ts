@@ -61,15 +61,16 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
 /** The run may turn out to have timed out, or its goal to have stopped. Storing that takes its steps out of the queue. */
 async function takeFromRun(context: Context, step: StepState, wanted: Wanted): Promise<Claim | null> {
   let flow: Flow;
+  let claim: Claim | null = null;
   try {
     flow = await Flow.loadToChange(context, step.workflowRunId);
+    if (!isFinal(flow.run) && !isSuspended(flow.run))
+      claim = await take(flow, await flow.stepAt(step.position, [step]), wanted);
   } catch (error) {
     if (!cannotBeLoaded(error)) throw error;
     await heldRuns.withdraw(context.tx, step.workflowRunId);
     return null;
   }
-  const canStart = !isFinal(flow.run) && !isSuspended(flow.run);
-  const claim = canStart ? await take(flow, await flow.stepAt(step.position, [step]), wanted) : null;
   await flow.save();
   return claim;
 }
@@ -94,6 +95,7 @@ async function take(
   step: StepState,
   { workerId, leaseMs = DEFAULT_LEASE_MS }: Wanted,
 ): Promise<Claim> {
+  const input = (await inputOf(flow, step)).copy();
   const claimToken = crypto.randomUUID();
   const idempotent = flow.graph.spec(step).idempotent === true;
   const { attempts, dueAt } = await flow.signal(step, {
@@ -103,7 +105,6 @@ async function take(
     leaseMs,
     idempotent,
   });
-  const input = (await inputOf(flow, step)).copy();
   const leaseExpiresAt = dueAt as string;
   return {
     workflowRunId: flow.run.id,
