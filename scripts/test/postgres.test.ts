@@ -10,6 +10,7 @@ import {
   evaluate,
   HOLON,
   holon,
+  note,
   refusal,
   relayTo,
   runtimeWithGoal,
@@ -224,4 +225,25 @@ test('nobody on SQLite loads pg', async () => {
     await (await Runtime.open(':memory:')).close();
     console.log(Object.keys(createRequire(process.cwd()).cache).filter((path) => path.includes('/pg')).length);`);
   assert.equal(stdout, '0\n');
+});
+
+test('a large goal is searched and then deleted in slices, with the receipt that quotes it', {
+  skip,
+}, async (t) => {
+  const url = await cluster.database();
+  const { call } = await runtimeWithGoal(t, url);
+  await call('session-event/append', {
+    goalId: 'g',
+    events: Array.from({ length: 5000 }, (_, n) => note(`quokka ${n}`)),
+  });
+  const provider = { supportsToolCalling: true, wireApi: 'test' };
+  const search = { name: 'recall/search', input: { query: 'quokka' }, provider };
+  assert.equal(
+    (await call('runtime-tool/call', { ...search, operationId: 'found' })).output.hits[0].goalId,
+    'g',
+  );
+  await call('goal/delete', { id: 'g' });
+  await refusal(call('operation/read', { id: 'found' }), 'not_found');
+  assert.deepEqual((await call('runtime-tool/call', search)).output.hits, []);
+  assert.deepEqual(await sqlOn(url, 'select id from goals'), []);
 });
