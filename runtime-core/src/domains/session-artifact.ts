@@ -35,7 +35,7 @@ export const sessionArtifactHandlers: DomainHandlers<SessionArtifactMethods> = {
     const base64 = bytes.toString('base64');
     const end = offset + bytes.length;
     const whole = artifact.bodyKind === 'text' && offset === 0 && end === artifact.bytes;
-    const text = whole ? bytes.toString() : null;
+    const text = whole && base64.length + bytes.length <= room ? bytes.toString() : null;
     return {
       ...artifact,
       offset,
