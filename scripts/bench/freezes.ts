@@ -9,7 +9,8 @@ import { Runtime } from 'holon-runtime/runtime-core';
 import { type Client, connectClient } from 'holon-runtime/transport';
 import { markdownTable } from '../markdown-table.ts';
 import { HOLON, peakMegabytes } from '../testing/processes.ts';
-import { type HeavyCall, heavyCalls, waitingPlanRuns } from './heavy-calls.ts';
+import { type HeavyCall, heavyCalls } from './heavy-calls.ts';
+import { waitingPlanRuns } from './heavy-data.ts';
 import type { Findings, Settings } from './samples.ts';
 
 const HEAP_MB = 256;

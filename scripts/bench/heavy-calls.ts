@@ -6,16 +6,25 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { StepDefinition } from 'holon-runtime/protocol';
-import type { Client } from 'holon-runtime/transport';
 import { frame } from '../testing/raw-server.ts';
-
-export interface Stage {
-  readonly call: Client['call'];
-  readonly size: number;
-  /** A scratch folder. */
-  readonly folder: string;
-}
+import {
+  capabilities,
+  defineSteps,
+  deleteGoal,
+  each,
+  externalRuns,
+  MB,
+  message,
+  messages,
+  range,
+  rows,
+  runs,
+  search,
+  searchedMessages,
+  startWorkflow,
+  waitingPlanRuns,
+  type Stage,
+} from './heavy-data.ts';
 
 export interface HeavyCall {
   /** `N` stands for the size. */
@@ -25,92 +34,6 @@ export interface HeavyCall {
   /** On a database that has the goal `g`, before the host starts. */
   readonly seed?: (stage: Stage) => Promise<unknown>;
   run(stage: Stage & { readonly socket: string }): Promise<unknown>;
-}
-
-const range = <Item>(length: number, make: (n: number) => Item): Item[] =>
-  Array.from({ length }, (_, n) => make(n));
-const MB = 'x'.repeat(1_000_000);
-
-async function each(count: number, call: (n: number) => Promise<unknown>, atOnce = 200): Promise<void> {
-  for (let from = 0; from < count; from += atOnce)
-    await Promise.all(range(Math.min(atOnce, count - from), (n) => call(from + n)));
-}
-
-function message(n: number): { kind: string; payload: { role: string; text: string } } {
-  const words = range(30, (at) => `word${(n * 31 + at * at * 17) % 5000}`);
-  return { kind: 'message', payload: { role: 'user', text: `the login test ${words.join(' the ')}` } };
-}
-
-const messages = ({ call, size }: Stage): Promise<void> =>
-  each(
-    size / 1000,
-    (page) =>
-      call('session-event/append', { goalId: 'g', events: range(1000, (n) => message(page * 1000 + n)) }),
-    1,
-  );
-
-const search = ({ call }: Stage, input: object): Promise<unknown> =>
-  call('runtime-tool/call', {
-    name: 'recall/search',
-    input,
-    provider: { supportsToolCalling: true, wireApi: 'bench' },
-  });
-
-const searchedMessages = (stage: Stage): Promise<unknown> =>
-  messages(stage).then(() => search(stage, { query: 'login' }));
-
-async function runs({ call }: Stage, count: number, steps: StepDefinition[]): Promise<void> {
-  await call('workflow-definition/create', { id: 'd', name: 'Many', steps });
-  await each(count, () => call('workflow-run/create', { definitionId: 'd', goalId: 'g' }));
-}
-
-const externalRuns = (stage: Stage): Promise<void> =>
-  runs(stage, stage.size, [{ key: 'work', kind: 'external' }]);
-const deleteGoal = ({ call }: Stage): Promise<unknown> => call('goal/delete', { id: 'g' });
-const rows = (count: number): object => ({
-  rows: range(count, (n) => ({ n, text: 'x'.repeat(85), tags: [1, 2] })),
-});
-
-const capabilities = (
-  prefix: string,
-  count: number,
-): { key: string; argv: string[]; inputSchema: Record<string, unknown> }[] =>
-  range(count, (n) => ({
-    key: `${prefix}/${n}`,
-    argv: ['true'],
-    inputSchema: {
-      type: 'object',
-      properties: Object.fromEntries(range(8, (at) => [`field${n}-${at}`, { type: 'string', minLength: 1 }])),
-    },
-  }));
-
-async function startWorkflow({ call }: Stage): Promise<void> {
-  await call('workflow-definition/create', {
-    id: 'new',
-    name: 'New',
-    steps: [{ key: 'a', kind: 'capability', capability: 'fs/list' }],
-  });
-  const { id } = await call('workflow-run/create', { definitionId: 'new' });
-  assert.equal(
-    (await call('workflow-run/read', { id, waitMs: 30_000 })).status,
-    'succeeded',
-    'The new workflow never started.',
-  );
-}
-
-export async function waitingPlanRuns({ call, size }: Stage): Promise<void> {
-  await each(size, async (n) => {
-    const id = `auto-${n}`;
-    await call('goal/create', { id, title: 'Automatic', autoEndToEnd: true });
-    await call('plan/create', {
-      id,
-      goalId: id,
-      title: 'Plan',
-      steps: [{ key: 'a', title: 'Run', capability: 'process/exec', input: { argv: ['true'] } }],
-    });
-    await call('run/create', { id, planId: id });
-    await call('run/execute', { id });
-  });
 }
 
 export const heavyCalls: readonly HeavyCall[] = [
@@ -219,12 +142,9 @@ export const heavyCalls: readonly HeavyCall[] = [
   {
     name: 'N steps that each take a row of a 1.7 MB input',
     usual: 100,
-    async run({ call, size }) {
-      const steps = range(
-        size,
-        (n): StepDefinition => ({ key: `s${n}`, kind: 'external', input: { $from: `/input/rows/${n}` } }),
-      );
-      await call('workflow-definition/create', { id: 'd', name: 'Rows', steps });
+    async run(stage) {
+      const { call, size } = stage;
+      await defineSteps(stage, (n) => ({ input: { $from: `/input/rows/${n}` } }));
       await call('workflow-run/create', { definitionId: 'd', input: rows(14_000) });
       await each(size, async () => assert((await call('workflow-run/claim-step', { workerId: 'w' })).claim));
     },
@@ -232,17 +152,9 @@ export const heavyCalls: readonly HeavyCall[] = [
   {
     name: 'N approval steps that take a 1.7 MB input whole, cancelled',
     usual: 100,
-    async run({ call, size }) {
-      const steps = range(
-        size,
-        (n): StepDefinition => ({
-          key: `s${n}`,
-          kind: 'external',
-          requiresApproval: true,
-          input: { $from: '/input' },
-        }),
-      );
-      await call('workflow-definition/create', { id: 'd', name: 'Whole', steps });
+    async run(stage) {
+      const { call } = stage;
+      await defineSteps(stage, () => ({ requiresApproval: true, input: { $from: '/input' } }));
       await call('workflow-run/create', { id: 'r', definitionId: 'd', input: rows(14_000) });
       await call('execution-approval/list', { limit: 1000 });
       await call('workflow-run/cancel', { id: 'r' });
@@ -251,18 +163,12 @@ export const heavyCalls: readonly HeavyCall[] = [
   {
     name: 'Define and start N steps that each depend on 100',
     usual: 100,
-    async run({ call, size }) {
-      const steps = range(
-        size,
-        (n): StepDefinition => ({
-          key: `s${n}`,
-          kind: 'external',
-          dependsOn: range(Math.min(n, 100), (back) => `s${n - back - 1}`),
-          input: n > 0 ? { $from: '/steps/s0/output' } : null,
-        }),
-      );
-      await call('workflow-definition/create', { id: 'd', name: 'Dense', steps });
-      await call('workflow-run/create', { definitionId: 'd' });
+    async run(stage) {
+      await defineSteps(stage, (n) => ({
+        dependsOn: range(Math.min(n, 100), (back) => `s${n - back - 1}`),
+        input: n > 0 ? { $from: '/steps/s0/output' } : null,
+      }));
+      await stage.call('workflow-run/create', { definitionId: 'd' });
     },
   },
   {
