@@ -3,10 +3,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 
 const mayImport: Record<string, readonly string[]> = {
-  protocol: [],
+  rpc: [],
+  protocol: ['rpc'],
   store: ['protocol'],
   'runtime-core': ['protocol', 'store'],
-  transport: ['protocol'],
+  transport: ['rpc', 'protocol'],
   conformance: ['protocol'],
   host: ['protocol', 'store', 'runtime-core', 'transport'],
   cli: ['protocol', 'store', 'runtime-core', 'transport', 'conformance', 'host'],

@@ -12,7 +12,7 @@ import { markdownTable } from './markdown-table.ts';
 export function methodReference(protocol: Protocol): string {
   const rows = [...protocol.methods];
   const named = new Map<string, JsonSchema>();
-  for (const schema of rows.flatMap(([, row]) => [row.params, row.result])) {
+  for (const schema of rows.flatMap(([, definition]) => [definition.params, definition.result])) {
     mapSchema(schema, (part) => (part.title ? (named.set(part.title, part), part) : part));
   }
   return `${[
@@ -21,15 +21,15 @@ export function methodReference(protocol: Protocol): string {
     'The rules that all methods share are in [Protocol](protocol.md).',
     markdownTable(
       ['Method', 'Effect', 'Remote', 'Summary'],
-      rows.map(([name, row]) => [
+      rows.map(([name, definition]) => [
         link(name),
-        row.effect,
-        row.remoteScope === 'observe' ? 'with `observe`' : row.remoteScope ? 'yes' : '',
-        row.summary,
+        definition.effect,
+        definition.remoteScope === 'observe' ? 'with `observe`' : definition.remoteScope ? 'yes' : '',
+        definition.summary,
       ]),
     ),
     '## Methods',
-    ...rows.flatMap(([name, row]) => describeMethod(name, row)),
+    ...rows.flatMap(([name, definition]) => describeMethod(name, definition)),
     '## Types',
     ...[...named].flatMap(([title, schema]) => [`### ${title}`, fields(schema)]),
     '## Errors',
@@ -40,19 +40,19 @@ export function methodReference(protocol: Protocol): string {
   ].join('\n\n')}\n`;
 }
 
-function describeMethod(name: string, row: Method): string[] {
-  const params = asJsonSchema(row.params);
-  const result = asJsonSchema(row.result);
+function describeMethod(name: string, definition: Method): string[] {
+  const params = asJsonSchema(definition.params);
+  const result = asJsonSchema(definition.result);
   const inline = !result.title && hasFields(result);
   return [
     `### ${name}`,
-    row.summary,
+    definition.summary,
     hasFields(params) ? fields(params, 'Param') : 'No params.',
     inline ? fields(result, 'Result') : `Returns ${result.title ? link(result.title) : 'an object'}.`,
-    ...(row.errors.length > 0
-      ? [`Its own errors: ${row.errors.map((kind) => `\`${kind}\``).join(', ')}.`]
+    ...(definition.errors.length > 0
+      ? [`Its own errors: ${definition.errors.map((kind) => `\`${kind}\``).join(', ')}.`]
       : []),
-    ...(hasFields(params) ? [`Example params: \`${JSON.stringify(row.example)}\``] : []),
+    ...(hasFields(params) ? [`Example params: \`${JSON.stringify(definition.example)}\``] : []),
   ];
 }
 

@@ -20,8 +20,8 @@ export function kebab(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
-export function flagsOf(row: Method): Flag[] {
-  const { properties = {}, required = [] } = asJsonSchema(row.params);
+export function flagsOf(definition: Method): Flag[] {
+  const { properties = {}, required = [] } = asJsonSchema(definition.params);
   return Object.entries(properties).map(([field, schema]) => {
     const reading = readingOf(schema);
     const name = kebab(field);
@@ -121,10 +121,10 @@ export function commandName(method: string): [noun: string, verb: string] {
 }
 
 /** The reverse: the words of the command that makes this call. */
-export function commandWords(name: string, row: Method, params: JsonObject): string[] {
+export function commandWords(name: string, definition: Method, params: JsonObject): string[] {
   const words: string[] = commandName(name);
   if (typeof params.id === 'string') words.push(params.id);
-  for (const { field, name: flag, reading } of flagsOf(row)) {
+  for (const { field, name: flag, reading } of flagsOf(definition)) {
     const value = params[field];
     if (value === undefined || value === null || field === 'id') continue;
     for (const item of reading === 'repeated' ? (value as unknown[]) : [value]) {

@@ -17,12 +17,12 @@ export function nextCommands(
   result: unknown,
   invocation: Invocation,
 ): string[] {
-  const row = holonProtocol.methods.get(name);
-  if (row === undefined || !isJsonObject(result)) return [];
+  const definition = holonProtocol.methods.get(name);
+  if (definition === undefined || !isJsonObject(result)) return [];
   const again = (changes: JsonObject, ...flags: string[]): string =>
-    invocation.suggest(...commandWords(name, row, { ...params, ...changes }), ...flags);
-  if (pagingOf(row) === 'list') return result.nextCursor ? [again({ cursor: result.nextCursor })] : [];
-  if (pagingOf(row) === 'log') {
+    invocation.suggest(...commandWords(name, definition, { ...params, ...changes }), ...flags);
+  if (pagingOf(definition) === 'list') return result.nextCursor ? [again({ cursor: result.nextCursor })] : [];
+  if (pagingOf(definition) === 'log') {
     return [
       result.hasMore ? again({ afterSeq: result.lastSeq }) : again({ afterSeq: result.lastSeq }, '--follow'),
     ];

@@ -8,7 +8,7 @@ import {
   pacer,
   type Page,
   pagingOf,
-  patiently,
+  retryTransient,
   type RustCodeTool,
   type WorkflowRun,
 } from '#protocol';
@@ -34,11 +34,11 @@ export interface Performance {
 export async function perform(target: Target, call: Performance, invocation: Invocation): Promise<void> {
   if (call.follow) return follow(target, call, invocation);
   const { name, params } = call;
-  const row = holonProtocol.methods.get(name);
-  invocation.wrote = row !== undefined && changesState(row);
+  const definition = holonProtocol.methods.get(name);
+  invocation.wrote = definition !== undefined && changesState(definition);
   // Ctrl+C has to cancel such a call, or the programs that it has started would be left running.
   const interrupted = new AbortController();
-  const shutdown = row?.effect === 'execute' ? onShutdown(() => interrupted.abort()) : undefined;
+  const shutdown = definition?.effect === 'execute' ? onShutdown(() => interrupted.abort()) : undefined;
   const calling = call.all
     ? allPages(target, call)
     : target.call(name, params, { signal: interrupted.signal });
@@ -51,8 +51,8 @@ export async function present(
   invocation: Invocation,
 ): Promise<void> {
   const { output } = invocation;
-  const row = holonProtocol.methods.get(name);
-  const paging = row && pagingOf(row);
+  const definition = holonProtocol.methods.get(name);
+  const paging = definition && pagingOf(definition);
   const next = nextCommands(name, params, result, invocation);
 
   await output.result(result, next, () => {
@@ -131,7 +131,7 @@ async function* untilRunEnds(
   let ended: WorkflowRun | undefined;
   let told = false;
   const read = (name: string, given: JsonObject): Promise<unknown> =>
-    patiently(
+    retryTransient(
       () => target.call(name, given),
       (error) => isBusy(error) && !signal.aborted,
     );

@@ -1,5 +1,5 @@
 /**
- * In the bundle, this stands in for the protocol's `compile-schema.ts`. The build has compiled every
+ * In the bundle, this stands in for `rpc/src/compile-schema.ts`. The build has compiled every
  * method's params, so a valid call never loads Ajv. Other schemas, and the wording of a refusal, go to
  * the real module, which is in a file of its own.
  */

@@ -48,7 +48,7 @@ test('the example of every method runs as a command, and so does what it suggest
   await runtime.call('goal/create', { title: 'For operation/read', operationId: 'create-fix-login' });
   // The first of each command, by its noun and verb. They run before the story deletes what they are about.
   const [suggested, due] = [new Set(), []];
-  await tellStory(runtime.call, async ({ name, row, params }) => {
+  await tellStory(runtime.call, async ({ name, definition, params }) => {
     for (const line of name.endsWith('/delete') ? due.splice(0) : []) {
       const { code, stderr } = await run('sh', [
         '-c',
@@ -57,7 +57,7 @@ test('the example of every method runs as a command, and so does what it suggest
       assert.equal(code, 0, stderr);
     }
     const { exit, error, next, data } = await json([
-      ...commandWords(name, row, params),
+      ...commandWords(name, definition, params),
       '--db',
       runtime.path,
     ]);
@@ -89,8 +89,8 @@ test('no param collides with a flag of the CLI’s own', () => {
     'all',
     'follow',
   ];
-  for (const [name, row] of holonProtocol.methods) {
-    const flags = [...own, ...flagsOf(row).flatMap((flag) => [flag.name, flag.fileName ?? []].flat())];
+  for (const [name, definition] of holonProtocol.methods) {
+    const flags = [...own, ...flagsOf(definition).flatMap((flag) => [flag.name, flag.fileName ?? []].flat())];
     assert.equal(new Set(flags).size, flags.length, name);
   }
 });

@@ -33,18 +33,19 @@ export function checkReply(reply: unknown, method: string | undefined): void {
       `A reply needs "jsonrpc":"2.0", an id, and either a result or an error. Got ${show(reply)}.`,
     );
   }
-  const row = holonProtocol.methods.get(method ?? '');
-  if ('result' in reply) return row && checkSchema(`result of ${method}`, () => row.result, reply.result);
+  const definition = holonProtocol.methods.get(method ?? '');
+  if ('result' in reply)
+    return definition && checkSchema(`result of ${method}`, () => definition.result, reply.result);
 
   checkSchema('error', errorSchema, reply.error);
-  const { code, data } = reply.error as WireError;
+  const { code, data } = reply.error as WireError<ErrorKind>;
   const known: { code: number; retriable?: true } | undefined = errorKinds[data.kind];
   if (known && (known.code !== code || (known.retriable ?? false) !== data.retriable)) {
     throw new Failure(
       `The kind ${data.kind} has the code ${known.code}, and retriable ${known.retriable ?? false}.`,
     );
   }
-  if (row && isDomainError(data.kind) && !row.errors.includes(data.kind)) {
+  if (definition && isDomainError(data.kind) && !definition.errors.includes(data.kind)) {
     throw new Failure(`${method} answered ${data.kind}, which is not among its errors.`);
   }
 }

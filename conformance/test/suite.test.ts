@@ -22,7 +22,7 @@ test('every method has a case for its success, for a refusal, and for each error
   // Only what a local connection sees counts, or the remote gate would stand in for every refusal.
   const steps = cases.flatMap((one) => one.steps).filter(({ error }) => error !== 'remote_forbidden');
   const gateOnly = { 'runtime/initialize': ['remote_forbidden'], 'session-event/list': ['cancelled'] };
-  for (const [name, row] of holonProtocol.methods) {
+  for (const [name, definition] of holonProtocol.methods) {
     const calls = steps.filter((step) => (step.call ?? step.pages) === name);
     const kinds = calls.flatMap(({ error }) => error?.kind ?? error ?? []);
     assert(
@@ -31,7 +31,7 @@ test('every method has a case for its success, for a refusal, and for each error
     );
     assert(kinds.length > 0, `${name} has no case that is refused`);
     // Any write can meet a conflict over its operationId, and operation.json covers that once for all.
-    const own = row.errors.filter(
+    const own = definition.errors.filter(
       (kind) => !gateOnly[name]?.includes(kind) && (kind !== 'conflict' || /create|start|record/.test(name)),
     );
     for (const kind of own) assert(kinds.includes(kind), `${name} has no case for ${kind}`);

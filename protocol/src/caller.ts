@@ -1,8 +1,9 @@
-import type { Method, ParamsOf, ResultOf } from './method.ts';
+import type { ParamsOf, ResultOf } from '#rpc';
 import { defaultLimits } from './limits.ts';
+import type { Method } from './method.ts';
 import { pacer } from './pace.ts';
 import type { LogPage } from './paging.ts';
-import { isBusy, patiently } from './patiently.ts';
+import { isBusy, retryTransient } from './retry-transient.ts';
 
 export interface CallOptions {
   /** Ends a call that waits or executes with `cancelled`. A write that has been sent still completes. */
@@ -10,16 +11,16 @@ export interface CallOptions {
 }
 
 /** Params may be left out when none of them is required. */
-export type CallArguments<Row> =
-  {} extends ParamsOf<Row>
-    ? [params?: ParamsOf<Row>, options?: CallOptions]
-    : [params: ParamsOf<Row>, options?: CallOptions];
+export type CallArguments<Definition> =
+  {} extends ParamsOf<Definition>
+    ? [params?: ParamsOf<Definition>, options?: CallOptions]
+    : [params: ParamsOf<Definition>, options?: CallOptions];
 
 export type LogName<Table> = {
   [Name in keyof Table & string]: Table[Name] extends Method<unknown, LogPage<unknown>> ? Name : never;
 }[keyof Table & string];
 
-export type EntryOf<Row> = ResultOf<Row> extends LogPage<infer Entry> ? Entry : never;
+export type EntryOf<Definition> = ResultOf<Definition> extends LogPage<infer Entry> ? Entry : never;
 
 /** What the embedded runtime and every client have in common, typed by a method table. */
 export interface Caller<Table> {
@@ -56,7 +57,7 @@ export async function* followLog<Entry>(
     let page: LogPage<Entry>;
     try {
       // A database that is restarting is no reason to stop following.
-      page = (await patiently(
+      page = (await retryTransient(
         () => read({ ...params, afterSeq, waitMs }),
         (error) => isBusy(error) && !stopped(),
       )) as LogPage<Entry>;

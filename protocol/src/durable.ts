@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
+import { changesState, fieldsOf } from '#rpc';
 import { Id } from './fields.ts';
-import { fieldsOf } from './json-schema.ts';
-import { changesState, type Method } from './method.ts';
+import type { Method } from './method.ts';
 
 /** A table as the runtime serves it: each `write` and `execute` also takes an `operationId`. */
 export type Durable<Table> = {
@@ -19,11 +19,11 @@ const operationId = Type.Optional(
 );
 
 /** Only a server that stores receipts may offer `operationId`, so `method` does not add it by itself. */
-export function durable(row: Method): Method {
-  if (!changesState(row)) return row;
+export function durable(definition: Method): Method {
+  if (!changesState(definition)) return definition;
   return {
-    ...row,
-    params: { ...row.params, properties: { ...fieldsOf(row.params), operationId } },
-    errors: [...new Set([...row.errors, 'conflict' as const])],
+    ...definition,
+    params: { ...definition.params, properties: { ...fieldsOf(definition.params), operationId } },
+    errors: [...new Set([...definition.errors, 'conflict' as const])],
   };
 }

@@ -1,39 +1,23 @@
-/** Every way a call can fail. The fix is the fallback for errors that bring no better one. */
+import {
+  type ErrorOptions,
+  type ErrorTable,
+  generalErrors,
+  RpcError,
+  toRpcError,
+  type WireError,
+} from '#rpc';
+
+/** Every way in which a call of Holon's can fail. */
 export const errorKinds = {
-  parse_error: {
-    code: -32700,
-    meaning: 'The frame is not JSON, or not UTF-8.',
-    fix: 'Send one JSON value per line, encoded as UTF-8.',
-  },
-  invalid_request: {
-    code: -32600,
-    meaning: 'The frame is JSON, but not a JSON-RPC 2.0 request within the limits.',
-    fix: 'Send {"jsonrpc":"2.0","id":1,"method":"…","params":{…}}.',
-  },
+  ...generalErrors,
   method_not_found: {
-    code: -32601,
-    meaning: 'There is no method of that name.',
+    ...generalErrors.method_not_found,
     fix: 'Use a name from the "methods" list that runtime/initialize returns.',
-  },
-  invalid_params: {
-    code: -32602,
-    meaning: 'The params are wrong; `issues` says where.',
-    fix: 'Correct the params and call again.',
-  },
-  internal_error: {
-    code: -32603,
-    meaning: 'The server hit a bug. Its cause is on the server’s stderr.',
-    fix: 'Look for the cause on the server’s stderr, and report it.',
   },
   not_initialized: {
     code: -32002,
     meaning: 'The `connection` or the `database` is not ready; `details.scope` says which.',
     fix: 'Call runtime/initialize first.',
-  },
-  cancelled: {
-    code: -32800,
-    meaning: 'The caller cancelled the call.',
-    fix: 'Call again if you still want the result.',
   },
   remote_auth_required: {
     code: 1001,
@@ -50,21 +34,10 @@ export const errorKinds = {
     meaning: 'The method is outside the remote scope.',
     fix: 'A remote connection has only the reads that its handshake lists. Make this call where the database is.',
   },
-  frame_too_large: {
-    code: 1004,
-    meaning: 'A request, or the reply to one, is over the frame limit.',
-    fix: 'Split the request, or start the server with a larger --max-frame-bytes.',
-  },
   unsupported_version: {
     code: 1005,
     meaning: 'The client’s protocol is too old, or the database is from a newer Holon.',
     fix: 'Upgrade the older side.',
-  },
-  busy: {
-    code: 1006,
-    meaning: 'The lock wait or a queue limit ran out. Nothing was applied.',
-    fix: 'Wait a moment and call again.',
-    retriable: true,
   },
   storage_failed: {
     code: 1007,
@@ -108,90 +81,32 @@ export const errorKinds = {
     fix: 'Reconnect. A write may have been applied: repeat it with the same operationId to be sure.',
     retriable: true,
   },
-} as const satisfies Record<string, { code: number; meaning: string; fix: string; retriable?: true }>;
+} as const satisfies ErrorTable;
 
 export type ErrorKind = keyof typeof errorKinds;
 
-export interface Issue {
-  /** A JSON Pointer into the params. */
-  readonly path: string;
-  readonly message: string;
-}
-
-export interface HolonErrorOptions {
-  readonly fix?: string;
-  readonly issues?: readonly Issue[];
-  readonly details?: Readonly<Record<string, unknown>>;
-  /** Stays in this process: it is never serialized. */
-  readonly cause?: unknown;
-}
-
-/** The `error` member of a JSON-RPC reply. */
-export interface WireError {
-  readonly code: number;
-  readonly message: string;
-  readonly data: { readonly kind: ErrorKind; readonly retriable: boolean } & Omit<HolonErrorOptions, 'cause'>;
-}
-
 /** The one error class, whether a call was embedded or crossed a wire. Branch on `kind`. */
-export class HolonError extends Error {
-  override readonly name = 'HolonError';
-  readonly kind: ErrorKind;
-  readonly code: number;
-  readonly retriable: boolean;
-  readonly fix: string | undefined;
-  readonly issues: readonly Issue[] | undefined;
-  readonly details: Readonly<Record<string, unknown>> | undefined;
-
-  constructor(kind: ErrorKind, message: string, options: HolonErrorOptions = {}) {
-    super(message, options.cause === undefined ? undefined : { cause: options.cause });
-    // A newer server may send a kind that this table lacks.
-    const known: { code: number; fix: string; retriable?: true } | undefined = errorKinds[kind];
-    this.kind = kind;
-    this.code = known?.code ?? errorKinds.internal_error.code;
-    this.retriable = known?.retriable ?? false;
-    this.fix = options.fix ?? known?.fix;
-    this.issues = options.issues;
-    this.details = options.details;
+export class HolonError extends RpcError<ErrorKind> {
+  constructor(kind: ErrorKind, message: string, options?: ErrorOptions) {
+    super(kind, message, options, errorKinds);
   }
 
-  toJSON(): WireError {
-    const { code, message, kind, retriable, fix, issues, details } = this;
-    return { code, message, data: { kind, retriable, fix, issues, details } };
+  /** The errors that `rpc` makes, such as `invalid_params`, count as well. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return Object.prototype.isPrototypeOf.call(
+      (this === HolonError ? RpcError : this).prototype,
+      value as object,
+    );
   }
 }
+
+export const toHolonError = toRpcError as (thrown: unknown) => HolonError;
 
 /** Rebuilds the error that a peer sent, keeping kinds and codes that are new to this version. */
 export function errorFromWire(error: { code: number; message: string; data?: unknown }): HolonError {
-  const data = (error.data ?? {}) as Partial<WireError['data']>;
+  const data = (error.data ?? {}) as Partial<WireError<ErrorKind>['data']>;
   const kinds = Object.keys(errorKinds) as ErrorKind[];
   const kind = data.kind ?? kinds.find((name) => errorKinds[name].code === error.code) ?? 'internal_error';
   const rebuilt = new HolonError(kind, error.message, data);
   return Object.assign(rebuilt, { code: error.code, retriable: data.retriable ?? rebuilt.retriable });
-}
-
-/** An exception's text may hold paths or secrets, so only the local `cause` keeps it. */
-export function toHolonError(thrown: unknown): HolonError {
-  if (thrown instanceof HolonError) return thrown;
-  return new HolonError('internal_error', 'Internal error.', { cause: thrown });
-}
-
-export function invalidParam(path: string, message: string, fix?: string): HolonError {
-  return new HolonError('invalid_params', `Invalid params: ${path || 'params'} ${message}.`, {
-    issues: [{ path, message }],
-    fix,
-  });
-}
-
-export function cancelled(): HolonError {
-  return new HolonError('cancelled', 'The call was cancelled.');
-}
-
-/** Keeps an error small however large the text that caused it. */
-export function clip(text: string): string {
-  return text.length > 130 ? `${text.slice(0, 128).toWellFormed()}…` : text;
-}
-
-export function quote(text: string): string {
-  return JSON.stringify(clip(text));
 }

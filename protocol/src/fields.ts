@@ -1,5 +1,5 @@
 import * as Type from 'typebox';
-import type { JsonObject } from './json-value.ts';
+import type { JsonObject } from '#rpc';
 
 export function Id(description: string): Type.TString {
   return Type.String({

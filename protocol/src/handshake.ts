@@ -1,9 +1,9 @@
+import type { ParamsOf } from '#rpc';
 import type { ConnectionMethods, Handshake } from './domains/connection.ts';
 import { HolonError } from './errors.ts';
 import type { Limits } from './limits.ts';
-import { isInScope, type ParamsOf, type RemoteScope } from './method.ts';
-import { openRpcDocument } from './openrpc.ts';
-import type { Protocol } from './protocol.ts';
+import { isInScope, type RemoteScope } from './method.ts';
+import { openRpcDocument, type Protocol } from './protocol.ts';
 
 export const protocolVersion = 1;
 

@@ -1,33 +1,33 @@
+import { mapValues } from '#rpc';
+import { type ApprovalMethods, approvalMethods } from './domains/approval.ts';
+import { type AssumptionMethods, assumptionMethods } from './domains/assumption.ts';
+import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
+import { type CapabilityMethods, capabilityMethods } from './domains/capability.ts';
 import { type ChildLaneMethods, childLaneMethods } from './domains/child-lane.ts';
 import { type GoalMethods, goalMethods } from './domains/goal.ts';
+import { type HarnessProfileMethods, harnessProfileMethods } from './domains/harness-profile.ts';
 import { type ModelRoutingMethods, modelRoutingMethods } from './domains/model-routing.ts';
+import { type ObservationMethods, observationMethods } from './domains/observation.ts';
+import { type PlanReviewMethods, planReviewMethods } from './domains/plan-review.ts';
+import { type PlanMethods, planMethods } from './domains/plan.ts';
+import { type QuestionMethods, questionMethods } from './domains/question.ts';
+import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
+import { type RunMethods, runMethods } from './domains/run.ts';
 import { type RuntimeMethods, runtimeMethods } from './domains/runtime.ts';
+import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-code-tool.ts';
 import { type SessionArtifactMethods, sessionArtifactMethods } from './domains/session-artifact.ts';
 import { type SessionEventMethods, sessionEventMethods } from './domains/session-event.ts';
-import { type TurnMethods, turnMethods } from './domains/turn.ts';
-import { type WorkspaceMethods, workspaceMethods } from './domains/workspace.ts';
-import { type PlanMethods, planMethods } from './domains/plan.ts';
-import { type PlanReviewMethods, planReviewMethods } from './domains/plan-review.ts';
-import { type QuestionMethods, questionMethods } from './domains/question.ts';
-import { type AssumptionMethods, assumptionMethods } from './domains/assumption.ts';
 import { type SkillMethods, skillMethods } from './domains/skill.ts';
-import { type CapabilityMethods, capabilityMethods } from './domains/capability.ts';
-import { type ApprovalMethods, approvalMethods } from './domains/approval.ts';
-import { type RunMethods, runMethods } from './domains/run.ts';
+import { type SteeringMethods, steeringMethods } from './domains/steering.ts';
+import { type TargetMethods, targetMethods } from './domains/target.ts';
+import { type TelemetryMethods, telemetryMethods } from './domains/telemetry.ts';
+import { type TriggerMethods, triggerMethods } from './domains/trigger.ts';
+import { type TurnMethods, turnMethods } from './domains/turn.ts';
 import { type WorkflowDefinitionMethods, workflowDefinitionMethods } from './domains/workflow-definition.ts';
 import { type WorkflowRunMethods, workflowRunMethods } from './domains/workflow-run.ts';
 import { type WorkflowStepMethods, workflowStepMethods } from './domains/workflow-step.ts';
-import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
-import { type TelemetryMethods, telemetryMethods } from './domains/telemetry.ts';
-import { type HarnessProfileMethods, harnessProfileMethods } from './domains/harness-profile.ts';
-import { type TargetMethods, targetMethods } from './domains/target.ts';
-import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
-import { type ObservationMethods, observationMethods } from './domains/observation.ts';
-import { type RustCodeToolMethods, rustCodeToolMethods } from './domains/rust-code-tool.ts';
-import { type TriggerMethods, triggerMethods } from './domains/trigger.ts';
-import { type SteeringMethods, steeringMethods } from './domains/steering.ts';
+import { type WorkspaceMethods, workspaceMethods } from './domains/workspace.ts';
 import { type Durable, durable } from './durable.ts';
-import { mapValues } from './json-schema.ts';
 import type { Method } from './method.ts';
 import { defineProtocol, type Protocol } from './protocol.ts';
 
@@ -61,7 +61,7 @@ export interface DomainMethods
     TriggerMethods,
     SteeringMethods {}
 
-const domainRows: { readonly [Name in keyof DomainMethods]: () => Method } = {
+const domainMethods: { readonly [Name in keyof DomainMethods]: () => Method } = {
   ...runtimeMethods,
   ...workspaceMethods,
   ...goalMethods,
@@ -98,8 +98,5 @@ export interface HolonMethods extends Durable<DomainMethods> {}
 export const holonProtocol: Protocol = defineProtocol({
   name: 'holon',
   version: '0.1.0',
-  methods: mapValues(domainRows, (build) => () => durable(build())),
+  methods: mapValues(domainMethods, (build) => () => durable(build())),
 });
-
-/** These came after 0.1.0, when an embedder may already have had a method of the same name. That one wins. */
-export const laterMethods: readonly (keyof HolonMethods)[] = ['callback/list'];

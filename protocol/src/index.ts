@@ -1,9 +1,9 @@
 /** The public face of `holon-runtime/protocol`. Whatever is exported here is kept in every release. */
 export * as Type from 'typebox';
 export type { Static } from 'typebox';
+export type { HandlerContext, Handlers, Issue, ParamsOf, ResultOf } from '#rpc';
 export type { Caller, CallOptions } from './caller.ts';
-export { createDispatcher, type HandlerContext, type Handlers } from './create-dispatcher.ts';
-export type { Dispatcher } from './dispatcher.ts';
+export { createDispatcher, type Dispatcher } from './create-dispatcher.ts';
 export type { ChildLane } from './domains/child-lane.ts';
 export type { Counters, Handshake, TransportStatus } from './domains/connection.ts';
 export type { Goal } from './domains/goal.ts';
@@ -14,12 +14,11 @@ export type { NewSessionEvent, SessionEvent } from './domains/session-event.ts';
 export type { Turn } from './domains/turn.ts';
 export type { Workspace } from './domains/workspace.ts';
 export type { Durable } from './durable.ts';
-export { type ErrorKind, HolonError, type Issue } from './errors.ts';
+export { type ErrorKind, HolonError } from './errors.ts';
 export { type HolonMethods, holonProtocol } from './holon-protocol.ts';
-export { type Method, method, type ParamsOf, type ResultOf } from './method.ts';
-export { openRpcDocument } from './openrpc.ts';
+export { type Method, method } from './method.ts';
 export type { LogPage, Page } from './paging.ts';
-export type { Protocol } from './protocol.ts';
+export { openRpcDocument, type Protocol } from './protocol.ts';
 export type { ExecutionApproval, InboxItem } from './domains/approval.ts';
 export type { Assumption } from './domains/assumption.ts';
 export type { CatalogEntry } from './domains/capability.ts';

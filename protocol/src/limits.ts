@@ -1,12 +1,9 @@
-const KiB = 1024;
-const MiB = 1024 * KiB;
+import { type ConnectionLimits, connectionLimits, stringifyJson } from '#rpc';
+
+const MiB = 1024 * 1024;
 
 /** What a connection may ask for. `runtime/initialize` reports these, so clients need not guess. */
-export interface Limits {
-  readonly maxFrameBytes: number;
-  readonly maxDepth: number;
-  readonly maxBatchSize: number;
-  readonly maxWaitingCalls: number;
+export interface Limits extends ConnectionLimits {
   readonly defaultPageItems: number;
   readonly maxPageItems: number;
   readonly maxPageBytes: number;
@@ -15,14 +12,8 @@ export interface Limits {
 }
 
 export const defaultLimits: Limits = Object.freeze({
-  // Room for a screenshot in base64, yet small enough to parse without stalling other callers.
-  maxFrameBytes: 8 * MiB,
-  // Far beyond real data, and far below what overflows a recursive validator or serializer.
-  maxDepth: 128,
-  // A batch is answered in one frame, so all its replies are held in memory together.
-  maxBatchSize: 1000,
-  // Each one holds a timer and is read again whenever its log may have grown.
-  maxWaitingCalls: 256,
+  ...connectionLimits,
+
   defaultPageItems: 100,
   maxPageItems: 1000,
   // Half a frame, so that a page always fits with its envelope.
@@ -36,9 +27,6 @@ export const defaultLimits: Limits = Object.freeze({
 /** Kept free in a reply for the JSON-RPC envelope and a page's own fields. */
 export const envelopeBytes = 256;
 
-/** The smallest frame that holds an error with its fix, and the largest that is safe as a V8 string. */
-export const frameBytesRange = { min: KiB, max: 256 * MiB } as const;
-
 /** Pages and records shrink with a smaller frame, so that whatever is accepted can be answered. */
 export function limitsForFrame(maxFrameBytes: number): Limits {
   const room = maxFrameBytes - envelopeBytes;
@@ -48,4 +36,11 @@ export function limitsForFrame(maxFrameBytes: number): Limits {
     maxPageBytes: Math.min(defaultLimits.maxPageBytes, maxFrameBytes),
     maxRecordBytes: Math.min(defaultLimits.maxRecordBytes, room),
   };
+}
+
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+export function wireBytes(value: unknown): number {
+  if (typeof value === 'string' && value.length < 64 && NEEDS_NO_ESCAPE.test(value)) return value.length + 2;
+  return Buffer.byteLength(stringifyJson(value));
 }

@@ -37,32 +37,35 @@ test('the OpenRPC document fits the OpenRPC meta-schema', () => {
 });
 
 test('every example is valid, and so is it with null for each optional field that it leaves out', () => {
-  for (const [name, row] of holonProtocol.methods) {
+  for (const [name, definition] of holonProtocol.methods) {
     const nulls = Object.fromEntries(
-      Object.keys(fieldsOf(row.params))
-        .filter((field) => nullMeansOmitted(row.params, field))
+      Object.keys(fieldsOf(definition.params))
+        .filter((field) => nullMeansOmitted(definition.params, field))
         .map((field) => [field, null]),
     );
-    for (const params of [row.example, { ...nulls, ...row.example }]) {
-      assert(new Ajv().validate(publishedParams(row), params), name);
-      assert.deepEqual(validateParams(name, row, copyParams(params)), row.example);
+    for (const params of [definition.example, { ...nulls, ...definition.example }]) {
+      assert(new Ajv().validate(publishedParams(definition), params), name);
+      assert.deepEqual(validateParams(name, definition, copyParams(params)), definition.example);
     }
   }
 });
 
-test('every row follows the conventions', () => {
-  for (const [name, row] of holonProtocol.methods) {
+test('every definition follows the conventions', () => {
+  for (const [name, definition] of holonProtocol.methods) {
     assert.match(name, /^([a-z-]+\/[a-z-]+|rpc\.discover)$/);
-    assert.equal('operationId' in fieldsOf(row.params), changesState(row), name);
-    for (const [field, schema] of Object.entries(fieldsOf(row.params)))
+    assert.equal('operationId' in fieldsOf(definition.params), changesState(definition), name);
+    for (const [field, schema] of Object.entries(fieldsOf(definition.params)))
       assert(schema.description, `${name} ${field}`);
   }
 });
 
 test('a method that changes state cannot be opened to remote or uninitialized callers', () => {
-  const row = { summary: 'Write.', params: Type.Object({}), result: Type.Null(), example: {} };
-  assert.throws(() => method({ ...row, effect: 'write', remoteScope: 'remote-read-continuity' }), TypeError);
-  assert.throws(() => method({ ...row, effect: 'execute', beforeInitialize: 'local' }), TypeError);
+  const definition = { summary: 'Write.', params: Type.Object({}), result: Type.Null(), example: {} };
+  assert.throws(
+    () => method({ ...definition, effect: 'write', remoteScope: 'remote-read-continuity' }),
+    TypeError,
+  );
+  assert.throws(() => method({ ...definition, effect: 'execute', beforeInitialize: 'local' }), TypeError);
 });
 
 test('the protocol carries the version of the package', () => {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import {
   defaultLimits,
+  errorKinds,
   type Handler,
   type JsonObject,
   type Method,
@@ -24,7 +25,7 @@ import { handlers } from './handlers.ts';
 import { goalsOf, Operation } from './operations.ts';
 import { writeInSlices } from './slices.ts';
 
-export type Route = { readonly name: string; readonly row: Method } & (
+export type Route = { readonly name: string; readonly definition: Method } & (
   | { readonly handler: Handler<Context>; readonly execute?: undefined }
   | { readonly execute: Handler<Execution> }
 );
@@ -80,11 +81,11 @@ export class Engine {
   }
 
   #addRoute(name: string): Route {
-    const row = this.protocol.methods.get(name);
-    const handler = row && (handlers as Partial<Record<string, Handler<Context | Execution>>>)[name];
-    if (row === undefined || handler === undefined) throw methodNotFound(name);
-    const executes = row.effect === 'execute' || isDetachedRead(handler);
-    const route = executes ? { name, row, execute: handler } : { name, row, handler };
+    const definition = this.protocol.methods.get(name);
+    const handler = definition && (handlers as Partial<Record<string, Handler<Context | Execution>>>)[name];
+    if (definition === undefined || handler === undefined) throw methodNotFound(name, errorKinds);
+    const executes = definition.effect === 'execute' || isDetachedRead(handler);
+    const route = executes ? { name, definition, execute: handler } : { name, definition, handler };
     this.#routes.set(name, route);
     return route;
   }

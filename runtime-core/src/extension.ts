@@ -19,15 +19,15 @@ const uncancellable = new AbortController().signal;
 
 export function extensionRoute(
   name: string,
-  row: Method,
+  definition: Method,
   handler: Handler<RuntimeHandlerContext>,
   engine: () => Engine,
 ): Route {
-  compileParams(row);
-  if (row.effect === 'execute') {
+  compileParams(definition);
+  if (definition.effect === 'execute') {
     return {
       name,
-      row,
+      definition,
       execute: (params, { signal, call, begin }) =>
         untilCancelled(signal, () => {
           // Nobody knows when another's handler has its side effect, so it counts from the start.
@@ -38,14 +38,14 @@ export function extensionRoute(
   }
   return {
     name,
-    row,
-    handler: (params, context) => runInTransaction(name, row, handler, params, context, engine()),
+    definition,
+    handler: (params, context) => runInTransaction(name, definition, handler, params, context, engine()),
   };
 }
 
 async function runInTransaction(
   name: string,
-  row: Method,
+  definition: Method,
   handler: Handler<RuntimeHandlerContext>,
   params: unknown,
   context: Context,
@@ -58,10 +58,10 @@ async function runInTransaction(
   async function callInside(inner: string, given: unknown): Promise<unknown> {
     if (!open) throw new Error(`${name} called ${inner} after its handler had ended. Await every call.`);
     const route = engine.route(inner);
-    if (route.execute || (route.row.effect === 'write' && row.effect === 'read')) {
-      throw new Error(`${name} has the effect ${row.effect}, so it cannot call ${inner}.`);
+    if (route.execute || (route.definition.effect === 'write' && definition.effect === 'read')) {
+      throw new Error(`${name} has the effect ${definition.effect}, so it cannot call ${inner}.`);
     }
-    const checked = validateParams(inner, route.row, copyParams(given));
+    const checked = validateParams(inner, route.definition, copyParams(given));
     const own = new Context(context.tx, context.limits, context.services);
     own.nested = true;
     // One at a time and each in a savepoint, so that a refusal which the handler catches leaves nothing.

@@ -1,5 +1,5 @@
 /** An `execute` call from its receipt to its result. */
-import { type Call, copyParams, type Detached, type Handler, type JsonObject } from '#protocol';
+import { type Exchange, copyParams, type Detached, type Handler, type JsonObject } from '#protocol';
 import { isDatabaseFailure, type Queue } from '#store';
 import type { Execution } from './context.ts';
 import type { Engine } from './engine.ts';
@@ -13,13 +13,13 @@ export interface Order {
   readonly isBuiltIn: boolean;
   /** Its receipt has been stored as started. */
   readonly operation: Operation | undefined;
-  readonly call: Call;
+  readonly call: Exchange;
 }
 
 /** A session of the execution's own, so that a caller who has stopped reading cannot stall work that has begun. */
 export interface OwnSession {
   readonly queue: Queue;
-  dispatch(name: string, params: unknown, call: Call): Promise<unknown>;
+  dispatch(name: string, params: unknown, call: Exchange): Promise<unknown>;
 }
 
 export async function runExecution(

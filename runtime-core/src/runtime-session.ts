@@ -1,6 +1,7 @@
 import {
-  type Call,
   defaultLimits,
+  errorKinds,
+  type Exchange,
   type Handler,
   handshake,
   HolonError,
@@ -15,8 +16,8 @@ import {
 import { Continued, markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
 import { Context, type Execution, type Wait } from './context.ts';
 import { idleStatus } from './domains/runtime.ts';
-import type { Engine } from './engine.ts';
 import { registerSource } from './domains/skill.ts';
+import type { Engine } from './engine.ts';
 import { explainers, repeatedAs } from './handlers.ts';
 import { Operation } from './operations.ts';
 import { runExecution } from './run-execution.ts';
@@ -35,7 +36,7 @@ export class RuntimeSession implements Session {
     this.#queue = engine.store.queue();
   }
 
-  dispatch(name: string, params: unknown, call: Call): Promise<unknown> {
+  dispatch(name: string, params: unknown, call: Exchange): Promise<unknown> {
     if (this.#engine.closing.aborted) throw runtimeClosed();
     return this.#dispatch(name, params, call);
   }
@@ -45,20 +46,20 @@ export class RuntimeSession implements Session {
   }
 
   /** Not `async`: a call has to take its place in the queue before the next one is dispatched. */
-  #dispatch(name: string, given: unknown, call: Call): Promise<unknown> {
+  #dispatch(name: string, given: unknown, call: Exchange): Promise<unknown> {
     const engine = this.#engine;
-    const row = engine.protocol.methods.get(name);
-    if (row === undefined) throw methodNotFound(name);
-    const params = checked(name, row, given);
+    const definition = engine.protocol.methods.get(name);
+    if (definition === undefined) throw methodNotFound(name, errorKinds);
+    const params = checked(name, definition, given);
     if (name === 'runtime/initialize') return this.#initialize(params);
     if (name === 'rpc.discover') return Promise.resolve(openRpcDocument(engine.protocol));
 
     const route = engine.route(name);
-    if (row.effect !== 'read') engine.beforeWrite();
+    if (definition.effect !== 'read') engine.beforeWrite();
     if (route.execute) return engine.track(this.#execute(name, route.execute, params, call));
     const { handler } = route;
     if (params.waitMs) {
-      return engine.track(this.#answerOrWait(name, row.effect === 'write', handler, params, call));
+      return engine.track(this.#answerOrWait(name, definition.effect === 'write', handler, params, call));
     }
     const work = (tx: Transaction): unknown => {
       call.checkWanted?.();
@@ -69,7 +70,7 @@ export class RuntimeSession implements Session {
       return this.#queue.read(
         () => new Continued(undefined, (queue) => prepare(params).then(() => queue.write(work))),
       );
-    if (row.effect === 'write') return this.#queue.write(work, { name, params });
+    if (definition.effect === 'write') return this.#queue.write(work, { name, params });
     const read = this.#queue.read(work);
     return name === 'runtime/status' ? read.catch(this.#statusIfUnready) : read;
   }
@@ -104,7 +105,7 @@ export class RuntimeSession implements Session {
     writes: boolean,
     handler: Handler<Context>,
     given: JsonObject,
-    call: Call,
+    call: Exchange,
   ): Promise<unknown> {
     return answerOrWait(
       async (params, wait, isFirst) => {
@@ -130,7 +131,7 @@ export class RuntimeSession implements Session {
     name: string,
     execute: Handler<Execution>,
     params: JsonObject,
-    call: Call,
+    call: Exchange,
   ): Promise<unknown> {
     const engine = this.#engine;
     const operation = Operation.of(name, params);
@@ -153,9 +154,9 @@ export class RuntimeSession implements Session {
   }
 }
 
-function checked(name: string, row: Method, params: unknown): JsonObject {
+function checked(name: string, definition: Method, params: unknown): JsonObject {
   try {
-    return validateParams(name, row, params);
+    return validateParams(name, definition, params);
   } catch (error) {
     throw (error instanceof HolonError && explainers[name]?.(params, error)) || error;
   }

@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import {
-  type Call,
   type Caller,
   type CallOptions,
   cancelled,
@@ -12,6 +11,7 @@ import {
   type Dispatcher,
   type Durable,
   durable,
+  type Exchange,
   extendProtocol,
   followLog,
   handlerMap,
@@ -21,7 +21,6 @@ import {
   holonProtocol,
   invalidParam,
   isJsonObject,
-  laterMethods,
   type Limits,
   mapValues,
   type Method,
@@ -83,7 +82,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
       );
     }
     const extra = (options.methods ?? {}) as Record<string, Method>;
-    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable), laterMethods);
+    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable));
     const routes = [...handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})].map(
       ([name, handler]) => extensionRoute(name, protocol.methods.get(name) as Method, handler, () => engine),
     );
@@ -157,7 +156,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
   async #call(name: string, params?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
     if (signal?.aborted) throw cancelled();
     if (name === 'runtime/initialize') refuseRemote(params);
-    const call: Call = {
+    const call: Exchange = {
       detach: () => ({
         cancelled: signal ?? this.#neverAborts,
         ending: this.#engine.closing,

@@ -1,4 +1,4 @@
-import { type Call, cancelled, type Detached, type JsonObject } from '#protocol';
+import { type Exchange, cancelled, type Detached, type JsonObject } from '#protocol';
 import type { Wait, Waiting } from './context.ts';
 
 export interface Attempt {
@@ -10,7 +10,7 @@ export interface Attempt {
 export async function answerOrWait(
   attempt: (params: JsonObject, wait: Wait, isFirst: boolean) => Promise<Attempt>,
   { params: given, writes }: { params: JsonObject; writes: boolean },
-  call: Call,
+  call: Exchange,
   closing: AbortSignal,
 ): Promise<unknown> {
   // Not the injected clock, nor the wall clock, which can step.

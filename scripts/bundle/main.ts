@@ -40,7 +40,7 @@ const alias = {
 };
 const libraries = await build({
   ...options,
-  entryPoints: { 'compile-schema': 'protocol/src/compile-schema.ts', ...apart, mcp: 'cli/src/mcp/sdk.ts' },
+  entryPoints: { 'compile-schema': 'rpc/src/compile-schema.ts', ...apart, mcp: 'cli/src/mcp/sdk.ts' },
   external: ['pg-native'],
   mainFields: ['module', 'main'],
   outdir: 'cli/dist',

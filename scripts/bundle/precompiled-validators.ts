@@ -9,7 +9,7 @@ import { validatorFile } from '#precompiled';
 /** Writes Ajv's output for each method's params to a file of its own, so that a start reads only those it needs. */
 export async function writeValidators(scratch: string): Promise<void> {
   const schemas = new Set(
-    [...holonProtocol.methods.values()].map((row) => JSON.stringify(closed(row.params))),
+    [...holonProtocol.methods.values()].map((definition) => JSON.stringify(closed(definition.params))),
   );
   mkdirSync(join(scratch, 'validators'), { recursive: true });
   const entryPoints = [...schemas].map((text) => {

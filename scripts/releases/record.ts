@@ -29,10 +29,10 @@ await call('goal/create', {
 });
 const reads: { method: string; params: JsonObject }[] = [];
 const writes: typeof reads = [];
-await tellStory(call, async ({ name: method, row, params: example }) => {
+await tellStory(call, async ({ name: method, definition, params: example }) => {
   if (method.endsWith('/delete')) return undefined;
-  const params = changesState(row) ? { ...example, operationId: method.replace('/', '-') } : example;
-  (changesState(row) ? writes : reads).push({ method, params });
+  const params = changesState(definition) ? { ...example, operationId: method.replace('/', '-') } : example;
+  (changesState(definition) ? writes : reads).push({ method, params });
   return call(method, params);
 });
 

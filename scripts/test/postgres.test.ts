@@ -134,8 +134,8 @@ test('a copy there and back gives the same answers, and numbers go on where they
   const odd = 'é漢🙂\0 \uFDD00 \uFDD01';
   await runtime.call('goal/create', { title: odd, metadata: { odd }, operationId: 'create-fix-login' });
   const reads = [['goal/list', { limit: 2 }]];
-  await tellStory(runtime.call, async ({ name, row, params }) => {
-    if (!changesState(row) && name !== 'runtime/status') reads.push([name, params]);
+  await tellStory(runtime.call, async ({ name, definition, params }) => {
+    if (!changesState(definition) && name !== 'runtime/status') reads.push([name, params]);
     return name.endsWith('/delete') ? undefined : runtime.call(name, params);
   });
   const [url, back] = [await cluster.database(), scratchDb()];

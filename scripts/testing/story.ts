@@ -6,7 +6,7 @@ export type Call = (name: string, params: JsonObject) => Promise<unknown>;
 
 export interface Scene {
   readonly name: string;
-  readonly row: Method;
+  readonly definition: Method;
   readonly params: JsonObject;
 }
 
@@ -50,11 +50,11 @@ const LEFT_OUT = /^rust-code-tool\/(build|test)$/;
 /** `tell` makes each example's call and returns its result. `call` makes the calls in between. */
 export async function tellStory(call: Call, tell: (scene: Scene) => Promise<unknown>): Promise<void> {
   const told = new Map<string, JsonObject>();
-  const rows = [...holonProtocol.methods].filter(
+  const methods = [...holonProtocol.methods].filter(
     ([name, { effect }]) => effect !== 'connection' && !LEFT_OUT.test(name),
   );
-  for (const [name, row] of rows.sort(([a], [b]) => act(a) - act(b))) {
-    const params = { ...(row.example as JsonObject), ...(await cues[name]?.(call, told)) };
-    told.set(name, (await tell({ name, row, params })) as JsonObject);
+  for (const [name, definition] of methods.sort(([a], [b]) => act(a) - act(b))) {
+    const params = { ...(definition.example as JsonObject), ...(await cues[name]?.(call, told)) };
+    told.set(name, (await tell({ name, definition, params })) as JsonObject);
   }
 }

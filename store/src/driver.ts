@@ -47,7 +47,7 @@ export interface Driver {
   /** Releases what it has besides its connection. */
   close?(): Promise<void>;
   /** Whether a group could not begin for a reason that passes, such as another process's lock. */
-  isPassing(error: unknown): boolean;
+  isTransient(error: unknown): boolean;
   /** The typed error for a fault of the database. Anything else is a bug, and is left as it is. */
   failure(error: unknown): HolonError | undefined;
 }

@@ -187,7 +187,7 @@ export class Store {
       if (remoteWrite) await this.readAhead?.(callsOf(ready), connection);
     } catch (error) {
       await connection?.rollBack();
-      if (this.#driver.isPassing(error)) return this.#awaitLock(write);
+      if (this.#driver.isTransient(error)) return this.#awaitLock(write);
       this.#refuseReady(write, () => this.#typed(error, write));
       if (write) this.#backpressure = false;
       return;

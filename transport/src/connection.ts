@@ -28,7 +28,7 @@ import {
   type Request,
   readEnvelope,
 } from './envelope.ts';
-import { Exchange } from './exchange.ts';
+import { PendingRequest } from './pending-request.ts';
 import type { Frame, Framing } from './framing/framing.ts';
 import { Gate } from './gate.ts';
 import { Inbox } from './inbox.ts';
@@ -78,7 +78,7 @@ export class Connection {
   readonly #ending = new AbortController();
   readonly #stopping = new AbortController();
   /** The calls that are or may become detached, which are all that `$/cancelRequest` can end. */
-  readonly #cancellable = new Set<Exchange>();
+  readonly #cancellable = new Set<PendingRequest>();
   #starting: Starting | undefined;
   #queued = 0;
   #queuedLength = 0;
@@ -143,11 +143,11 @@ export class Connection {
     if (starting === undefined) return this.#readFrame();
 
     const message = starting.messages[starting.next] as Message;
-    const row = message.fault ? undefined : this.#methods.get(message.method);
+    const definition = message.fault ? undefined : this.#methods.get(message.method);
     // These change or report the state that other calls pass through, so they run alone.
-    const alone = row?.effect === 'connection';
+    const alone = definition?.effect === 'connection';
     if (alone && this.#queued > 0) return false;
-    const exchange = new Exchange(
+    const exchange = new PendingRequest(
       message.id,
       starting.frame,
       starting.next++,
@@ -160,7 +160,7 @@ export class Connection {
     this.#queued++;
     this.#queuedLength += exchange.length;
     if (message.fault) this.#refuse(exchange, message.fault);
-    else this.#start(exchange, message, row);
+    else this.#start(exchange, message, definition);
     return true;
   }
 
@@ -195,7 +195,7 @@ export class Connection {
       : read;
   }
 
-  #start(exchange: Exchange, request: Request, row: Method | undefined): void {
+  #start(exchange: PendingRequest, request: Request, definition: Method | undefined): void {
     const { method, params } = request;
     this.counters.requests++;
     if (method === '$/cancelRequest' && request.id === undefined) {
@@ -203,18 +203,18 @@ export class Connection {
       for (const call of this.#cancellable) if (target !== undefined && call.id === target) call.cancel();
       return this.#settle(exchange, undefined);
     }
-    const refusal = this.#gate.check(method, row, params);
+    const refusal = this.#gate.check(method, definition, params);
     if (refusal) return this.#refuse(exchange, refusal);
 
-    if (row?.effect === 'execute' || (params as JsonObject).waitMs) this.#cancellable.add(exchange);
-    if (exchange.frame.isBatch && row?.effect === 'read') exchange.skipIfFull();
+    if (definition?.effect === 'execute' || (params as JsonObject).waitMs) this.#cancellable.add(exchange);
+    if (exchange.frame.isBatch && definition?.effect === 'read') exchange.skipIfFull();
     try {
       const running =
-        row?.effect === 'connection'
-          ? this.#runConnectionMethod(exchange, request, row)
+        definition?.effect === 'connection'
+          ? this.#runConnectionMethod(exchange, request, definition)
           : this.#session.dispatch(method, params, exchange);
       running.then(
-        (result) => this.#succeed(exchange, result, row),
+        (result) => this.#succeed(exchange, result, definition),
         (error: unknown) => this.#fail(exchange, error),
       );
     } catch (error) {
@@ -222,7 +222,11 @@ export class Connection {
     }
   }
 
-  async #runConnectionMethod(exchange: Exchange, { method, params }: Request, row: Method): Promise<unknown> {
+  async #runConnectionMethod(
+    exchange: PendingRequest,
+    { method, params }: Request,
+    definition: Method,
+  ): Promise<unknown> {
     if (!method.startsWith('transport/')) {
       const result = await this.#session.dispatch(method, params, exchange);
       if (method === 'runtime/initialize') this.#gate.open(params as JsonObject);
@@ -232,7 +236,7 @@ export class Connection {
         ? completeHandshake(result as Handshake, params as JsonObject, this.#protocol, remoteScope)
         : result;
     }
-    validateParams(method, row, params);
+    validateParams(method, definition, params);
     if (method === 'transport/status') {
       const counters = { ...this.counters, requests: this.counters.requests - 1 };
       return { kind: this.#options.kind, ...this.#gate.status, counters };
@@ -244,7 +248,7 @@ export class Connection {
     return {};
   }
 
-  readonly #leaveQueue = (exchange: Exchange): Omit<Detached, 'cancelled'> => {
+  readonly #leaveQueue = (exchange: PendingRequest): Omit<Detached, 'cancelled'> => {
     // Refused and not held up: reading has to go on, or the cancel that would make room is never seen.
     const full = this.#detachedLength + this.#outbox.heldBytes > MAX_DETACHED_LENGTH;
     if (full || this.#detached >= this.#options.limits.maxWaitingCalls) {
@@ -265,13 +269,13 @@ export class Connection {
     return { ending: this.#ending.signal, stopping: this.#stopping.signal };
   };
 
-  #refuse(exchange: Exchange, refusal: HolonError): void {
+  #refuse(exchange: PendingRequest, refusal: HolonError): void {
     countRefusal(this.counters, refusal.kind);
     if (this.#gate.lockedOut) this.#inbox.close();
     this.#fail(exchange, refusal);
   }
 
-  #succeed(exchange: Exchange, result: unknown, row: Method | undefined): void {
+  #succeed(exchange: PendingRequest, result: unknown, definition: Method | undefined): void {
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
     try {
@@ -280,13 +284,14 @@ export class Connection {
       return this.#fail(exchange, error);
     }
     // The handshake is how a client learns the limit, so it is answered however small that is.
-    const exempt = row?.beforeInitialize === 'always' && !exchange.frame.isBatch && exchange.id.length < 64;
+    const exempt =
+      definition?.beforeInitialize === 'always' && !exchange.frame.isBatch && exchange.id.length < 64;
     if (exempt || fits(reply, this.#outbox.room(exchange))) return this.#settle(exchange, reply);
     exchange.frame.wastedBytes += reply.length;
     this.#fail(exchange, replyTooLarge(exchange.frame.isBatch));
   }
 
-  #fail(exchange: Exchange, thrown: unknown): void {
+  #fail(exchange: PendingRequest, thrown: unknown): void {
     const error = toHolonError(thrown);
     if (error.kind === 'internal_error') this.#options.onError(error.cause ?? error);
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
@@ -300,7 +305,7 @@ export class Connection {
     this.#settle(exchange, reply);
   }
 
-  #settle(exchange: Exchange, reply: string | undefined): void {
+  #settle(exchange: PendingRequest, reply: string | undefined): void {
     if (reply !== undefined) this.counters.responses++;
     if (this.#cancellable.size > 0) this.#cancellable.delete(exchange);
     if (exchange.detached) {

@@ -1,5 +1,6 @@
 import {
   type ClientKind,
+  errorKinds,
   HolonError,
   isInScope,
   isJsonObject,
@@ -46,19 +47,21 @@ export class Gate {
   }
 
   /** Returns the refusal, if any. An unknown name gets the same one as a closed method, so none is revealed. */
-  check(name: string, row: Method | undefined, params: unknown): HolonError | undefined {
+  check(name: string, definition: Method | undefined, params: unknown): HolonError | undefined {
     if (name === 'runtime/initialize') return this.#checkHandshake(isJsonObject(params) ? params : {});
     if (this.#clientKind === undefined) {
-      const open = row?.beforeInitialize === 'always' || (row?.beforeInitialize === 'local' && !this.#token);
+      const open =
+        definition?.beforeInitialize === 'always' ||
+        (definition?.beforeInitialize === 'local' && !this.#token);
       if (open) return undefined;
       return new HolonError('not_initialized', `${quote(name)} needs an initialized connection.`, {
         details: { scope: 'connection' },
       });
     }
-    if (this.#clientKind === 'remote' && !isInScope(row, this.#scope)) {
+    if (this.#clientKind === 'remote' && !isInScope(definition, this.#scope)) {
       return new HolonError('remote_forbidden', `${quote(name)} is not open to remote connections.`);
     }
-    return row ? undefined : methodNotFound(name);
+    return definition ? undefined : methodNotFound(name, errorKinds);
   }
 
   /** Fixes the role, once the handshake has succeeded. */

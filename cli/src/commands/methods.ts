@@ -21,7 +21,7 @@ export interface ParamsOptions {
   readonly file?: string;
 }
 
-/** `holon NOUN VERB` for each row of the method table. */
+/** `holon NOUN VERB` for each definition of the method table. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
   const nouns = new Map<string, { verb: string; name: string }[]>();
   for (const name of holonProtocol.methods.keys()) {
@@ -40,13 +40,13 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
     const verbs = [...rows.map(({ verb }) => verb), ...own.map(([verb]) => verb)].join(', ');
     invocation.command(program, noun, verbs, (group) => {
       for (const { verb, name } of rows) {
-        const row = holonProtocol.methods.get(name) as Method;
+        const definition = holonProtocol.methods.get(name) as Method;
         // Where there is only a list, the noun alone shows it: `holon inbox`.
         invocation.command(
           group,
           verb,
-          row.summary,
-          (command) => define(command, name, row, invocation),
+          definition.summary,
+          (command) => define(command, name, definition, invocation),
           verbs === 'list',
         );
       }
@@ -55,16 +55,18 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
   }
 }
 
-function define(command: Command, name: string, row: Method, invocation: Invocation): void {
-  const flags = flagsOf(row);
-  const example = ['holon', ...commandWords(name, row, row.example as JsonObject)].map(shellWord).join(' ');
+function define(command: Command, name: string, definition: Method, invocation: Invocation): void {
+  const flags = flagsOf(definition);
+  const example = ['holon', ...commandWords(name, definition, definition.example as JsonObject)]
+    .map(shellWord)
+    .join(' ');
   const has = (wanted: string): boolean => flags.some(({ field }) => field === wanted);
   const positional = has('id') ? ['id', ...(name.endsWith('/decide') ? ['decision'] : [])] : [];
   for (const field of positional) command.argument(`[${field}]`, `The same as --${field}.`);
   const readFlags = declareFlags(command, flags);
   const tailoring = tailored[name]?.(command, invocation) ?? {};
-  if (pagingOf(row)) command.option('--all', 'Fetch every page.');
-  if (pagingOf(row) === 'log')
+  if (pagingOf(definition)) command.option('--all', 'Fetch every page.');
+  if (pagingOf(definition) === 'log')
     command.option('--follow', 'Keep printing entries as they come, until Ctrl+C.');
   command
     .option('--params <json>', 'All the params as one JSON object. Flags override it.')
@@ -95,7 +97,7 @@ function define(command: Command, name: string, row: Method, invocation: Invocat
       );
     } catch (error) {
       if (options.params !== undefined || options.file !== undefined) throw error;
-      const generic = error instanceof HolonError && error.fix === exampleFix(row);
+      const generic = error instanceof HolonError && error.fix === exampleFix(definition);
       throw inTermsOfFlags(error, generic ? `For example: ${example}` : undefined);
     }
   });

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { defaultLimits, isBusy, pacer, patiently, type WorkflowRunWithSteps } from '#protocol';
+import { defaultLimits, isBusy, pacer, retryTransient, type WorkflowRunWithSteps } from '#protocol';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
@@ -29,7 +29,7 @@ export function addWait(group: Command, invocation: Invocation): void {
                 0,
                 Math.ceil(Math.min(defaultLimits.maxWaitMs, deadline - performance.now())),
               );
-              const run = (await patiently(
+              const run = (await retryTransient(
                 () => target.call('workflow-run/read', { id, waitMs }),
                 (error) => isBusy(error) && performance.now() < deadline,
               )) as WorkflowRunWithSteps;

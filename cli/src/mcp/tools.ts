@@ -98,17 +98,17 @@ function withType(schema: JsonSchema): JsonSchema {
 }
 
 function derived(method: string, { without = [], choices = {}, check }: Terms, call: Call): Tool {
-  const row = holonProtocol.methods.get(method) as Method;
-  const { properties: all = {}, ...schema } = mapSchema(closed(row.params), withType);
+  const definition = holonProtocol.methods.get(method) as Method;
+  const { properties: all = {}, ...schema } = mapSchema(closed(definition.params), withType);
   const properties = Object.fromEntries(
     Object.entries(all).filter(([field]) => field !== 'trust' && !without.includes(field)),
   );
   for (const [field, values] of Object.entries(choices)) properties[field] = { type: 'string', enum: values };
   return {
     name: method.replace(/\W/g, '_'),
-    description: row.summary,
+    description: definition.summary,
     inputSchema: { ...schema, properties },
-    readOnly: row.effect === 'read',
+    readOnly: definition.effect === 'read',
     async run(params, signal) {
       const hidden = Object.keys(params).find((field) => !Object.hasOwn(properties, field));
       if (hidden !== undefined)

@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, logFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 import { Trust } from './turn.ts';
@@ -67,7 +67,7 @@ export const InboxItem = Type.Object(
 export type InboxItem = Type.Static<typeof InboxItem>;
 
 export const approvalMethods = {
-  'execution-approval/request': row(() => ({
+  'execution-approval/request': methodDefinition(() => ({
     summary: 'Ask before acting. The policy approves or rejects at once, or leaves it pending for a person.',
     effect: 'write',
     params: Type.Object({
@@ -85,7 +85,7 @@ export const approvalMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'push', tool: 'shell', input: { command: 'git push' }, effect: 'irreversible' },
   })),
-  'execution-approval/read': row(() => ({
+  'execution-approval/read': methodDefinition(() => ({
     summary: 'Read an approval, or with waitMs wait for its decision.',
     effect: 'read',
     params: Type.Object({ id, waitMs: logFields.waitMs }),
@@ -93,7 +93,7 @@ export const approvalMethods = {
     errors: ['not_found'],
     example: { id: 'push' },
   })),
-  'execution-approval/list': row(() => ({
+  'execution-approval/list': methodDefinition(() => ({
     summary: 'List approvals.',
     effect: 'read',
     params: Type.Object({
@@ -107,7 +107,7 @@ export const approvalMethods = {
     errors: ['not_found'],
     example: { status: 'pending' },
   })),
-  'execution-approval/decide': row(() => ({
+  'execution-approval/decide': methodDefinition(() => ({
     summary: 'Approve or reject. The first decision wins.',
     effect: 'write',
     params: Type.Object({
@@ -119,7 +119,7 @@ export const approvalMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'push', decision: 'approve' },
   })),
-  'inbox/list': row(() => ({
+  'inbox/list': methodDefinition(() => ({
     summary: 'List everything that waits for a person, across goals.',
     effect: 'read',
     remoteScope: 'observe',
@@ -129,4 +129,4 @@ export const approvalMethods = {
     example: {},
   })),
 };
-export type ApprovalMethods = Rows<typeof approvalMethods>;
+export type ApprovalMethods = MethodsOf<typeof approvalMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Name, OneOf } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -18,7 +18,7 @@ export const Assumption = Type.Object(
 export type Assumption = Type.Static<typeof Assumption>;
 
 export const assumptionMethods = {
-  'assumption/create': row(() => ({
+  'assumption/create': methodDefinition(() => ({
     summary: 'Note something that the work takes for granted.',
     effect: 'write',
     params: Type.Object({ goalId, text, ...creationFields }),
@@ -26,7 +26,7 @@ export const assumptionMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'clock-is-right', goalId: 'fix-login', text: 'The server’s clock is right.' },
   })),
-  'assumption/read': row(() => ({
+  'assumption/read': methodDefinition(() => ({
     summary: 'Read one assumption.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -34,7 +34,7 @@ export const assumptionMethods = {
     errors: ['not_found'],
     example: { id: 'clock-is-right' },
   })),
-  'assumption/list': row(() => ({
+  'assumption/list': methodDefinition(() => ({
     summary: 'List a goal’s assumptions.',
     effect: 'read',
     params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
@@ -42,7 +42,7 @@ export const assumptionMethods = {
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
-  'assumption/set-status': row(() => ({
+  'assumption/set-status': methodDefinition(() => ({
     summary: 'Confirm or reject an assumption.',
     effect: 'write',
     params: Type.Object({ id, status }),
@@ -51,4 +51,4 @@ export const assumptionMethods = {
     example: { id: 'clock-is-right', status: 'confirmed' },
   })),
 };
-export type AssumptionMethods = Rows<typeof assumptionMethods>;
+export type AssumptionMethods = MethodsOf<typeof assumptionMethods>;

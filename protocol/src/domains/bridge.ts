@@ -10,7 +10,7 @@ import {
   recordFields,
   Timestamp,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { Reason } from './policy.ts';
 import { ofWorkspace, surfaceMapId, targetId } from './target.ts';
@@ -73,7 +73,7 @@ export const BridgeReadiness = Type.Object(
 export type BridgeReadiness = Type.Static<typeof BridgeReadiness>;
 
 export const bridgeMethods = {
-  'bridge-binding/create': row(() => ({
+  'bridge-binding/create': methodDefinition(() => ({
     summary: 'Say by which bridge, and which of its lanes, a target is reached.',
     effect: 'write',
     params: Type.Object({ ...bindingFields, evidenceRefs: Type.Optional(evidenceRefs), ...creationFields }),
@@ -88,7 +88,7 @@ export const bridgeMethods = {
       preferredLane: 'browser',
     },
   })),
-  'bridge-binding/read': row(() => ({
+  'bridge-binding/read': methodDefinition(() => ({
     summary: 'Read a bridge binding.',
     effect: 'read',
     params: Type.Object({ id: bindingId }),
@@ -96,7 +96,7 @@ export const bridgeMethods = {
     errors: ['not_found'],
     example: { id: 'chrome' },
   })),
-  'bridge-binding/list': row(() => ({
+  'bridge-binding/list': methodDefinition(() => ({
     summary: 'List bridge bindings.',
     effect: 'read',
     params: Type.Object({
@@ -108,7 +108,7 @@ export const bridgeMethods = {
     errors: ['not_found'],
     example: { targetId: 'store' },
   })),
-  'bridge-session/create': row(() => ({
+  'bridge-session/create': methodDefinition(() => ({
     summary: 'Record that a lane has authority, by naming where that is kept.',
     effect: 'write',
     params: Type.Object({ ...sessionFields, expiresAt: Type.Optional(expiresAt), ...creationFields }),
@@ -122,7 +122,7 @@ export const bridgeMethods = {
       authorityRef: 'work',
     },
   })),
-  'bridge-session/read': row(() => ({
+  'bridge-session/read': methodDefinition(() => ({
     summary: 'Read a bridge session.',
     effect: 'read',
     params: Type.Object({ id: sessionId }),
@@ -130,7 +130,7 @@ export const bridgeMethods = {
     errors: ['not_found'],
     example: { id: 'signed-in' },
   })),
-  'bridge-session/list': row(() => ({
+  'bridge-session/list': methodDefinition(() => ({
     summary: 'List bridge sessions.',
     effect: 'read',
     params: Type.Object({
@@ -142,7 +142,7 @@ export const bridgeMethods = {
     errors: ['not_found'],
     example: { bindingId: 'chrome' },
   })),
-  'bridge-session/set-status': row(() => ({
+  'bridge-session/set-status': methodDefinition(() => ({
     summary: 'Suspend, resume, expire or revoke a bridge session.',
     effect: 'write',
     params: Type.Object({ id: sessionId, status }),
@@ -150,7 +150,7 @@ export const bridgeMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'signed-in', status: 'suspended' },
   })),
-  'bridge/readiness': row(() => ({
+  'bridge/readiness': methodDefinition(() => ({
     summary: 'Work out whether a bridge can be used now, and what stands against each lane.',
     effect: 'read',
     params: Type.Object({ bindingId }),
@@ -159,4 +159,4 @@ export const bridgeMethods = {
     example: { bindingId: 'chrome' },
   })),
 };
-export type BridgeMethods = Rows<typeof bridgeMethods>;
+export type BridgeMethods = MethodsOf<typeof bridgeMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { AnyJson, Flag, FreeForm, Id, Key, Nullable, OneOf, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { Autonomy, CapabilityEffect, Reason } from './policy.ts';
 
@@ -48,14 +48,14 @@ const tool = Type.Object(
 );
 
 export const capabilityMethods = {
-  'capability-catalog/list': row(() => ({
+  'capability-catalog/list': methodDefinition(() => ({
     summary: 'List the built-in, configured and stored capabilities, by key.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(CatalogEntry),
     example: {},
   })),
-  'capability-catalog/read': row(() => ({
+  'capability-catalog/read': methodDefinition(() => ({
     summary: 'Read one capability with its schemas.',
     effect: 'read',
     params: Type.Object({ id: key }),
@@ -63,7 +63,7 @@ export const capabilityMethods = {
     errors: ['not_found'],
     example: { id: 'fs/write' },
   })),
-  'runtime-capability/discover': row(() => ({
+  'runtime-capability/discover': methodDefinition(() => ({
     summary: 'List the capabilities as model tools. Those that runtime-tool/call would run are available.',
     effect: 'read',
     params: Type.Object({ goalId: inGoal, provider: Type.Optional(provider), ...listFields }),
@@ -71,7 +71,7 @@ export const capabilityMethods = {
     errors: ['not_found'],
     example: { limit: 20 },
   })),
-  'runtime-tool/call': row(() => ({
+  'runtime-tool/call': methodDefinition(() => ({
     summary: 'Run fs/read, fs/list or recall/search for a model, if the policy allows it without asking.',
     effect: 'execute',
     params: Type.Object({
@@ -88,7 +88,7 @@ export const capabilityMethods = {
       provider: { supportsToolCalling: true, wireApi: 'responses' },
     },
   })),
-  'runtime/environment': row(() => ({
+  'runtime/environment': methodDefinition(() => ({
     summary: 'Say which boundaries this runtime enforces, and which it does not. Holon is no sandbox.',
     effect: 'read',
     params: Type.Object({}),
@@ -107,4 +107,4 @@ export const capabilityMethods = {
     example: {},
   })),
 };
-export type CapabilityMethods = Rows<typeof capabilityMethods>;
+export type CapabilityMethods = MethodsOf<typeof capabilityMethods>;

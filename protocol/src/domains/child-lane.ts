@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Name, Nullable, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { endedAt, onlyOfTurn, turnId, WorkStatus } from './turn.ts';
@@ -29,7 +29,7 @@ export const ChildLane = Type.Object(
 export type ChildLane = Type.Static<typeof ChildLane>;
 
 export const childLaneMethods = {
-  'child-lane/create': row(() => ({
+  'child-lane/create': methodDefinition(() => ({
     summary: 'Open a lane for a sub-agent. It may outlive its turn.',
     effect: 'write',
     params: Type.Object({
@@ -44,7 +44,7 @@ export const childLaneMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'lane-1', goalId: 'fix-login', turnId: 'turn-1', label: 'Search the logs' },
   })),
-  'child-lane/list': row(() => ({
+  'child-lane/list': methodDefinition(() => ({
     summary: 'List a goal’s lanes.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -59,7 +59,7 @@ export const childLaneMethods = {
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
-  'child-lane/set-status': row(() => ({
+  'child-lane/set-status': methodDefinition(() => ({
     summary: 'Mark a lane as waiting, running again, or ended.',
     effect: 'write',
     params: Type.Object({ id, status: WorkStatus }),
@@ -68,4 +68,4 @@ export const childLaneMethods = {
     example: { id: 'lane-1', status: 'completed' },
   })),
 };
-export type ChildLaneMethods = Rows<typeof childLaneMethods>;
+export type ChildLaneMethods = MethodsOf<typeof childLaneMethods>;

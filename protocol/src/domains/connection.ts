@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, FreeForm, Nullable, OneOf, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 
 /** The handshake ignores unknown fields, so that a newer client can greet an older server. */
 const open = { additionalProperties: true };
@@ -70,7 +70,7 @@ export type TransportStatus = Type.Static<typeof TransportStatus>;
 
 /** The methods that every protocol has, Holon's or not. */
 export const connectionMethods = {
-  'runtime/initialize': row(() => ({
+  'runtime/initialize': methodDefinition(() => ({
     summary: 'Open the connection and fix its role. A local one also readies the database.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -111,7 +111,7 @@ export const connectionMethods = {
     ],
     example: { clientInfo: { name: 'my-editor', version: '1.4.0' } },
   })),
-  'transport/status': row(() => ({
+  'transport/status': methodDefinition(() => ({
     summary: 'Describe this connection and count what was sent on it before this request.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -120,7 +120,7 @@ export const connectionMethods = {
     result: TransportStatus,
     example: {},
   })),
-  'transport/close': row(() => ({
+  'transport/close': methodDefinition(() => ({
     summary: 'Answer everything sent before this request, then close the connection.',
     effect: 'connection',
     beforeInitialize: 'always',
@@ -129,7 +129,7 @@ export const connectionMethods = {
     result: Type.Object({}),
     example: {},
   })),
-  'rpc.discover': row(() => ({
+  'rpc.discover': methodDefinition(() => ({
     summary: 'Return the OpenRPC document of this server.',
     effect: 'connection',
     params: Type.Object({}),
@@ -137,4 +137,4 @@ export const connectionMethods = {
     example: {},
   })),
 };
-export type ConnectionMethods = Rows<typeof connectionMethods>;
+export type ConnectionMethods = MethodsOf<typeof connectionMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 export const goalId = Id('The goal’s id.');
@@ -31,7 +31,7 @@ export const Goal = Type.Object(
 export type Goal = Type.Static<typeof Goal>;
 
 export const goalMethods = {
-  'goal/create': row(() => ({
+  'goal/create': methodDefinition(() => ({
     summary: 'Create a goal: one piece of work with its whole conversation.',
     effect: 'write',
     params: Type.Object({
@@ -45,7 +45,7 @@ export const goalMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'fix-login', title: 'Fix the login test' },
   })),
-  'goal/read': row(() => ({
+  'goal/read': methodDefinition(() => ({
     summary: 'Read one goal.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -54,7 +54,7 @@ export const goalMethods = {
     errors: ['not_found'],
     example: { id: 'fix-login' },
   })),
-  'goal/list': row(() => ({
+  'goal/list': methodDefinition(() => ({
     summary: 'List goals.',
     effect: 'read',
     remoteScope: 'observe',
@@ -67,7 +67,7 @@ export const goalMethods = {
     errors: ['not_found'],
     example: { status: 'active', order: 'desc' },
   })),
-  'goal/set-status': row(() => ({
+  'goal/set-status': methodDefinition(() => ({
     summary: 'Pause, resume or finish a goal.',
     effect: 'write',
     params: Type.Object({ id: goalId, status }),
@@ -75,7 +75,7 @@ export const goalMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'fix-login', status: 'completed' },
   })),
-  'goal/delete': row(() => ({
+  'goal/delete': methodDefinition(() => ({
     summary: 'Erase a goal and everything under it.',
     effect: 'write',
     params: Type.Object({ id: goalId }),
@@ -84,4 +84,4 @@ export const goalMethods = {
     example: { id: 'fix-login' },
   })),
 };
-export type GoalMethods = Rows<typeof goalMethods>;
+export type GoalMethods = MethodsOf<typeof goalMethods>;

@@ -11,7 +11,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 /** From the widest to the narrowest, which is the order in which they are laid over each other. */
@@ -94,7 +94,7 @@ const list = {
 } as const;
 
 export const harnessProfileMethods = {
-  'harness-profile/create': row(() => ({
+  'harness-profile/create': methodDefinition(() => ({
     summary: 'Keep a draft of a harness’s settings for one scope.',
     effect: 'write',
     params: Type.Object({ settings, ...given }),
@@ -102,13 +102,17 @@ export const harnessProfileMethods = {
     errors: ['not_found'],
     example: { scopeRef: system, settings: { maxRetries: 2 } },
   })),
-  'harness-profile/read': row(() => ({ ...read, summary: 'Read a profile.', result: HarnessProfile })),
-  'harness-profile/list': row(() => ({
+  'harness-profile/read': methodDefinition(() => ({
+    ...read,
+    summary: 'Read a profile.',
+    result: HarnessProfile,
+  })),
+  'harness-profile/list': methodDefinition(() => ({
     ...list,
     summary: 'List the profiles of exactly one scope.',
     result: PageOf(HarnessProfile),
   })),
-  'harness-profile/resolve': row(() => ({
+  'harness-profile/resolve': methodDefinition(() => ({
     summary:
       'Lay the latest profile of each selected layer over the wider ones. A goal brings its workspace.',
     effect: 'read',
@@ -120,7 +124,7 @@ export const harnessProfileMethods = {
     errors: ['not_found'],
     example: { system: true, goalId: 'fix-login' },
   })),
-  'harness-profile-proposal/create': row(() => ({
+  'harness-profile-proposal/create': methodDefinition(() => ({
     summary: 'Keep a proposed change to a profile, such as one from telemetry/analyze.',
     effect: 'write',
     params: Type.Object(NewProposal.properties),
@@ -128,15 +132,15 @@ export const harnessProfileMethods = {
     errors: ['not_found'],
     example: { scopeRef: system, rationale: 'A third of the tool calls fail.', settings: { maxRetries: 3 } },
   })),
-  'harness-profile-proposal/read': row(() => ({
+  'harness-profile-proposal/read': methodDefinition(() => ({
     ...read,
     summary: 'Read a proposal.',
     result: HarnessProfileProposal,
   })),
-  'harness-profile-proposal/list': row(() => ({
+  'harness-profile-proposal/list': methodDefinition(() => ({
     ...list,
     summary: 'List the proposals of exactly one scope.',
     result: PageOf(HarnessProfileProposal),
   })),
 };
-export type HarnessProfileMethods = Rows<typeof harnessProfileMethods>;
+export type HarnessProfileMethods = MethodsOf<typeof harnessProfileMethods>;

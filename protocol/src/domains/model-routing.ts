@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, Count, creationFields, Id, Key, Name, Nullable, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { laneId } from './child-lane.ts';
 import { goalId } from './goal.ts';
@@ -51,7 +51,7 @@ export const ModelRouting = Type.Object(
 export type ModelRouting = Type.Static<typeof ModelRouting>;
 
 export const modelRoutingMethods = {
-  'model-routing/record': row(() => ({
+  'model-routing/record': methodDefinition(() => ({
     summary: 'Record one model call: what was asked for, what answered, and what it used.',
     effect: 'write',
     params: Type.Object({
@@ -84,7 +84,7 @@ export const modelRoutingMethods = {
     errors: ['not_found', 'conflict'],
     example: { goalId: 'fix-login', servedModel: 'large-2', usage: { input: 1200, output: 85 } },
   })),
-  'model-routing/list': row(() => ({
+  'model-routing/list': methodDefinition(() => ({
     summary: 'List a goal’s model calls.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -99,4 +99,4 @@ export const modelRoutingMethods = {
     example: { goalId: 'fix-login' },
   })),
 };
-export type ModelRoutingMethods = Rows<typeof modelRoutingMethods>;
+export type ModelRoutingMethods = MethodsOf<typeof modelRoutingMethods>;

@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { BridgeBinding, bindingId } from './bridge.ts';
 import { elements, SurfaceMap, surfaceMapId, TargetDescriptor, targetId } from './target.ts';
@@ -77,33 +77,33 @@ export type Capture = Type.Static<typeof Capture>;
 const onState = { effect: 'write', result: WorkspaceObservation, example: { workspaceId: 'shop' } } as const;
 
 export const observationMethods = {
-  'workspace-observation/read': row(() => ({
+  'workspace-observation/read': methodDefinition(() => ({
     ...onState,
     summary: 'Say whether a workspace may be observed, and whether it is.',
     effect: 'read',
     params: Type.Object({ workspaceId }),
     errors: ['not_found'],
   })),
-  'workspace-observation/set-enabled': row(() => ({
+  'workspace-observation/set-enabled': methodDefinition(() => ({
     ...onState,
     summary: 'Allow observation, or forbid it and so end the live session.',
     params: Type.Object({ workspaceId, enabled }),
     errors: ['not_found'],
     example: { workspaceId: 'shop', enabled: true },
   })),
-  'workspace-observation/start-session': row(() => ({
+  'workspace-observation/start-session': methodDefinition(() => ({
     ...onState,
     summary: 'Take the workspace’s one observation lease.',
     params: Type.Object({ workspaceId, leaseMs }),
     errors: ['not_found', 'blocked', 'conflict'],
   })),
-  'workspace-observation/renew-lease': row(() => ({
+  'workspace-observation/renew-lease': methodDefinition(() => ({
     ...onState,
     summary: 'Keep the live session alive.',
     params: Type.Object({ ...ofSession, leaseMs }),
     errors: ['not_found', 'blocked'],
   })),
-  'workspace-observation-capture/create': row(() => ({
+  'workspace-observation-capture/create': methodDefinition(() => ({
     summary: 'Keep what an observer saw. It needs a live session.',
     effect: 'write',
     params: Type.Object({
@@ -124,13 +124,13 @@ export const observationMethods = {
       elements: [{ role: 'button', name: 'Send' }],
     },
   })),
-  'workspace-observation/stop-session': row(() => ({
+  'workspace-observation/stop-session': methodDefinition(() => ({
     ...onState,
     summary: 'End the live session, if there is one.',
     params: Type.Object(ofSession),
     errors: ['not_found', 'blocked'],
   })),
-  'workspace-observation-capture/read': row(() => ({
+  'workspace-observation-capture/read': methodDefinition(() => ({
     summary: 'Read a capture.',
     effect: 'read',
     params: Type.Object({ id: captureId }),
@@ -138,7 +138,7 @@ export const observationMethods = {
     errors: ['not_found'],
     example: { id: 'seen' },
   })),
-  'workspace-observation-capture/list': row(() => ({
+  'workspace-observation-capture/list': methodDefinition(() => ({
     summary: 'List captures.',
     effect: 'read',
     params: Type.Object({ workspaceId: Type.Optional(workspaceId), ...listFields }),
@@ -146,7 +146,7 @@ export const observationMethods = {
     errors: ['not_found'],
     example: { workspaceId: 'shop' },
   })),
-  'workspace-observation-capture/materialize-target-surface': row(() => ({
+  'workspace-observation-capture/materialize-target-surface': methodDefinition(() => ({
     summary:
       'Make or reuse a desktop target, map and binding for a capture, and link them to it: all or nothing.',
     effect: 'write',
@@ -172,4 +172,4 @@ export const observationMethods = {
     example: { id: 'seen' },
   })),
 };
-export type ObservationMethods = Rows<typeof observationMethods>;
+export type ObservationMethods = MethodsOf<typeof observationMethods>;

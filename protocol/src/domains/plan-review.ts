@@ -10,7 +10,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Plan, planId } from './plan.ts';
@@ -65,7 +65,7 @@ export const PlanApprovalRequest = Type.Object(
 export type PlanApprovalRequest = Type.Static<typeof PlanApprovalRequest>;
 
 export const planReviewMethods = {
-  'plan-review/create': row(() => ({
+  'plan-review/create': methodDefinition(() => ({
     summary: 'Review one version of a plan. A version that is no longer the current one is a conflict.',
     effect: 'write',
     params: Type.Object({
@@ -80,7 +80,7 @@ export const planReviewMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { planId: 'plan-2', planVersion: 3, reviewer: 'maintainer', decision: 'approve' },
   })),
-  'plan-review/list': row(() => ({
+  'plan-review/list': methodDefinition(() => ({
     summary: 'List a plan’s reviews.',
     effect: 'read',
     params: Type.Object({ planId, ...listFields }),
@@ -88,7 +88,7 @@ export const planReviewMethods = {
     errors: ['not_found'],
     example: { planId: 'plan-2' },
   })),
-  'plan-approval-request/create': row(() => ({
+  'plan-approval-request/create': methodDefinition(() => ({
     summary: 'Put a plan in review. This replaces any earlier request for it.',
     effect: 'write',
     params: Type.Object({
@@ -101,7 +101,7 @@ export const planReviewMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'request-1', planId: 'plan-2' },
   })),
-  'plan-approval-request/evaluate': row(() => ({
+  'plan-approval-request/evaluate': methodDefinition(() => ({
     summary: 'Count each reviewer’s latest review of the current version, and set the plan’s status by it.',
     effect: 'write',
     params: Type.Object({ id: requestId }),
@@ -109,7 +109,7 @@ export const planReviewMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'request-1' },
   })),
-  'plan-approval-request/list': row(() => ({
+  'plan-approval-request/list': methodDefinition(() => ({
     summary: 'List a plan’s approval requests.',
     effect: 'read',
     params: Type.Object({ planId, status: Type.Optional(status), ...listFields }),
@@ -118,4 +118,4 @@ export const planReviewMethods = {
     example: { planId: 'plan-2' },
   })),
 };
-export type PlanReviewMethods = Rows<typeof planReviewMethods>;
+export type PlanReviewMethods = MethodsOf<typeof planReviewMethods>;

@@ -12,7 +12,7 @@ import {
   OneOf,
   Text,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -106,7 +106,7 @@ const PlanComparison = Type.Object(
 export type PlanComparison = Type.Static<typeof PlanComparison>;
 
 export const planMethods = {
-  'plan/create': row(() => ({
+  'plan/create': methodDefinition(() => ({
     summary: 'Draft a plan for a goal. Its steps may depend on each other, but not in a cycle.',
     effect: 'write',
     params: Type.Object({ goalId, title, description: Type.Optional(description), steps, ...creationFields }),
@@ -119,7 +119,7 @@ export const planMethods = {
       steps: [{ key: 'ask', title: 'Ask the team' }],
     },
   })),
-  'plan/create-revision': row(() => ({
+  'plan/create-revision': methodDefinition(() => ({
     summary:
       'Supersede a plan with a new draft. Given steps replace the old ones, keeping their capabilities by key.',
     effect: 'write',
@@ -134,7 +134,7 @@ export const planMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'plan-2', parentPlanId: 'plan-1', title: 'Renew the cookie for good' },
   })),
-  'plan/read': row(() => ({
+  'plan/read': methodDefinition(() => ({
     summary: 'Read a plan with its steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -143,7 +143,7 @@ export const planMethods = {
     errors: ['not_found'],
     example: { id: 'plan-2' },
   })),
-  'plan/list': row(() => ({
+  'plan/list': methodDefinition(() => ({
     summary: 'List plans.',
     effect: 'read',
     remoteScope: 'observe',
@@ -152,7 +152,7 @@ export const planMethods = {
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
-  'plan/compare': row(() => ({
+  'plan/compare': methodDefinition(() => ({
     summary: 'Say how a revision differs from its parent.',
     effect: 'read',
     params: Type.Object({ id: Id('The revision’s id.') }),
@@ -160,7 +160,7 @@ export const planMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'plan-2' },
   })),
-  'plan/set-status': row(() => ({
+  'plan/set-status': methodDefinition(() => ({
     summary: 'Withdraw, complete or cancel a plan.',
     effect: 'write',
     params: Type.Object({ id: planId, status }),
@@ -168,7 +168,7 @@ export const planMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'plan-2', status: 'completed' },
   })),
-  'plan-step/create': row(() => ({
+  'plan-step/create': methodDefinition(() => ({
     summary: 'Add a step to a plan that is not approved yet.',
     effect: 'write',
     params: Type.Object({ planId, ...stepFields, ...creationFields }),
@@ -176,7 +176,7 @@ export const planMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'step-2', planId: 'plan-2', key: 'renew', title: 'Write a new cookie' },
   })),
-  'plan-step/set-capability-reference': row(() => ({
+  'plan-step/set-capability-reference': methodDefinition(() => ({
     summary: 'Say which capability carries a step out. This runs nothing.',
     effect: 'write',
     params: Type.Object({ id: stepId, capability, input: Type.Optional(input) }),
@@ -184,7 +184,7 @@ export const planMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'step-2', capability: 'fs/write', input: { path: 'cookie.txt', text: 'fresh' } },
   })),
-  'plan-step/read': row(() => ({
+  'plan-step/read': methodDefinition(() => ({
     summary: 'Read one step.',
     effect: 'read',
     remoteScope: 'observe',
@@ -193,7 +193,7 @@ export const planMethods = {
     errors: ['not_found'],
     example: { id: 'step-2' },
   })),
-  'plan-step/list': row(() => ({
+  'plan-step/list': methodDefinition(() => ({
     summary: 'List a plan’s steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -202,7 +202,7 @@ export const planMethods = {
     errors: ['not_found'],
     example: { planId: 'plan-2' },
   })),
-  'plan-step/set-status': row(() => ({
+  'plan-step/set-status': methodDefinition(() => ({
     summary: 'Report a step that a person carries out, or decide one whose process died.',
     effect: 'write',
     params: Type.Object({ id: stepId, status: stepStatus }),
@@ -211,4 +211,4 @@ export const planMethods = {
     example: { id: 'step-2', status: 'succeeded' },
   })),
 };
-export type PlanMethods = Rows<typeof planMethods>;
+export type PlanMethods = MethodsOf<typeof planMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -30,7 +30,7 @@ export const Question = Type.Object(
 export type Question = Type.Static<typeof Question>;
 
 export const questionMethods = {
-  'question/create': row(() => ({
+  'question/create': methodDefinition(() => ({
     summary: 'Ask a person something.',
     effect: 'write',
     params: Type.Object({
@@ -44,7 +44,7 @@ export const questionMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'which-browser', goalId: 'fix-login', text: 'Which browser fails?' },
   })),
-  'question/read': row(() => ({
+  'question/read': methodDefinition(() => ({
     summary: 'Read one question.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -52,7 +52,7 @@ export const questionMethods = {
     errors: ['not_found'],
     example: { id: 'which-browser' },
   })),
-  'question/list': row(() => ({
+  'question/list': methodDefinition(() => ({
     summary: 'List questions.',
     effect: 'read',
     params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
@@ -60,7 +60,7 @@ export const questionMethods = {
     errors: ['not_found'],
     example: { status: 'open' },
   })),
-  'question/defer': row(() => ({
+  'question/defer': methodDefinition(() => ({
     summary: 'Put a question off.',
     effect: 'write',
     params: Type.Object({ id }),
@@ -68,7 +68,7 @@ export const questionMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'which-browser' },
   })),
-  'question/answer': row(() => ({
+  'question/answer': methodDefinition(() => ({
     summary: 'Answer a question, for good.',
     effect: 'write',
     params: Type.Object({ id, answer }),
@@ -77,4 +77,4 @@ export const questionMethods = {
     example: { id: 'which-browser', answer: 'All of them' },
   })),
 };
-export type QuestionMethods = Rows<typeof questionMethods>;
+export type QuestionMethods = MethodsOf<typeof questionMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { workflowRunId } from './workflow-run.ts';
@@ -25,7 +25,7 @@ export const ResumeDecision = Type.Object(
 export type ResumeDecision = Type.Static<typeof ResumeDecision>;
 
 export const resumeDecisionMethods = {
-  'resume-decision/list': row(() => ({
+  'resume-decision/list': methodDefinition(() => ({
     summary: 'List the steps that were cut off and may have taken effect.',
     effect: 'read',
     params: Type.Object({
@@ -37,7 +37,7 @@ export const resumeDecisionMethods = {
     errors: ['not_found'],
     example: {},
   })),
-  'resume-decision/decide': row(() => ({
+  'resume-decision/decide': methodDefinition(() => ({
     summary: 'Say what becomes of such a step. Its old holder can no longer report.',
     effect: 'write',
     params: Type.Object({ id, decision }),
@@ -46,4 +46,4 @@ export const resumeDecisionMethods = {
     example: { id: 'resume-2-0-1', decision: 'rerun' },
   })),
 };
-export type ResumeDecisionMethods = Rows<typeof resumeDecisionMethods>;
+export type ResumeDecisionMethods = MethodsOf<typeof resumeDecisionMethods>;

@@ -14,7 +14,7 @@ import {
   recordFields,
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { PlanStep, planId, stepKey } from './plan.ts';
@@ -112,7 +112,7 @@ const execution = {
 } as const;
 
 export const runMethods = {
-  'run/create': row(() => ({
+  'run/create': methodDefinition(() => ({
     summary: 'Queue a run of a plan. It keeps this process’s posture and policy, if they were set.',
     effect: 'write',
     params: Type.Object({ planId, trust: Type.Optional(Trust), ...creationFields }),
@@ -120,7 +120,7 @@ export const runMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'run-1', planId: 'plan-2' },
   })),
-  'run/check-eligibility': row(() => ({
+  'run/check-eligibility': methodDefinition(() => ({
     summary: 'Give every reason why a run cannot execute.',
     effect: 'read',
     params: Type.Object({ id: runId }),
@@ -128,12 +128,12 @@ export const runMethods = {
     errors: ['not_found'],
     example: { id: 'run-1' },
   })),
-  'run/execute-safe': row(() => ({
+  'run/execute-safe': methodDefinition(() => ({
     ...execution,
     summary: 'Run the read-only steps, dry-run those that can be, and stop at the rest.',
     params: Type.Object({ id: runId }),
   })),
-  'run/execute': row(() => ({
+  'run/execute': methodDefinition(() => ({
     ...execution,
     summary: 'Run the steps for real, under the policy, until none is ready. Call it again to go on.',
     params: Type.Object({
@@ -145,7 +145,7 @@ export const runMethods = {
       ),
     }),
   })),
-  'run/read': row(() => ({
+  'run/read': methodDefinition(() => ({
     summary: 'Read a run with its steps.',
     effect: 'read',
     remoteScope: 'observe',
@@ -154,7 +154,7 @@ export const runMethods = {
     errors: ['not_found'],
     example: { id: 'run-1' },
   })),
-  'run/list': row(() => ({
+  'run/list': methodDefinition(() => ({
     summary: 'List runs.',
     effect: 'read',
     remoteScope: 'observe',
@@ -168,7 +168,7 @@ export const runMethods = {
     errors: ['not_found'],
     example: { planId: 'plan-2' },
   })),
-  'run/cancel': row(() => ({
+  'run/cancel': methodDefinition(() => ({
     summary: 'End a run, with its pending approvals and its running step, whichever process executes it.',
     effect: 'write',
     params: Type.Object({ id: runId }),
@@ -176,7 +176,7 @@ export const runMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { id: 'run-1' },
   })),
-  'run-event/create': row(() => ({
+  'run-event/create': methodDefinition(() => ({
     summary: 'Add an event of your own to a run’s log.',
     effect: 'write',
     params: Type.Object({ runId, tier, kind: eventKind, payload: Type.Optional(payload) }),
@@ -184,7 +184,7 @@ export const runMethods = {
     errors: ['not_found'],
     example: { runId: 'run-1', tier: 'progress', kind: 'tests-passed', payload: { count: 12 } },
   })),
-  'run-event/list': row(() => ({
+  'run-event/list': methodDefinition(() => ({
     summary: 'Read a run’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'observe',
@@ -193,7 +193,7 @@ export const runMethods = {
     errors: ['not_found'],
     example: { runId: 'run-1', tier: 'critical' },
   })),
-  'evidence/create': row(() => ({
+  'evidence/create': methodDefinition(() => ({
     summary: 'Keep evidence with exactly one of a goal, a run and a workflow run.',
     effect: 'write',
     params: Type.Object({
@@ -207,7 +207,7 @@ export const runMethods = {
     errors: ['not_found', 'conflict'],
     example: { runId: 'run-1', kind: 'validation', summary: 'The login test passes.' },
   })),
-  'evidence/list': row(() => ({
+  'evidence/list': methodDefinition(() => ({
     summary: 'List the evidence of a run or a workflow run, or of a goal with all its runs.',
     effect: 'read',
     params: Type.Object({ ...owner, kind: Type.Optional(evidenceKind), ...listFields }),
@@ -216,4 +216,4 @@ export const runMethods = {
     example: { runId: 'run-1' },
   })),
 };
-export type RunMethods = Rows<typeof runMethods>;
+export type RunMethods = MethodsOf<typeof runMethods>;

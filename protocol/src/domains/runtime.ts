@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, Id, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 
 export const RuntimeStatus = Type.Object(
   {
@@ -28,7 +28,7 @@ export const Operation = Type.Object(
 export type Operation = Type.Static<typeof Operation>;
 
 export const runtimeMethods = {
-  'runtime/status': row(() => ({
+  'runtime/status': methodDefinition(() => ({
     summary: 'Count the open work and say whether the store is healthy.',
     effect: 'read',
     beforeInitialize: 'local',
@@ -37,7 +37,7 @@ export const runtimeMethods = {
     result: RuntimeStatus,
     example: {},
   })),
-  'operation/read': row(() => ({
+  'operation/read': methodDefinition(() => ({
     summary: 'Find out whether a call with an operationId was applied, and what it returned.',
     effect: 'read',
     params: Type.Object({ id: Id('The operationId.') }),
@@ -46,4 +46,4 @@ export const runtimeMethods = {
     example: { id: 'create-fix-login' },
   })),
 };
-export type RuntimeMethods = Rows<typeof runtimeMethods>;
+export type RuntimeMethods = MethodsOf<typeof runtimeMethods>;

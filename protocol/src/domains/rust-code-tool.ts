@@ -12,7 +12,7 @@ import {
   OneOf,
   Text,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 
@@ -122,14 +122,14 @@ function limitedTo(
 }
 
 export const rustCodeToolMethods = {
-  'rust-code-tool/validate': row(() => ({
+  'rust-code-tool/validate': methodDefinition(() => ({
     summary: 'Check a proposal without storing or running anything. A bad one is refused with each fault.',
     effect: 'read',
     params: Type.Object(proposalFields),
     result: Type.Object({ valid: Flag('Always true.'), sourceHash }),
     example,
   })),
-  'rust-code-tool/create-frozen-tool-proposal': row(() => ({
+  'rust-code-tool/create-frozen-tool-proposal': methodDefinition(() => ({
     summary: 'Check a proposal and store it. Its source never changes afterwards.',
     effect: 'write',
     params: Type.Object(proposalFields),
@@ -137,7 +137,7 @@ export const rustCodeToolMethods = {
     errors: ['conflict'],
     example,
   })),
-  'rust-code-tool/build': row(() => ({
+  'rust-code-tool/build': methodDefinition(() => ({
     summary: 'Compile a tool with cargo, offline. One whose program is intact returns at once.',
     effect: 'execute',
     params: limitedTo('the build', DEFAULT_BUILD_TIMEOUT_MS),
@@ -145,7 +145,7 @@ export const rustCodeToolMethods = {
     errors: ['not_found', 'blocked', 'capability_failed'],
     example: { id: 'answer' },
   })),
-  'rust-code-tool/test': row(() => ({
+  'rust-code-tool/test': methodDefinition(() => ({
     summary: 'Run a built tool on its cases. If all pass, it joins the catalog.',
     effect: 'execute',
     params: limitedTo('each case', DEFAULT_CASE_TIMEOUT_MS),
@@ -153,7 +153,7 @@ export const rustCodeToolMethods = {
     errors: ['not_found', 'invalid_state', 'blocked', 'capability_failed'],
     example: { id: 'answer' },
   })),
-  'rust-code-tool/read': row(() => ({
+  'rust-code-tool/read': methodDefinition(() => ({
     summary: 'Read a tool, with its source, diagnostics and test results.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -161,7 +161,7 @@ export const rustCodeToolMethods = {
     errors: ['not_found'],
     example: { id: 'answer' },
   })),
-  'rust-code-tool/list': row(() => ({
+  'rust-code-tool/list': methodDefinition(() => ({
     summary: 'List tools, without their sources.',
     effect: 'read',
     params: Type.Object({ status: Type.Optional(status), ...listFields }),
@@ -169,4 +169,4 @@ export const rustCodeToolMethods = {
     example: {},
   })),
 };
-export type RustCodeToolMethods = Rows<typeof rustCodeToolMethods>;
+export type RustCodeToolMethods = MethodsOf<typeof rustCodeToolMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, creationFields, Id, Key, Name, Nullable, OneOf, recordFields, Text } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { onlyOfTurn, turnId } from './turn.ts';
@@ -28,7 +28,7 @@ export const SessionArtifact = Type.Object(
 export type SessionArtifact = Type.Static<typeof SessionArtifact>;
 
 export const sessionArtifactMethods = {
-  'session-artifact/create': row(() => ({
+  'session-artifact/create': methodDefinition(() => ({
     summary: 'Keep a file, patch or other body with a goal. Give exactly one of text and base64.',
     effect: 'write',
     params: Type.Object({
@@ -45,7 +45,7 @@ export const sessionArtifactMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'notes', goalId: 'fix-login', kind: 'note', name: 'notes.md', text: 'Renew the cookie.' },
   })),
-  'session-artifact/read': row(() => ({
+  'session-artifact/read': methodDefinition(() => ({
     summary: 'Read an artifact with its body, or with a range of it.',
     effect: 'read',
     params: Type.Object({
@@ -63,7 +63,7 @@ export const sessionArtifactMethods = {
     errors: ['not_found'],
     example: { id: 'notes' },
   })),
-  'session-artifact/list': row(() => ({
+  'session-artifact/list': methodDefinition(() => ({
     summary: 'List a goal’s artifacts, without their bodies.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -73,4 +73,4 @@ export const sessionArtifactMethods = {
     example: { goalId: 'fix-login' },
   })),
 };
-export type SessionArtifactMethods = Rows<typeof sessionArtifactMethods>;
+export type SessionArtifactMethods = MethodsOf<typeof sessionArtifactMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, FreeForm, Key, Name, Nullable, OneOf, recordFields, Text, Timestamp } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { logFields, LogPageOf } from '../paging.ts';
 import { laneId } from './child-lane.ts';
 import { goalId } from './goal.ts';
@@ -88,7 +88,7 @@ export const SessionEvent = Type.Object(
 export type SessionEvent = Type.Static<typeof SessionEvent>;
 
 export const sessionEventMethods = {
-  'session-event/append': row(() => ({
+  'session-event/append': methodDefinition(() => ({
     summary: 'Append events to a goal’s log, all or none.',
     effect: 'write',
     params: Type.Object({
@@ -106,7 +106,7 @@ export const sessionEventMethods = {
       events: [{ kind: 'message', payload: { role: 'assistant', text: 'Looking now.' } }],
     },
   })),
-  'session-event/list': row(() => ({
+  'session-event/list': methodDefinition(() => ({
     summary: 'Read a goal’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -123,4 +123,4 @@ export const sessionEventMethods = {
     example: { goalId: 'fix-login', kinds: ['message', 'tool-call'] },
   })),
 };
-export type SessionEventMethods = Rows<typeof sessionEventMethods>;
+export type SessionEventMethods = MethodsOf<typeof sessionEventMethods>;

@@ -13,7 +13,7 @@ import {
   recordFields,
   Text,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { CapabilityEffect } from './policy.ts';
 
@@ -106,7 +106,7 @@ export const CapabilityBinding = Type.Object(
 export type CapabilityBinding = Type.Static<typeof CapabilityBinding>;
 
 export const skillMethods = {
-  'skill-source/register': row(() => ({
+  'skill-source/register': methodDefinition(() => ({
     summary: 'Register a folder of skills. Discovery reads SKILL.md and Elegy v2 files, and runs nothing.',
     effect: 'execute',
     params: Type.Object({
@@ -119,14 +119,14 @@ export const skillMethods = {
     errors: ['not_found', 'conflict'],
     example: { kind: 'directory', location: '/srv/shop/skills' },
   })),
-  'skill-source/list': row(() => ({
+  'skill-source/list': methodDefinition(() => ({
     summary: 'List skill sources.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
     result: PageOf(SkillSource),
     example: {},
   })),
-  'skill-definition/create': row(() => ({
+  'skill-definition/create': methodDefinition(() => ({
     summary: 'Define a skill by its fields, or import a whole Elegy v2 document.',
     effect: 'write',
     params: Type.Object({
@@ -145,7 +145,7 @@ export const skillMethods = {
       capabilities: [{ key: 'git/status', argv: ['git', 'status', '--short'] }],
     },
   })),
-  'skill-definition/list': row(() => ({
+  'skill-definition/list': methodDefinition(() => ({
     summary: 'List skill definitions.',
     effect: 'read',
     params: Type.Object({ sourceId: Type.Optional(Id('Only those of this source.')), ...listFields }),
@@ -153,7 +153,7 @@ export const skillMethods = {
     errors: ['not_found'],
     example: {},
   })),
-  'capability-binding/create': row(() => ({
+  'capability-binding/create': methodDefinition(() => ({
     summary:
       'Let a skill’s capability run, and vouch for its effect (by default irreversible). The newest binding counts.',
     effect: 'write',
@@ -169,7 +169,7 @@ export const skillMethods = {
     errors: ['not_found', 'conflict'],
     example: { capability: 'git/status', skillDefinitionId: 'git', effect: 'read-only' },
   })),
-  'capability-binding/list': row(() => ({
+  'capability-binding/list': methodDefinition(() => ({
     summary: 'List bindings.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
@@ -177,4 +177,4 @@ export const skillMethods = {
     example: {},
   })),
 };
-export type SkillMethods = Rows<typeof skillMethods>;
+export type SkillMethods = MethodsOf<typeof skillMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, Id, Nullable, OneOf, recordFields } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 
@@ -24,7 +24,7 @@ export const Steering = Type.Object(
 export type Steering = Type.Static<typeof Steering>;
 
 export const steeringMethods = {
-  'steering/queue': row(() => ({
+  'steering/queue': methodDefinition(() => ({
     summary: 'Leave a message for the agent that works on a goal, for its next turn.',
     effect: 'write',
     params: Type.Object({ goalId, text, ...creationFields }),
@@ -32,7 +32,7 @@ export const steeringMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { goalId: 'fix-login', text: 'Leave the snapshots alone.' },
   })),
-  'steering/list': row(() => ({
+  'steering/list': methodDefinition(() => ({
     summary: 'List a goal’s steering messages.',
     effect: 'read',
     params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
@@ -41,4 +41,4 @@ export const steeringMethods = {
     example: { goalId: 'fix-login' },
   })),
 };
-export type SteeringMethods = Rows<typeof steeringMethods>;
+export type SteeringMethods = MethodsOf<typeof steeringMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, FreeForm, Id, Key, OneOf, recordFields } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 export const ofWorkspace = Id('The workspace that it belongs to.');
@@ -36,7 +36,7 @@ export const SurfaceMap = Type.Object(
 export type SurfaceMap = Type.Static<typeof SurfaceMap>;
 
 export const targetMethods = {
-  'target-descriptor/create': row(() => ({
+  'target-descriptor/create': methodDefinition(() => ({
     summary: 'Describe a program that steps may act on.',
     effect: 'write',
     params: Type.Object({ ...targetFields, ...creationFields }),
@@ -50,7 +50,7 @@ export const targetMethods = {
       identity: { origin: 'https://shop.example' },
     },
   })),
-  'target-descriptor/read': row(() => ({
+  'target-descriptor/read': methodDefinition(() => ({
     summary: 'Read a target.',
     effect: 'read',
     params: Type.Object({ id: targetId }),
@@ -58,7 +58,7 @@ export const targetMethods = {
     errors: ['not_found'],
     example: { id: 'store' },
   })),
-  'target-descriptor/list': row(() => ({
+  'target-descriptor/list': methodDefinition(() => ({
     summary: 'List targets.',
     effect: 'read',
     params: Type.Object({ workspaceId: Type.Optional(ofWorkspace), ...listFields }),
@@ -66,7 +66,7 @@ export const targetMethods = {
     errors: ['not_found'],
     example: { workspaceId: 'shop' },
   })),
-  'surface-map/create': row(() => ({
+  'surface-map/create': methodDefinition(() => ({
     summary: 'Keep what a target looks like now. Its newest map is the one that counts.',
     effect: 'write',
     params: Type.Object({ ...mapFields, ...creationFields }),
@@ -80,7 +80,7 @@ export const targetMethods = {
       elements: [{ role: 'button', name: 'Sign in' }],
     },
   })),
-  'surface-map/read': row(() => ({
+  'surface-map/read': methodDefinition(() => ({
     summary: 'Read a surface map.',
     effect: 'read',
     params: Type.Object({ id: surfaceMapId }),
@@ -88,7 +88,7 @@ export const targetMethods = {
     errors: ['not_found'],
     example: { id: 'login' },
   })),
-  'surface-map/list': row(() => ({
+  'surface-map/list': methodDefinition(() => ({
     summary: 'List surface maps.',
     effect: 'read',
     params: Type.Object({ targetId: Type.Optional(targetId), ...listFields }),
@@ -97,4 +97,4 @@ export const targetMethods = {
     example: { targetId: 'store' },
   })),
 };
-export type TargetMethods = Rows<typeof targetMethods>;
+export type TargetMethods = MethodsOf<typeof targetMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { Count, Flag, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId, HistorySource } from './goal.ts';
 import { NewProposal } from './harness-profile.ts';
@@ -129,7 +129,7 @@ export const Analysis = Type.Object(
 export type Analysis = Type.Static<typeof Analysis>;
 
 export const telemetryMethods = {
-  'telemetry/export': row(() => ({
+  'telemetry/export': methodDefinition(() => ({
     summary: 'Give a goal’s records with all their text withheld.',
     effect: 'read',
     params: Type.Object({ goalId, turnId: onlyOfTurn, limit: listFields.limit, cursor: listFields.cursor }),
@@ -137,7 +137,7 @@ export const telemetryMethods = {
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
-  'telemetry/analyze': row(() => ({
+  'telemetry/analyze': methodDefinition(() => ({
     summary: 'Score a turn, a goal or all goals, from their export alone.',
     effect: 'read',
     params: Type.Object({
@@ -152,4 +152,4 @@ export const telemetryMethods = {
     example: { goalId: 'fix-login', groupBy: 'tool' },
   })),
 };
-export type TelemetryMethods = Rows<typeof telemetryMethods>;
+export type TelemetryMethods = MethodsOf<typeof telemetryMethods>;

@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Policy } from './policy.ts';
@@ -59,7 +59,7 @@ export const Callback = Type.Object(
 export type Callback = Type.Static<typeof Callback>;
 
 export const triggerMethods = {
-  'schedule/create': row(() => ({
+  'schedule/create': methodDefinition(() => ({
     summary: 'Have the host start a workflow on each tick, and once for all the ticks that it missed.',
     effect: 'write',
     params: Type.Object({
@@ -74,14 +74,14 @@ export const triggerMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'nightly', definitionId: 'release', cron: '0 3 * * *', timeZone: 'Europe/Lisbon' },
   })),
-  'schedule/list': row(() => ({
+  'schedule/list': methodDefinition(() => ({
     summary: 'List schedules.',
     effect: 'read',
     params: Type.Object(listFields),
     result: PageOf(Schedule),
     example: {},
   })),
-  'schedule/delete': row(() => ({
+  'schedule/delete': methodDefinition(() => ({
     summary: 'End a schedule. The runs that it has started go on.',
     effect: 'write',
     params: Type.Object({ id: scheduleId }),
@@ -89,7 +89,7 @@ export const triggerMethods = {
     errors: ['not_found'],
     example: { id: 'nightly' },
   })),
-  'callback/create': row(() => ({
+  'callback/create': methodDefinition(() => ({
     summary: 'Make a secret URL on the host, a POST to which delivers an event to a workflow run.',
     effect: 'write',
     params: Type.Object({
@@ -108,9 +108,10 @@ export const triggerMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'deploys', workflowRunId: 'v1', eventType: 'deployed' },
   })),
-  'callback/list': row(() => ({
+  'callback/list': methodDefinition(() => ({
     summary: 'List callbacks, without their secrets.',
     effect: 'read',
+    since: '0.2.0',
     params: Type.Object({
       workflowRunId: Type.Optional(workflowRunId),
       status: Type.Optional(Callback.properties.status),
@@ -120,7 +121,7 @@ export const triggerMethods = {
     errors: ['not_found'],
     example: { workflowRunId: 'v1' },
   })),
-  'callback/deliver': row(() => ({
+  'callback/deliver': methodDefinition(() => ({
     summary: 'Do what a POST to a callback’s URL does: deliver its event, as untrusted-external.',
     effect: 'write',
     params: Type.Object({
@@ -131,7 +132,7 @@ export const triggerMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { token: 'from-create', payload: { region: 'eu' } },
   })),
-  'callback/revoke': row(() => ({
+  'callback/revoke': methodDefinition(() => ({
     summary: 'End a callback.',
     effect: 'write',
     params: Type.Object({ id: callbackId }),
@@ -140,4 +141,4 @@ export const triggerMethods = {
     example: { id: 'deploys' },
   })),
 };
-export type TriggerMethods = Rows<typeof triggerMethods>;
+export type TriggerMethods = MethodsOf<typeof triggerMethods>;

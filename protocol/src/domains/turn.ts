@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { changingRecordFields, creationFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { goalId, HistorySource } from './goal.ts';
 
@@ -46,7 +46,7 @@ export const Turn = Type.Object(
 export type Turn = Type.Static<typeof Turn>;
 
 export const turnMethods = {
-  'turn/start': row(() => ({
+  'turn/start': methodDefinition(() => ({
     summary: 'Start a turn of an active goal.',
     effect: 'write',
     params: Type.Object({
@@ -60,7 +60,7 @@ export const turnMethods = {
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'turn-1', goalId: 'fix-login', input: 'Why does the login test fail?' },
   })),
-  'turn/read': row(() => ({
+  'turn/read': methodDefinition(() => ({
     summary: 'Read one turn.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -68,7 +68,7 @@ export const turnMethods = {
     errors: ['not_found'],
     example: { id: 'turn-1' },
   })),
-  'turn/list': row(() => ({
+  'turn/list': methodDefinition(() => ({
     summary: 'List a goal’s turns.',
     effect: 'read',
     remoteScope: 'remote-read-continuity',
@@ -77,7 +77,7 @@ export const turnMethods = {
     errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
-  'turn/set-status': row(() => ({
+  'turn/set-status': methodDefinition(() => ({
     summary: 'Mark a turn as waiting for a person, running again, or ended.',
     effect: 'write',
     params: Type.Object({ id, status: WorkStatus, output: Type.Optional(output) }),
@@ -86,4 +86,4 @@ export const turnMethods = {
     example: { id: 'turn-1', status: 'completed', output: 'The cookie had expired.' },
   })),
 };
-export type TurnMethods = Rows<typeof turnMethods>;
+export type TurnMethods = MethodsOf<typeof turnMethods>;

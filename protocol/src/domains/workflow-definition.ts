@@ -11,7 +11,7 @@ import {
   Text,
   Timestamp,
 } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 import { bindingId } from './bridge.ts';
 import { targetId } from './target.ts';
@@ -101,7 +101,7 @@ export const WorkflowDefinition = Type.Object(
 export type WorkflowDefinition = Type.Static<typeof WorkflowDefinition>;
 
 export const workflowDefinitionMethods = {
-  'workflow-definition/create': row(() => ({
+  'workflow-definition/create': methodDefinition(() => ({
     summary: 'Check a workflow, fill in its defaults and store it. It never changes afterwards.',
     effect: 'write',
     params: Type.Object({ name: workflowName, steps, ...creationFields }),
@@ -119,7 +119,7 @@ export const workflowDefinitionMethods = {
       ],
     },
   })),
-  'workflow-definition/read': row(() => ({
+  'workflow-definition/read': methodDefinition(() => ({
     summary: 'Read a workflow’s definition.',
     effect: 'read',
     params: Type.Object({ id: definitionId }),
@@ -127,7 +127,7 @@ export const workflowDefinitionMethods = {
     errors: ['not_found'],
     example: { id: 'release' },
   })),
-  'workflow-definition/list': row(() => ({
+  'workflow-definition/list': methodDefinition(() => ({
     summary: 'List workflow definitions.',
     effect: 'read',
     params: Type.Object({ name: Type.Optional(workflowName), ...listFields }),
@@ -135,4 +135,4 @@ export const workflowDefinitionMethods = {
     example: {},
   })),
 };
-export type WorkflowDefinitionMethods = Rows<typeof workflowDefinitionMethods>;
+export type WorkflowDefinitionMethods = MethodsOf<typeof workflowDefinitionMethods>;

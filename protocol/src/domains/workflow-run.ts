@@ -14,7 +14,7 @@ import {
   Timestamp,
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
 import { goalId } from './goal.ts';
 import { Policy, Reason } from './policy.ts';
@@ -123,7 +123,7 @@ const onRun = {
 } as const;
 
 export const workflowRunMethods = {
-  'workflow-run/create': row(() => ({
+  'workflow-run/create': methodDefinition(() => ({
     summary: 'Start a workflow. It keeps this process’s posture and policy, if they were set.',
     effect: 'write',
     params: Type.Object({
@@ -137,7 +137,7 @@ export const workflowRunMethods = {
     errors: ['not_found', 'conflict'],
     example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },
   })),
-  'workflow-run/read': row(() => ({
+  'workflow-run/read': methodDefinition(() => ({
     summary: 'Read a workflow run, with its steps and what each waits for.',
     effect: 'read',
     remoteScope: 'observe',
@@ -150,7 +150,7 @@ export const workflowRunMethods = {
     errors: ['not_found'],
     example: { id: 'v1' },
   })),
-  'workflow-run/list': row(() => ({
+  'workflow-run/list': methodDefinition(() => ({
     summary: 'List workflow runs.',
     effect: 'read',
     remoteScope: 'observe',
@@ -164,19 +164,23 @@ export const workflowRunMethods = {
     errors: ['not_found'],
     example: { definitionId: 'release' },
   })),
-  'workflow-run/pause': row(() => ({
+  'workflow-run/pause': methodDefinition(() => ({
     ...onRun,
     summary: 'Start no more steps. Those that are running finish.',
     effect: 'write',
   })),
-  'workflow-run/resume': row(() => ({ ...onRun, summary: 'Let a paused run go on.', effect: 'write' })),
-  'workflow-run/execute-safe': row(() => ({
+  'workflow-run/resume': methodDefinition(() => ({
+    ...onRun,
+    summary: 'Let a paused run go on.',
+    effect: 'write',
+  })),
+  'workflow-run/execute-safe': methodDefinition(() => ({
     ...onRun,
     summary: 'Run the read-only capability steps, dry-run those that can be, and leave the rest.',
     effect: 'execute',
     params: Type.Object({ id, leaseMs }),
   })),
-  'workflow-run/execute-ready': row(() => ({
+  'workflow-run/execute-ready': methodDefinition(() => ({
     ...onRun,
     summary: 'Run capability steps under the policy, independent ones in parallel, until none is ready.',
     effect: 'execute',
@@ -186,12 +190,12 @@ export const workflowRunMethods = {
       waitMs: WaitMs('Wait this long for each further step to become ready, instead of returning.'),
     }),
   })),
-  'workflow-run/cancel': row(() => ({
+  'workflow-run/cancel': methodDefinition(() => ({
     ...onRun,
     summary: 'End a run, with its open steps and pending approvals. A result that comes later is refused.',
     effect: 'write',
   })),
-  'workflow-run/events': row(() => ({
+  'workflow-run/events': methodDefinition(() => ({
     summary: 'Read a workflow run’s log, or wait for its next event.',
     effect: 'read',
     remoteScope: 'observe',
@@ -200,7 +204,7 @@ export const workflowRunMethods = {
     errors: ['not_found'],
     example: { id: 'v1' },
   })),
-  'workflow-run/evidence': row(() => ({
+  'workflow-run/evidence': methodDefinition(() => ({
     summary: 'List a workflow run’s evidence.',
     effect: 'read',
     params: Type.Object({ id, ...listFields }),
@@ -209,4 +213,4 @@ export const workflowRunMethods = {
     example: { id: 'v1' },
   })),
 };
-export type WorkflowRunMethods = Rows<typeof workflowRunMethods>;
+export type WorkflowRunMethods = MethodsOf<typeof workflowRunMethods>;

@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { AnyJson, Count, Flag, FreeForm, Id, Key, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { ExecutionApproval } from './approval.ts';
 import { Reason } from './policy.ts';
 import { Trust } from './turn.ts';
@@ -51,7 +51,7 @@ export const Delivery = Type.Object(
 const onStep = { effect: 'write', result: ChangedStep, errors: ['not_found', 'invalid_state'] } as const;
 
 export const workflowStepMethods = {
-  'workflow-run/ready-set': row(() => ({
+  'workflow-run/ready-set': methodDefinition(() => ({
     summary: 'Name the steps that can start now, in the order of the definition.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -59,7 +59,7 @@ export const workflowStepMethods = {
     errors: ['not_found'],
     example: { id: 'v1' },
   })),
-  'workflow-run/step-readiness': row(() => ({
+  'workflow-run/step-readiness': methodDefinition(() => ({
     summary: 'Give every reason why a step cannot start now.',
     effect: 'read',
     params: Type.Object({ id, stepKey }),
@@ -67,7 +67,7 @@ export const workflowStepMethods = {
     errors: ['not_found'],
     example: { id: 'v1', stepKey: 'publish' },
   })),
-  'workflow-run/claim-step': row(() => ({
+  'workflow-run/claim-step': methodDefinition(() => ({
     summary: 'Take a lease on an external step that is ready. The claim is null if there is none.',
     effect: 'write',
     params: Type.Object({
@@ -82,7 +82,7 @@ export const workflowStepMethods = {
     errors: ['not_found', 'invalid_state'],
     example: { workerId: 'ci-1', queue: 'ci' },
   })),
-  'workflow-run/set-step-status': row(() => ({
+  'workflow-run/set-step-status': methodDefinition(() => ({
     ...onStep,
     summary: 'Report on a claimed step, or renew its lease.',
     params: Type.Object({
@@ -102,32 +102,32 @@ export const workflowStepMethods = {
     errors: ['not_found', 'invalid_state', 'stale_claim'],
     example: { id: 'v1', stepKey: 'test', claimToken: 'from-the-claim', status: 'succeeded' },
   })),
-  'workflow-run/complete-human-gate': row(() => ({
+  'workflow-run/complete-human-gate': methodDefinition(() => ({
     ...onStep,
     summary: 'Approve a gate, or reject it and so fail the run.',
     params: Type.Object({ id, stepKey, decision: OneOf(['approve', 'reject'], 'The decision.'), output }),
     example: { id: 'v1', stepKey: 'sign-off', decision: 'approve' },
   })),
-  'workflow-run/request-step-approval': row(() => ({
+  'workflow-run/request-step-approval': methodDefinition(() => ({
     ...onStep,
     summary: 'Return the approval that a step waits for, and ask for it first if the policy wants one.',
     params: Type.Object({ id, stepKey }),
     result: ExecutionApproval,
     example: { id: 'v1', stepKey: 'publish' },
   })),
-  'workflow-run/resume-step-after-approval': row(() => ({
+  'workflow-run/resume-step-after-approval': methodDefinition(() => ({
     ...onStep,
     summary: 'Return a step once its approval has been decided. The decision itself has moved it on.',
     params: Type.Object({ id, stepKey }),
     example: { id: 'v1', stepKey: 'publish' },
   })),
-  'workflow-run/wake-wait-timer': row(() => ({
+  'workflow-run/wake-wait-timer': methodDefinition(() => ({
     ...onStep,
     summary: 'Finish a timer that is due.',
     params: Type.Object({ id, stepKey }),
     example: { id: 'v1', stepKey: 'window' },
   })),
-  'workflow-run/deliver-wait-event': row(() => ({
+  'workflow-run/deliver-wait-event': methodDefinition(() => ({
     ...onStep,
     summary: 'Hand an event to the first step that waits for it, or keep it until one does.',
     params: Type.Object({
@@ -144,4 +144,4 @@ export const workflowStepMethods = {
     example: { id: 'v1', event: { type: 'deployed', payload: { region: 'eu' } } },
   })),
 };
-export type WorkflowStepMethods = Rows<typeof workflowStepMethods>;
+export type WorkflowStepMethods = MethodsOf<typeof workflowStepMethods>;

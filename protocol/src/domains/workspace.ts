@@ -1,6 +1,6 @@
 import * as Type from 'typebox';
 import { creationFields, Id, Key, Name, Nullable, recordFields } from '../fields.ts';
-import { type Rows, row } from '../lazy-rows.ts';
+import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
 
 const id = Id('The workspace’s id.');
@@ -14,7 +14,7 @@ export const Workspace = Type.Object(
 export type Workspace = Type.Static<typeof Workspace>;
 
 export const workspaceMethods = {
-  'workspace/create': row(() => ({
+  'workspace/create': methodDefinition(() => ({
     summary: 'Create a named place that goals can belong to.',
     effect: 'write',
     params: Type.Object({ name, root: Type.Optional(root), ...creationFields }),
@@ -22,7 +22,7 @@ export const workspaceMethods = {
     errors: ['conflict'],
     example: { id: 'shop', name: 'Web shop', root: '/srv/shop' },
   })),
-  'workspace/read': row(() => ({
+  'workspace/read': methodDefinition(() => ({
     summary: 'Read one workspace.',
     effect: 'read',
     params: Type.Object({ id }),
@@ -30,7 +30,7 @@ export const workspaceMethods = {
     errors: ['not_found'],
     example: { id: 'shop' },
   })),
-  'workspace/list': row(() => ({
+  'workspace/list': methodDefinition(() => ({
     summary: 'List workspaces.',
     effect: 'read',
     params: Type.Object({ ...listFields }),
@@ -38,4 +38,4 @@ export const workspaceMethods = {
     example: { limit: 20 },
   })),
 };
-export type WorkspaceMethods = Rows<typeof workspaceMethods>;
+export type WorkspaceMethods = MethodsOf<typeof workspaceMethods>;

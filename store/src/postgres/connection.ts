@@ -6,7 +6,7 @@ import { tooNew } from '../failures.ts';
 import { forEach, joined, type Write } from './batches.ts';
 import type { CommitMarks } from './commit-marks.ts';
 import { encodeText, kyselyOn, searchIndex } from './dialect.ts';
-import { isAway, lostDuringCommit } from './failures.ts';
+import { isConnectionError, lostDuringCommit } from './failures.ts';
 import { disconnect, WRITE_LOCK } from './open-client.ts';
 
 const builder = kyselyOn();
@@ -102,7 +102,7 @@ export class PostgresConnection implements Connection {
     const committing = this.#afterHeld(false, () => this.#noting(this.#client.query('commit')));
     this.#open = false;
     const { command } = await committing.catch(async (error: unknown) => {
-      const landed = marked && isAway(error) && (await this.#shared.landed(this.#begunAtMs));
+      const landed = marked && isConnectionError(error) && (await this.#shared.landed(this.#begunAtMs));
       if (landed) return { command: 'COMMIT' };
       throw landed === undefined ? lostDuringCommit(this.#shared.path) : error;
     });
@@ -240,7 +240,7 @@ export class PostgresConnection implements Connection {
   /** Any failed statement ends a transaction here. */
   #noting<Result>(running: Promise<Result>): Promise<Result> {
     return running.catch((error: unknown) => {
-      this.lost ||= isAway(error);
+      this.lost ||= isConnectionError(error);
       throw (this.fault ??= error);
     });
   }

@@ -9,14 +9,20 @@ import { describeLocation } from '../location.ts';
 import { CommitMarks } from './commit-marks.ts';
 import { PostgresConnection } from './connection.ts';
 import { searchStatement } from './dialect.ts';
-import { cannotConnect, isAway, isLockTimeout, lostBeforeCommit, serverFailure } from './failures.ts';
+import {
+  cannotConnect,
+  isConnectionError,
+  isLockTimeout,
+  lostBeforeCommit,
+  serverFailure,
+} from './failures.ts';
 import { disconnect, openClient, WRITE_LOCK } from './open-client.ts';
 
 /** A net under the notices, which also finds a connection that has died in silence. */
 const POLL_MS = 5000;
 const RECONNECT_PAUSE_MS = 100;
 
-const isPassing = (error: unknown): boolean => isLockTimeout(error) || isAway(error);
+const isTransient = (error: unknown): boolean => isLockTimeout(error) || isConnectionError(error);
 
 export function postgresDriver(url: string, options: OpenOptions): Driver {
   const path = describeLocation(url);
@@ -33,7 +39,7 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
         await client?.query(`begin; set local lock_timeout = '1s'; select ${WRITE_LOCK}`);
         return client && (await marks.landed(client, begunAtMs));
       } catch (error) {
-        if (!isPassing(error)) break;
+        if (!isTransient(error)) break;
       } finally {
         if (client) await disconnect(client);
       }
@@ -72,7 +78,7 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
         return client && new PostgresConnection(client, shared);
       } catch (error) {
         // At the start, a server that is away is most likely a wrong URL. Later it is most likely restarting.
-        if (!hasConnected || !isAway(error)) throw cannotConnect(error, path);
+        if (!hasConnected || !isConnectionError(error)) throw cannotConnect(error, path);
         await sleep(RECONNECT_PAUSE_MS);
         throw error;
       }
@@ -82,11 +88,11 @@ export function postgresDriver(url: string, options: OpenOptions): Driver {
       searching = hits.catch(() => {});
       return hits;
     },
-    isPassing,
+    isTransient,
     failure: (error) =>
       error instanceof HolonError
         ? undefined
-        : isAway(error)
+        : isConnectionError(error)
           ? lostBeforeCommit(path)
           : serverFailure(error, path),
   };

@@ -9,7 +9,7 @@ export function isLockTimeout(error: unknown): boolean {
 }
 
 /** The server is away, starting, stopping or full, or the connection has broken. */
-export function isAway(error: unknown): boolean {
+export function isConnectionError(error: unknown): boolean {
   const message = error instanceof Error && !(error instanceof HolonError) ? error.message : '';
   return (
     /^(08|57P0[1-35]|53300|25P03|E(CONN|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH|NOENT|NOTFOUND|AI_AGAIN))/.test(

@@ -25,7 +25,7 @@ export function sqliteDriver(path: string, options: OpenOptions): Driver {
     },
     placeFault: () => (inMemory ? undefined : fullDisk(path)),
     close: () => thread.close(),
-    isPassing: isLocked,
+    isTransient: isLocked,
     failure: (error) => storageFailure(error, path),
   };
 }

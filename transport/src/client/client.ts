@@ -6,6 +6,7 @@ import {
   type ClientKind,
   type ConnectionMethods,
   copyParams,
+  errorKinds,
   followLog,
   type Handshake,
   HolonError,
@@ -57,7 +58,7 @@ export async function openClient<Table>(dialling: Dialling): Promise<Client<Tabl
   let reconnecting: Promise<unknown> | undefined;
 
   async function call(name: string, given?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
-    if (typeof name !== 'string') throw methodNotFound(String(name));
+    if (typeof name !== 'string') throw methodNotFound(String(name), errorKinds);
     if (closing.signal.aborted) {
       throw new HolonError('connection_lost', 'The client is closed.', {
         fix: 'Nothing was sent. Open a new client.',

@@ -13,7 +13,7 @@ import {
   type JsonObject,
   pacer,
   type ParamsOf,
-  patiently,
+  retryTransient,
 } from '#protocol';
 
 export interface WorkerOptions {
@@ -92,7 +92,7 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
   async function untilStored<Result>(call: () => Promise<Result>): Promise<Result> {
     for (; ; await sleep(STORAGE_RETRY_MS)) {
       try {
-        return await patiently(call);
+        return await retryTransient(call);
       } catch (error) {
         if (stopping.aborted || !storageMayRecover(error)) throw error;
       }

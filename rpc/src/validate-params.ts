@@ -1,8 +1,8 @@
 import { type Check, compileCheck, compileReport, type Report } from './compile-schema.ts';
-import { HolonError } from './errors.ts';
+import { RpcError } from './errors.ts';
 import { closed, type JsonSchema, nullMeansOmitted } from './json-schema.ts';
 import { isJsonObject, type JsonObject, settleJson } from './json-value.ts';
-import type { Method } from './method.ts';
+import type { MethodDefinition } from './method.ts';
 
 interface Validator {
   readonly schema: JsonSchema;
@@ -15,26 +15,26 @@ interface Validator {
 const MAX_REPORTED_LENGTH = 256 * 1024;
 
 /** Compiled on first use, because a process that serves one call should pay for one validator. */
-const validators = new WeakMap<Method, Validator>();
+const validators = new WeakMap<MethodDefinition, Validator>();
 
 /**
  * Returns the params as a handler may trust them, or throws `invalid_params`.
  * They are changed in place, so they must come from `parseJson` or `copyParams`.
  */
-export function validateParams(name: string, row: Method, params: unknown): JsonObject {
-  const validator = validators.get(row) ?? compileParams(row);
+export function validateParams(name: string, definition: MethodDefinition, params: unknown): JsonObject {
+  const validator = validators.get(definition) ?? compileParams(definition);
   if (!validator.check(params)) {
     dropOmitted(validator.schema, params);
-    if (!validator.check(params)) throw refusal(name, row, validator, params);
+    if (!validator.check(params)) throw refusal(name, definition, validator, params);
   }
   return settleJson(params) as JsonObject;
 }
 
 /** Done ahead for other people's methods, so that a bad schema fails at start-up and not in a call. */
-export function compileParams(row: Method): Validator {
-  const schema = closed(row.params);
+export function compileParams(definition: MethodDefinition): Validator {
+  const schema = closed(definition.params);
   const validator = { schema, check: compileCheck(schema) };
-  validators.set(row, validator);
+  validators.set(definition, validator);
   return validator;
 }
 
@@ -49,18 +49,23 @@ function dropOmitted(schema: JsonSchema, value: unknown): void {
   }
 }
 
-function refusal(name: string, row: Method, validator: Validator, params: unknown): HolonError {
+function refusal(
+  name: string,
+  definition: MethodDefinition,
+  validator: Validator,
+  params: unknown,
+): RpcError {
   const faults = (JSON.stringify(params)?.length ?? 0) <= MAX_REPORTED_LENGTH ? 'all' : 'first';
   const issues = (validator[faults] ??= compileReport(validator.schema, faults))(params);
   const [first] = issues;
   const more = issues.length > 1 ? ` (and ${issues.length - 1} more)` : '';
-  return new HolonError(
+  return new RpcError(
     'invalid_params',
     `Invalid params for ${name}: ${first?.path || 'params'} ${first?.message}${more}.`,
-    { issues, fix: exampleFix(row) },
+    { issues, fix: exampleFix(definition) },
   );
 }
 
-export function exampleFix(row: Method): string {
-  return `Correct the params. An example: ${JSON.stringify(row.example)}`;
+export function exampleFix(definition: MethodDefinition): string {
+  return `Correct the params. An example: ${JSON.stringify(definition.example)}`;
 }

@@ -1,4 +1,4 @@
-import { type Call, defaultLimits, type Detached } from '#protocol';
+import { type Exchange, defaultLimits, type Detached } from '#protocol';
 import type { IdText } from './envelope.ts';
 import type { ReplyFrame } from './outbox.ts';
 import { batchIsFull } from './reply.ts';
@@ -7,14 +7,14 @@ import { batchIsFull } from './reply.ts';
 const MAX_WASTED_BYTES = 2 * defaultLimits.maxFrameBytes;
 
 /** One request, from the moment it starts until it is answered. */
-export class Exchange implements Call {
+export class PendingRequest implements Exchange {
   readonly id: IdText | undefined;
   readonly frame: ReplyFrame;
   readonly member: number;
   /** Its share of the input that is held in memory. */
   readonly length: number;
   checkWanted: (() => void) | undefined;
-  readonly #leaveQueue: (exchange: Exchange) => Omit<Detached, 'cancelled'>;
+  readonly #leaveQueue: (exchange: PendingRequest) => Omit<Detached, 'cancelled'>;
   /** Made on demand: most calls never wait, and making one costs more than a read does. */
   #cancellation: AbortController | undefined;
   #signals: Detached | undefined;
@@ -24,7 +24,7 @@ export class Exchange implements Call {
     frame: ReplyFrame,
     member: number,
     length: number,
-    leaveQueue: (exchange: Exchange) => Omit<Detached, 'cancelled'>,
+    leaveQueue: (exchange: PendingRequest) => Omit<Detached, 'cancelled'>,
   ) {
     this.id = id;
     this.frame = frame;

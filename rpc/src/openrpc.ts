@@ -1,12 +1,12 @@
-import { errorKinds } from './errors.ts';
+import { type ErrorDefinition, generalErrors } from './errors.ts';
 import { type JsonSchema, mapSchema, mapValues } from './json-schema.ts';
 import type { JsonObject } from './json-value.ts';
-import type { Method } from './method.ts';
-import type { Protocol } from './protocol.ts';
+import type { MethodDefinition } from './method.ts';
+import type { RpcProtocol } from './protocol.ts';
 import { errorSchema, publishedParams } from './published-schemas.ts';
 
-/** The OpenRPC 1.3 description of a protocol, as `rpc.discover` returns it. */
-export function openRpcDocument(protocol: Protocol): JsonObject {
+/** The OpenRPC 1.3 description of a protocol. */
+export function describeProtocol(protocol: RpcProtocol): JsonObject {
   const schemas: Record<string, JsonSchema> = { Error: errorSchema() };
 
   /** Titled schemas become components, so that code generators make one named type of each. */
@@ -22,40 +22,50 @@ export function openRpcDocument(protocol: Protocol): JsonObject {
   const document = {
     openrpc: '1.3.2',
     info: { title: protocol.name, version: protocol.version },
-    methods: [...protocol.methods].map(([name, row]) => describeMethod(name, row, share)),
+    methods: [...protocol.methods].map(([name, definition]) => describeMethod(name, definition, share)),
     components: {
       schemas,
-      errors: mapValues<{ code: number; meaning: string }, object>(errorKinds, ({ code, meaning }, kind) => ({
-        code,
-        message: meaning,
-        data: { kind },
-      })),
+      errors: mapValues<ErrorDefinition, object>(
+        protocol.errors ?? generalErrors,
+        ({ code, meaning }, kind) => ({
+          code,
+          message: meaning,
+          data: { kind },
+        }),
+      ),
     },
   };
   // Plain data that shares nothing with the table, and has no `undefined` for a validator to trip on.
   return JSON.parse(JSON.stringify(document));
 }
 
-function describeMethod(name: string, row: Method, share: (schema: JsonSchema) => JsonSchema): object {
-  const { properties = {}, required = [] } = publishedParams(row);
+function describeMethod(
+  name: string,
+  definition: MethodDefinition,
+  share: (schema: JsonSchema) => JsonSchema,
+): object {
+  const { properties = {}, required = [] } = publishedParams(definition);
   const params = Object.entries(properties).map(([field, { description, ...schema }]) => ({
     name: field,
     description,
     required: required.includes(field),
     schema: share(schema),
   }));
-  const example = Object.entries(row.example as JsonObject).map(([field, value]) => ({ name: field, value }));
+  const example = Object.entries(definition.example as JsonObject).map(([field, value]) => ({
+    name: field,
+    value,
+  }));
   return {
     name,
-    summary: row.summary,
+    summary: definition.summary,
     paramStructure: 'by-name',
     // OpenRPC wants the required ones first.
     params: params.sort((a, b) => Number(b.required) - Number(a.required)),
-    result: { name: 'result', schema: share(row.result) },
-    errors: row.errors.map((kind) => ({ $ref: `#/components/errors/${kind}` })),
+    result: { name: 'result', schema: share(definition.result) },
+    errors: definition.errors.map((kind) => ({ $ref: `#/components/errors/${kind}` })),
     examples: [{ name: 'example', params: example }],
-    'x-effect': row.effect,
-    'x-before-initialize': row.beforeInitialize,
-    'x-remote-scope': row.remoteScope,
+    'x-effect': definition.effect,
+    'x-before-initialize': definition.beforeInitialize,
+    'x-remote-scope': definition.remoteScope,
   };
 }

@@ -1,4 +1,4 @@
-import { defaultLimits } from './limits.ts';
+import { connectionLimits } from './limits.ts';
 
 export interface ParsedJson {
   /**
@@ -49,7 +49,7 @@ export function parseJson(text: string, exactIds = false): ParsedJson {
 }
 
 function scan(text: string, exactIds: boolean): Span[] | undefined {
-  const { maxDepth } = defaultLimits;
+  const { maxDepth } = connectionLimits;
   let spans: Span[] | undefined;
   let depth = 0;
   let envelopeDepth = 0;
@@ -115,11 +115,4 @@ export function escapeLineBreaks(json: string): string {
 /** A value as it goes on the wire. */
 export function stringifyJson(value: unknown): string {
   return escapeLineBreaks(JSON.stringify(value) ?? 'null');
-}
-
-const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
-
-export function wireBytes(value: unknown): number {
-  if (typeof value === 'string' && value.length < 64 && NEEDS_NO_ESCAPE.test(value)) return value.length + 2;
-  return Buffer.byteLength(stringifyJson(value));
 }

@@ -1,8 +1,9 @@
-import type { Limits } from './limits.ts';
-import type { Protocol } from './protocol.ts';
+/** What a transport and a dispatcher know of each other. */
+import type { ConnectionLimits } from './limits.ts';
+import type { RpcProtocol } from './protocol.ts';
 
 /** What a transport serves. It knows the methods and their handlers, and nothing of frames or tokens. */
-export interface Dispatcher {
+export interface RpcDispatcher<Protocol = RpcProtocol, Limits = ConnectionLimits> {
   readonly protocol: Protocol;
   /** Called once for each connection. */
   connect(limits: Limits): Session;
@@ -11,14 +12,15 @@ export interface Dispatcher {
 export interface Session {
   /**
    * Validates and runs one call, and may change `params` in place. Calls take effect in the order in
-   * which they were dispatched. It may fail at once or later; anything but a `HolonError` is a bug.
+   * which they were dispatched. It may fail at once or later; anything but a `RpcError` is a bug.
    */
-  dispatch(name: string, params: unknown, call: Call): Promise<unknown>;
+  dispatch(name: string, params: unknown, exchange: Exchange): Promise<unknown>;
   /** While paused, the session starts no further calls: their replies would have nowhere to go. */
   setPaused(paused: boolean): void;
 }
 
-export interface Call {
+/** One request as its transport keeps it, until it is answered. */
+export interface Exchange {
   /**
    * Takes a call that is about to wait or execute out of its connection's queue, so that later
    * requests are answered meanwhile. Throws `busy` when the connection has too many of those.

@@ -1,19 +1,19 @@
 import type { JsonObject } from './json-value.ts';
-import { openRpcDocument } from './openrpc.ts';
-import type { Protocol } from './protocol.ts';
+import { describeProtocol } from './openrpc.ts';
+import type { RpcProtocol } from './protocol.ts';
 import { errorSchema, publishedParams } from './published-schemas.ts';
 
 const draft = { $schema: 'http://json-schema.org/draft-07/schema#' };
 
 /** The OpenRPC document and self-contained draft-07 schemas, as text by file name. */
-export function schemaFiles(protocol: Protocol): Map<string, string> {
+export function schemaFiles(protocol: RpcProtocol): Map<string, string> {
   const files: [string, object][] = [
-    ['openrpc.json', openRpcDocument(protocol)],
+    ['openrpc.json', describeProtocol(protocol)],
     ['error.json', { ...draft, ...errorSchema() }],
   ];
-  for (const [name, row] of protocol.methods) {
-    files.push([`${name}.params.json`, { ...draft, ...publishedParams(row) }]);
-    files.push([`${name}.result.json`, { ...draft, ...row.result }]);
+  for (const [name, definition] of protocol.methods) {
+    files.push([`${name}.params.json`, { ...draft, ...publishedParams(definition) }]);
+    files.push([`${name}.result.json`, { ...draft, ...definition.result }]);
   }
   return asTexts(files);
 }

@@ -1,5 +1,5 @@
-import { clip, HolonError, invalidParam } from './errors.ts';
-import { defaultLimits } from './limits.ts';
+import { clip, RpcError, invalidParam } from './errors.ts';
+import { connectionLimits } from './limits.ts';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -11,10 +11,10 @@ export function pointerTo(parent: string, key: string | number): string {
   return `${parent}/${clip(String(key)).replaceAll('~', '~0').replaceAll('/', '~1')}`;
 }
 
-export function tooDeep(): HolonError {
-  return new HolonError(
+export function tooDeep(): RpcError<'invalid_request'> {
+  return new RpcError(
     'invalid_request',
-    `The request nests deeper than ${defaultLimits.maxDepth} levels.`,
+    `The request nests deeper than ${connectionLimits.maxDepth} levels.`,
     {
       fix: 'Flatten the value, or send it as a string. A value that contains itself has no JSON form.',
     },
@@ -46,7 +46,7 @@ function copy(value: unknown, path: (string | number)[]): unknown {
 
 function copyContainer(value: object, path: (string | number)[]): unknown {
   // The envelope and the params themselves are the first two levels.
-  if (path.length + 2 > defaultLimits.maxDepth) throw tooDeep();
+  if (path.length + 2 > connectionLimits.maxDepth) throw tooDeep();
   if (Array.isArray(value)) return Array.from(value, (item, index) => copyMember(item, index, path) ?? null);
   if ('toJSON' in value && typeof value.toJSON === 'function') return copy(value.toJSON(), path);
   // JSON.stringify would write these as {} and lose their contents without a word.

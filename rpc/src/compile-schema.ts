@@ -4,12 +4,12 @@ import { toIssues } from './issues.ts';
 import type { JsonSchema } from './json-schema.ts';
 
 export const ajvOptions: Options = {
-  // Loading the draft-07 meta-schema costs more than a request does. A test holds Holon's schemas to it.
+  // Loading the draft-07 meta-schema costs more than a request does. A test checks the schemas against it.
   meta: false,
   validateSchema: false,
   strictTypes: false,
   strictTuples: false,
-  // Another protocol may use one `$id` in several of its rows.
+  // Another protocol may use one `$id` in several of its methods.
   addUsedSchema: false,
 };
 

@@ -1,6 +1,6 @@
 import type { TSchema } from 'typebox';
 
-/** The part of JSON Schema draft-07 that Holon reads when it derives things from a DTO. */
+/** The part of JSON Schema draft-07 that is read to derive things from a DTO. */
 export interface JsonSchema {
   readonly title?: string;
   readonly description?: string;
