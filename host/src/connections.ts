@@ -1,13 +1,22 @@
 import type { Duplex } from 'node:stream';
 import { type Counters, defaultLimits, type Dispatcher, type TransportStatus } from '#protocol';
-import { addCounters, Connection, type ConnectionOptions, jsonl, LINGER_MS, zeroCounters } from '#transport';
+import {
+  addCounters,
+  type Channel,
+  HolonConnection,
+  type HolonConnectionOptions,
+  jsonl,
+  LINGER_MS,
+  StreamChannel,
+  zeroCounters,
+} from '#transport';
 
 type Kind = TransportStatus['kind'];
 
-/** Every listener's peers, each behind the same `Connection` and gate as stdio. */
+/** Every listener's peers, each behind the same `HolonConnection` and gate as stdio. */
 export class Connections {
   readonly #open = new Map<
-    Connection,
+    HolonConnection,
     { readonly kind: Kind; readonly stream: Duplex; readonly closed: Promise<unknown> }
   >();
   readonly #onError: (cause: unknown) => void;
@@ -20,22 +29,18 @@ export class Connections {
   serve(
     dispatcher: Dispatcher,
     stream: Duplex,
-    options: Pick<ConnectionOptions, 'kind' | 'token' | 'stranger' | 'remoteScope'>,
+    options: Pick<HolonConnectionOptions, 'kind' | 'token' | 'stranger' | 'remoteScope'>,
+    channel: Channel = new StreamChannel(stream, stream, jsonl),
   ): void {
-    const connection = new Connection(dispatcher, {
-      input: stream,
-      output: stream,
-      framing: jsonl,
-      limits: defaultLimits,
-      onError: this.#onError,
-      ...options,
-    });
+    const serving = { limits: defaultLimits, onError: this.#onError, ...options };
+    const connection = new HolonConnection(dispatcher, channel, serving);
     const closed = Promise.all([new Promise((resolve) => stream.once('close', resolve)), connection.done]);
     this.#open.set(connection, { kind: options.kind, stream, closed });
     void connection.done.then(() => {
       if (stream.destroyed) return;
       const linger = setTimeout(() => stream.destroy(), LINGER_MS);
-      stream.end().once('close', () => clearTimeout(linger));
+      stream.once('close', () => clearTimeout(linger));
+      channel.end();
     });
     void closed.then(() => {
       this.#open.delete(connection);

@@ -4,13 +4,12 @@ import type { Duplex } from 'node:stream';
 import type { Runtime } from 'holon-runtime/runtime-core';
 import { WebSocketServer } from 'ws';
 import { defaultLimits, packageFile } from '#protocol';
-import { listen } from '#transport';
+import { listen, WebSocketChannel } from '#transport';
 import { answerCallback } from './callbacks.ts';
 import type { Connections } from './connections.ts';
-import { json, type Reply, refusal, reply } from './http-reply.ts';
+import { json, refusal, type Reply, reply } from './http-reply.ts';
 import { metricsText } from './metrics.ts';
 import { type Operator, SESSION_MS } from './operator.ts';
-import { asLines } from './websocket.ts';
 
 const FILES = new Map([
   ['/', ['index.html', 'text/html']],
@@ -139,7 +138,7 @@ export class Web {
     const refused = this.#ifForeign(request, false) ?? this.#ifStranger(request);
     if (refused === undefined)
       return this.#sockets.handleUpgrade(request, socket, head, (peer) =>
-        connections.serve(runtime, asLines(peer), { kind: 'websocket' }),
+        connections.serve(runtime, socket, { kind: 'websocket' }, new WebSocketChannel(peer)),
       );
     const headers = Object.entries(refused.headers).map(([name, value]) => `${name}: ${String(value)}\r\n`);
     socket.end(

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { invalidParam } from '#protocol';
+import { invalidParam } from '#rpc';
 
 export interface Address {
   readonly host: string;

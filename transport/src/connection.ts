@@ -1,40 +1,27 @@
 import { setMaxListeners } from 'node:events';
-import type { Readable, Writable } from 'node:stream';
 import {
-  completeHandshake,
-  type Counters,
+  type ConnectionLimits,
   type Detached,
-  type Dispatcher,
-  type Handshake,
-  HolonError,
   isJsonObject,
-  type JsonObject,
-  type Limits,
-  type Method,
-  type Protocol,
-  type RemoteScope,
+  type MethodDefinition,
+  type RpcDispatcher,
+  RpcError,
   type Session,
-  toHolonError,
-  type TransportStatus,
-  validateParams,
-} from '#protocol';
-import { countRefusal, zeroCounters } from './counters.ts';
+  toRpcError,
+} from '#rpc';
+import type { Channel, Frame } from './channel.ts';
 import {
   idText,
   isHttpRequestLine,
   type Message,
   NO_ID,
   notHttp,
-  type Request,
   readEnvelope,
+  type Request,
 } from './envelope.ts';
-import { PendingRequest } from './pending-request.ts';
-import type { Frame, Framing } from './framing/framing.ts';
-import { Gate } from './gate.ts';
-import { Inbox } from './inbox.ts';
 import { Outbox, type ReplyFrame } from './outbox.ts';
+import { PendingRequest } from './pending-request.ts';
 import { batchTooLarge, errorReply, fits, leastBatchBytes, replyTooLarge, resultReply } from './reply.ts';
-import type { BearerToken } from './token.ts';
 
 /** How far reading runs ahead of answering: enough to fill a group commit, and a bound on memory. */
 const MAX_QUEUED_CALLS = 1024;
@@ -43,16 +30,30 @@ const MAX_QUEUED_LENGTH = 8 * 1024 * 1024;
 const MAX_DETACHED_LENGTH = 8 * 1024 * 1024;
 
 export interface ConnectionOptions {
-  readonly input: Readable;
-  readonly output: Writable;
-  readonly kind: TransportStatus['kind'];
-  readonly framing: Framing;
-  readonly limits: Limits;
-  readonly token?: BearerToken;
-  readonly remoteScope?: RemoteScope;
-  /** For a peer that anybody could be: what it is allowed until it has authenticated. */
-  readonly stranger?: { readonly maxFrameBytes: number; readonly maxAuthFailures: number };
+  readonly limits: ConnectionLimits;
+  /** For a peer that anybody could be: the largest message that it may send until its gate has opened. */
+  readonly stranger?: { readonly maxFrameBytes: number };
   readonly onError: (cause: unknown) => void;
+}
+
+/** What one connection has been sent, and has answered. */
+export interface Traffic {
+  requests: number;
+  responses: number;
+  errors: number;
+  /** What the channel, the envelope check or the gate refused, by kind. A handler's errors are not among them. */
+  readonly refusals: Record<string, number>;
+}
+
+/** Decides what one connection may call. A protocol's handshake and its scopes are stated here. */
+export interface Gate {
+  readonly isOpen: boolean;
+  /** The peer has failed to authenticate too often. */
+  readonly lockedOut: boolean;
+  /** Returns the refusal, if any. */
+  check(request: Request, definition: MethodDefinition | undefined): RpcError | undefined;
+  /** Runs a method with the effect `connection`, by itself or through `dispatch`. */
+  run(request: Request, dispatch: () => Promise<unknown>, connection: Connection): Promise<unknown>;
 }
 
 /** The members of one frame, as they are started one by one. */
@@ -63,22 +64,22 @@ interface Starting {
   next: number;
 }
 
-/** The server's loop for one peer: frame, envelope, gate, dispatch, reply. Every transport runs this. */
+/** The server's loop for one peer: message, envelope, gate, dispatch, reply. Every transport runs this. */
 export class Connection {
-  readonly counters: Counters = zeroCounters();
+  readonly traffic: Traffic = { requests: 0, responses: 0, errors: 0, refusals: {} };
   /** Resolves when the connection has ended and every reply is out. */
   readonly done: Promise<void>;
   readonly #options: ConnectionOptions;
-  readonly #protocol: Protocol;
-  readonly #methods: ReadonlyMap<string, Method>;
+
+  readonly #methods: ReadonlyMap<string, MethodDefinition>;
   readonly #session: Session;
   readonly #gate: Gate;
-  readonly #inbox: Inbox;
+  readonly #channel: Channel;
   readonly #outbox: Outbox;
   readonly #ending = new AbortController();
   readonly #stopping = new AbortController();
-  /** The calls that are or may become detached, which are all that `$/cancelRequest` can end. */
-  readonly #cancellable = new Set<PendingRequest>();
+  /** Where `$/cancelRequest` finds its call. That ends the call only once it has detached. */
+  readonly #unanswered = new Set<PendingRequest>();
   #starting: Starting | undefined;
   #queued = 0;
   #queuedLength = 0;
@@ -90,33 +91,36 @@ export class Connection {
   #noneDetached: (() => void) | undefined;
   #finish: (() => void) | undefined;
 
-  constructor(dispatcher: Dispatcher, options: ConnectionOptions) {
-    const { input, output, framing, limits } = options;
+  constructor(dispatcher: RpcDispatcher, channel: Channel, gate: Gate, options: ConnectionOptions) {
     this.#options = options;
-    this.#protocol = dispatcher.protocol;
     this.#methods = dispatcher.protocol.methods;
-    this.#session = dispatcher.connect(limits);
-    this.#gate = new Gate(options.token, options.stranger?.maxAuthFailures, options.remoteScope);
+    this.#session = dispatcher.connect(options.limits);
+    this.#gate = gate;
+    this.#channel = channel;
+    this.#outbox = new Outbox(channel, options.limits.maxFrameBytes);
     setMaxListeners(0, this.#ending.signal);
-    this.#outbox = new Outbox(output, framing, limits.maxFrameBytes, {
+    this.done = new Promise<void>((resolve) => (this.#finish = resolve)).then(() => channel.drain());
+    channel.start({
+      readable: () => this.#pump(),
       congested: (congested) => {
         this.#session.setPaused(congested);
         if (!congested) this.#pump();
       },
       broken: () => this.stop(),
     });
-    this.#inbox = new Inbox(input, framing.decoder(), () => this.#pump());
-    this.done = new Promise<void>((resolve) => (this.#finish = resolve)).then(() => this.#outbox.finish());
   }
 
-  get initialized(): boolean {
-    return this.#gate.initialized;
+  /** Takes no more frames and ends the waits. Resolves once they are answered. */
+  async endWaits(): Promise<void> {
+    this.#channel.stopReceiving();
+    this.#ending.abort();
+    if (this.#detached > 0) await new Promise<void>((resolve) => (this.#noneDetached = resolve));
   }
 
   /** Takes no more frames, answers the calls that have started, and ends. */
   stop(): void {
     this.#stopping.abort();
-    this.#inbox.close();
+    this.#channel.stopReceiving();
     this.#pump();
   }
 
@@ -129,7 +133,7 @@ export class Connection {
     // With detached calls, more replies may be on the point of settling.
     if (this.#detached > 0) this.#outbox.flushSoon();
     else this.#outbox.flush();
-    if (!this.#inbox.exhausted || this.#starting) return;
+    if (!this.#channel.exhausted || this.#starting) return;
     // Only now, so that a wait sees the writes that were sent behind it.
     this.#ending.abort();
     if (this.#detached === 0) this.#finish?.();
@@ -155,7 +159,7 @@ export class Connection {
       this.#leaveQueue,
     );
     if (starting.next === starting.messages.length) this.#starting = undefined;
-    // A batch holds its replies in memory, so the next frame waits to learn how large they are.
+    // A batch keeps its replies in memory, so the next frame waits to learn how large they are.
     this.#barrier = alone || (starting.frame.isBatch && this.#starting === undefined);
     this.#queued++;
     this.#queuedLength += exchange.length;
@@ -165,11 +169,11 @@ export class Connection {
   }
 
   #readFrame(): boolean {
-    if (this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#outbox.congested)
+    if (this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#channel.congested)
       return false;
     const { limits, stranger } = this.#options;
-    const maxBytes = stranger && !this.initialized ? stranger.maxFrameBytes : limits.maxFrameBytes;
-    const frame = this.#inbox.next(Math.min(maxBytes, limits.maxFrameBytes));
+    const maxBytes = stranger && !this.#gate.isOpen ? stranger.maxFrameBytes : limits.maxFrameBytes;
+    const frame = this.#channel.receive(Math.min(maxBytes, limits.maxFrameBytes));
     if (frame === undefined) return false;
     const read = this.#read(frame);
     const messages = Array.isArray(read) ? read : [read];
@@ -186,7 +190,7 @@ export class Connection {
     if (typeof frame !== 'string') return { id: NO_ID, fault: frame };
     if (this.#options.stranger && isHttpRequestLine(frame)) {
       // A web page can make a browser post here, and the body must never be taken for requests.
-      this.#inbox.close();
+      this.#channel.stopReceiving();
       return notHttp();
     }
     const read = readEnvelope(frame);
@@ -195,23 +199,23 @@ export class Connection {
       : read;
   }
 
-  #start(exchange: PendingRequest, request: Request, definition: Method | undefined): void {
+  #start(exchange: PendingRequest, request: Request, definition: MethodDefinition | undefined): void {
     const { method, params } = request;
-    this.counters.requests++;
+    this.traffic.requests++;
     if (method === '$/cancelRequest' && request.id === undefined) {
       const target = isJsonObject(params) ? idText(params.id) : undefined;
-      for (const call of this.#cancellable) if (target !== undefined && call.id === target) call.cancel();
+      for (const call of this.#unanswered) if (target !== undefined && call.id === target) call.cancel();
       return this.#settle(exchange, undefined);
     }
-    const refusal = this.#gate.check(method, definition, params);
+    const refusal = this.#gate.check(request, definition);
     if (refusal) return this.#refuse(exchange, refusal);
 
-    if (definition?.effect === 'execute' || (params as JsonObject).waitMs) this.#cancellable.add(exchange);
+    this.#unanswered.add(exchange);
     if (exchange.frame.isBatch && definition?.effect === 'read') exchange.skipIfFull();
     try {
       const running =
         definition?.effect === 'connection'
-          ? this.#runConnectionMethod(exchange, request, definition)
+          ? this.#gate.run(request, () => this.#session.dispatch(method, params, exchange), this)
           : this.#session.dispatch(method, params, exchange);
       running.then(
         (result) => this.#succeed(exchange, result, definition),
@@ -222,43 +226,13 @@ export class Connection {
     }
   }
 
-  async #runConnectionMethod(
-    exchange: PendingRequest,
-    { method, params }: Request,
-    definition: Method,
-  ): Promise<unknown> {
-    if (!method.startsWith('transport/')) {
-      const result = await this.#session.dispatch(method, params, exchange);
-      if (method === 'runtime/initialize') this.#gate.open(params as JsonObject);
-      if (this.#gate.status.clientKind === 'remote') this.counters.remoteSessionsAccepted = 1;
-      const { remoteScope } = this.#options;
-      return method === 'runtime/initialize'
-        ? completeHandshake(result as Handshake, params as JsonObject, this.#protocol, remoteScope)
-        : result;
-    }
-    validateParams(method, definition, params);
-    if (method === 'transport/status') {
-      const counters = { ...this.counters, requests: this.counters.requests - 1 };
-      return { kind: this.#options.kind, ...this.#gate.status, counters };
-    }
-    this.#inbox.close();
-    this.#ending.abort();
-    // Last, because a client that has this reply may stop reading.
-    if (this.#detached > 0) await new Promise<void>((resolve) => (this.#noneDetached = resolve));
-    return {};
-  }
-
   readonly #leaveQueue = (exchange: PendingRequest): Omit<Detached, 'cancelled'> => {
-    // Refused and not held up: reading has to go on, or the cancel that would make room is never seen.
-    const full = this.#detachedLength + this.#outbox.heldBytes > MAX_DETACHED_LENGTH;
+    // Refused and not queued: reading has to go on, or the cancel that would make room is never seen.
+    const full = this.#detachedLength + this.#outbox.unsentBatchBytes > MAX_DETACHED_LENGTH;
     if (full || this.#detached >= this.#options.limits.maxWaitingCalls) {
-      throw new HolonError(
-        'busy',
-        `This connection has as much waiting as it may: ${this.#detached} calls.`,
-        {
-          fix: 'Cancel one with $/cancelRequest, or open another connection.',
-        },
-      );
+      throw new RpcError('busy', `This connection has as much waiting as it may: ${this.#detached} calls.`, {
+        fix: 'Cancel one with $/cancelRequest, or open another connection.',
+      });
     }
     this.#detached++;
     this.#detachedLength += exchange.length;
@@ -269,13 +243,14 @@ export class Connection {
     return { ending: this.#ending.signal, stopping: this.#stopping.signal };
   };
 
-  #refuse(exchange: PendingRequest, refusal: HolonError): void {
-    countRefusal(this.counters, refusal.kind);
-    if (this.#gate.lockedOut) this.#inbox.close();
+  #refuse(exchange: PendingRequest, refusal: RpcError): void {
+    const { refusals } = this.traffic;
+    refusals[refusal.kind] = (refusals[refusal.kind] ?? 0) + 1;
+    if (this.#gate.lockedOut) this.#channel.stopReceiving();
     this.#fail(exchange, refusal);
   }
 
-  #succeed(exchange: PendingRequest, result: unknown, definition: Method | undefined): void {
+  #succeed(exchange: PendingRequest, result: unknown, definition: MethodDefinition | undefined): void {
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
     try {
@@ -292,7 +267,7 @@ export class Connection {
   }
 
   #fail(exchange: PendingRequest, thrown: unknown): void {
-    const error = toHolonError(thrown);
+    const error = toRpcError(thrown);
     if (error.kind === 'internal_error') this.#options.onError(error.cause ?? error);
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
@@ -301,13 +276,13 @@ export class Connection {
     } catch (unserializable) {
       return this.#fail(exchange, unserializable);
     }
-    this.counters.errors++;
+    this.traffic.errors++;
     this.#settle(exchange, reply);
   }
 
   #settle(exchange: PendingRequest, reply: string | undefined): void {
-    if (reply !== undefined) this.counters.responses++;
-    if (this.#cancellable.size > 0) this.#cancellable.delete(exchange);
+    if (reply !== undefined) this.traffic.responses++;
+    this.#unanswered.delete(exchange);
     if (exchange.detached) {
       this.#detachedLength -= exchange.length;
       if (--this.#detached === 0) this.#noneDetached?.();

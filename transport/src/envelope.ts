@@ -1,4 +1,4 @@
-import { defaultLimits, HolonError, isJsonObject, type ParsedJson, parseJson, tooDeep } from '#protocol';
+import { connectionLimits, isJsonObject, type ParsedJson, parseJson, RpcError, tooDeep } from '#rpc';
 
 /** An id as the JSON text that goes back, so that no conversion can change it. */
 export type IdText = string;
@@ -15,7 +15,7 @@ export interface Request {
 
 export interface Fault {
   readonly id: IdText;
-  readonly fault: HolonError;
+  readonly fault: RpcError;
 }
 
 export type Message = Request | Fault;
@@ -32,7 +32,7 @@ export function readEnvelope(text: string): Message | Message[] {
   if (parsed.tooDeep) return { id: (isJsonObject(value) && idText(value.id)) || NO_ID, fault: tooDeep() };
   if (!Array.isArray(value)) return readMessage(value);
 
-  const { maxBatchSize } = defaultLimits;
+  const { maxBatchSize } = connectionLimits;
   if (value.length >= 1 && value.length <= maxBatchSize) return value.map(readMessage);
   return invalid(
     NO_ID,
@@ -63,19 +63,19 @@ export function idText(id: unknown): IdText | undefined {
 }
 
 function invalid(id: IdText | undefined, message: string, fix?: string): Fault {
-  return { id: id ?? NO_ID, fault: new HolonError('invalid_request', message, { fix }) };
+  return { id: id ?? NO_ID, fault: new RpcError('invalid_request', message, { fix }) };
 }
 
-function notJson(text: string, error: unknown): HolonError {
+function notJson(text: string, error: unknown): RpcError {
   if (/^content-length:/i.test(text)) {
-    return new HolonError('parse_error', 'This connection takes one JSON value per line, not headers.', {
+    return new RpcError('parse_error', 'This connection takes one JSON value per line, not headers.', {
       fix: 'Start the server with "holon transport stdio --framing headers".',
     });
   }
   // V8's own message quotes the input, which could be a token.
   const position = /at position (\d+)$|at position (\d+) \(/.exec(String(error));
   const where = position ? ` (at character ${position[1] ?? position[2]})` : '';
-  return new HolonError('parse_error', `The frame is not valid JSON${where}.`);
+  return new RpcError('parse_error', `The frame is not valid JSON${where}.`);
 }
 
 export function isHttpRequestLine(text: string): boolean {
@@ -83,7 +83,7 @@ export function isHttpRequestLine(text: string): boolean {
 }
 
 export function notHttp(): Fault {
-  const fault = new HolonError('parse_error', 'This port speaks JSON-RPC in lines, not HTTP.', {
+  const fault = new RpcError('parse_error', 'This port speaks JSON-RPC in lines, not HTTP.', {
     fix: 'Use "holon --connect tcp://HOST:PORT", or any client that writes one JSON-RPC request per line.',
   });
   return { id: NO_ID, fault };

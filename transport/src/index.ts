@@ -1,11 +1,11 @@
 /** The public face of `holon-runtime/transport`. Whatever is exported here is kept in every release. */
 export { HolonError } from '#protocol';
-export type { Client } from './client/client.ts';
-export { type ConnectOptions, connectClient } from './client/connect-client.ts';
-export { JsonlMessageReader } from './client/jsonl-message-reader.ts';
-export { JsonlMessageWriter } from './client/jsonl-message-writer.ts';
-export { type MemoryOptions, memoryClient, serveMemory } from './client/memory-client.ts';
-export { type SpawnOptions, spawnClient } from './client/spawn-client.ts';
-export { runWorker, type WorkerOptions } from './client/worker.ts';
-export { type StdioOptions, serveStdio } from './stdio.ts';
-export { listenTcp, type TcpListener, type TcpOptions, type TcpSummary } from './tcp.ts';
+export type { Client } from './holon/client.ts';
+export { type ConnectOptions, connectClient } from './holon/connect-client.ts';
+export { JsonlMessageReader } from './framing/jsonl-message-reader.ts';
+export { JsonlMessageWriter } from './framing/jsonl-message-writer.ts';
+export { type MemoryOptions, memoryClient, serveMemory } from './holon/memory-client.ts';
+export { type SpawnOptions, spawnClient } from './holon/spawn-client.ts';
+export { runWorker, type WorkerOptions } from './holon/worker.ts';
+export { type StdioOptions, serveStdio } from './holon/stdio.ts';
+export { listenTcp, type TcpListener, type TcpOptions, type TcpSummary } from './holon/tcp.ts';

@@ -1,12 +1,6 @@
-import type { Writable } from 'node:stream';
+import type { Channel } from './channel.ts';
 import type { IdText, Message } from './envelope.ts';
-import type { Framing } from './framing/framing.ts';
 import { leastBatchBytes, leastReplyBytes } from './reply.ts';
-
-/** Past this much, ready replies are written at once instead of waiting for company. */
-const FLUSH_LENGTH = 64 * 1024;
-/** Past this much that the peer has not taken, the connection stops making more. */
-const CONGESTED_LENGTH = 1024 * 1024;
 
 /** The frame that answers one frame: a single reply, or those of a batch. */
 export class ReplyFrame {
@@ -38,47 +32,24 @@ export interface Owed {
   readonly detached: boolean;
 }
 
-export interface OutboxEvents {
-  congested(isCongested: boolean): void;
-  broken(): void;
-}
-
-/** Sends replies in the order of their requests, detached calls aside, and as many to a write as it can. */
+/** Sends replies in the order of their requests, detached calls aside. */
 export class Outbox {
-  readonly #output: Writable;
-  readonly #write: (text: string, done?: (error?: Error | null) => void) => boolean;
-  readonly #framing: Framing;
+  readonly #channel: Channel;
   readonly #maxFrameBytes: number;
-  readonly #events: OutboxEvents;
   #frames: ReplyFrame[] = [];
   #first = 0;
-  #ready = '';
+  #hasUnflushed = false;
   #flushScheduled = false;
-  #heldBytes = 0;
-  #congested = false;
-  #broken = false;
-  #finished: (() => void) | undefined;
+  #unsentBatchBytes = 0;
 
-  constructor(output: Writable, framing: Framing, maxFrameBytes: number, events: OutboxEvents) {
-    this.#output = output;
-    // Bound now, because stdio goes on to send every other writer of stdout to stderr.
-    this.#write = output.write.bind(output);
-    this.#framing = framing;
+  constructor(channel: Channel, maxFrameBytes: number) {
+    this.#channel = channel;
     this.#maxFrameBytes = maxFrameBytes;
-    this.#events = events;
-    output.on('drain', () => this.#setCongested(false));
-    output.on('error', () => this.#break());
-    output.on('close', () => this.#break());
   }
 
-  /** Whether the peer has left so much unread that no more should be made. */
-  get congested(): boolean {
-    return this.#congested;
-  }
-
-  /** The replies that are held back in batches which still wait for another member. */
-  get heldBytes(): number {
-    return this.#heldBytes;
+  /** The size of the replies in batches that still wait for another member. */
+  get unsentBatchBytes(): number {
+    return this.#unsentBatchBytes;
   }
 
   open(messages: readonly Message[], isBatch: boolean): ReplyFrame {
@@ -107,36 +78,22 @@ export class Outbox {
       const bytes = Buffer.byteLength(reply) + 1;
       frame.bytes += bytes;
       frame.reserved -= leastReplyBytes(id);
-      this.#heldBytes += bytes;
+      this.#unsentBatchBytes += bytes;
     }
     if (!frame.overtaken) this.#advance();
     else if (frame.unanswered === 0) this.#send(frame);
   }
 
   flush(): void {
-    const text = this.#ready;
-    this.#ready = '';
-    if (text === '' || this.#broken) return;
-    const accepted = this.#write(text);
-    if (!accepted && this.#output.writableLength > CONGESTED_LENGTH) this.#setCongested(true);
+    this.#hasUnflushed = false;
+    this.#channel.flush();
   }
 
   /** Flushes after the promises that are settling now, which are the other replies of the same group. */
   flushSoon(): void {
-    if (this.#ready === '' || this.#flushScheduled) return;
+    if (!this.#hasUnflushed || this.#flushScheduled) return;
     this.#flushScheduled = true;
     process.nextTick(this.#scheduledFlush);
-  }
-
-  /** Resolves once the last reply has been handed to the system, or never can be. */
-  finish(): Promise<void> {
-    this.flush();
-    return new Promise((resolve) => {
-      this.#finished = resolve;
-      if (this.#broken) resolve();
-      // A failed write reports to its callback before the stream's listeners, who have to hear first.
-      else this.#write('', (error) => (error ? setImmediate(resolve) : resolve()));
-    });
   }
 
   #advance(): void {
@@ -157,8 +114,8 @@ export class Outbox {
     const json = frame.isBatch ? this.#joinBatch(frame) : frame.replies[0];
     frame.replies.length = 0;
     if (json === undefined) return;
-    this.#ready += this.#framing.encode(json);
-    if (this.#ready.length > FLUSH_LENGTH) this.flush();
+    this.#hasUnflushed = true;
+    this.#channel.send(json);
   }
 
   readonly #scheduledFlush = (): void => {
@@ -167,22 +124,8 @@ export class Outbox {
   };
 
   #joinBatch(frame: ReplyFrame): string | undefined {
-    this.#heldBytes -= frame.bytes;
+    this.#unsentBatchBytes -= frame.bytes;
     const replies = frame.replies.filter((reply) => reply !== undefined);
     return replies.length === 0 ? undefined : `[${replies.join(',')}]`;
-  }
-
-  #setCongested(congested: boolean): void {
-    if (congested === this.#congested) return;
-    this.#congested = congested;
-    this.#events.congested(congested);
-  }
-
-  #break(): void {
-    if (this.#broken) return;
-    this.#broken = true;
-    this.#finished?.();
-    this.#events.broken();
-    this.#setCongested(false);
   }
 }

@@ -1,10 +1,10 @@
-import { type Exchange, defaultLimits, type Detached } from '#protocol';
+import { connectionLimits, type Detached, type Exchange } from '#rpc';
 import type { IdText } from './envelope.ts';
 import type { ReplyFrame } from './outbox.ts';
 import { batchIsFull } from './reply.ts';
 
 /** A small reply may still fit behind one that did not, so a batch goes on until it has wasted this much. */
-const MAX_WASTED_BYTES = 2 * defaultLimits.maxFrameBytes;
+const MAX_WASTED_BYTES = 2 * connectionLimits.maxFrameBytes;
 
 /** One request, from the moment it starts until it is answered. */
 export class PendingRequest implements Exchange {

@@ -1,4 +1,4 @@
-import { escapeLineBreaks, HolonError, type WireError } from '#protocol';
+import { escapeLineBreaks, RpcError, type WireError } from '#rpc';
 import { type Fault, type IdText, type Message, NO_ID } from './envelope.ts';
 
 export function resultReply(id: IdText, result: unknown): string {
@@ -10,7 +10,7 @@ function reply(id: IdText, error: WireError): string {
 }
 
 /** An error that is too large loses its detail first, and its id only if that is what does not fit. */
-export function errorReply(id: IdText, error: HolonError, maxBytes: number): string {
+export function errorReply(id: IdText, error: RpcError, maxBytes: number): string {
   const whole = error.toJSON();
   const text = reply(id, whole);
   if (fits(text, maxBytes)) return text;
@@ -44,7 +44,7 @@ export function leastBatchBytes(messages: readonly Message[]): number {
 
 /** Refused before anything has run, since afterwards there would be no way to say what had. */
 export function batchTooLarge(): Fault {
-  const fault = new HolonError('invalid_request', 'This batch has more members than one frame can answer.', {
+  const fault = new RpcError('invalid_request', 'This batch has more members than one frame can answer.', {
     fix: 'Send smaller batches, or start the server with a larger --max-frame-bytes.',
   });
   return { id: NO_ID, fault };
@@ -56,15 +56,15 @@ export function fits(text: string, maxBytes: number): boolean {
 }
 
 /** The call itself succeeded, and a caller who wrote something has to know that. */
-export function replyTooLarge(inBatch: boolean): HolonError {
-  return new HolonError('frame_too_large', 'The call ran, but its reply does not fit in the frame.', {
+export function replyTooLarge(inBatch: boolean): RpcError {
+  return new RpcError('frame_too_large', 'The call ran, but its reply does not fit in the frame.', {
     fix: inBatch ? 'Send it outside a batch.' : 'Start the server with a larger --max-frame-bytes.',
     details: { applied: true },
   });
 }
 
-export function batchIsFull(): HolonError {
-  return new HolonError('frame_too_large', 'The batch’s reply is full, so this read was not run.', {
+export function batchIsFull(): RpcError {
+  return new RpcError('frame_too_large', 'The batch’s reply is full, so this read was not run.', {
     fix: 'Send it outside a batch.',
     details: { applied: false },
   });

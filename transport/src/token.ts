@@ -1,4 +1,4 @@
-import { invalidParam, isJsonObject } from '#protocol';
+import { invalidParam, isJsonObject } from '#rpc';
 
 /** A token is nearly always read with a newline after it, and an empty one would let anybody in. */
 export function cleanToken(text: unknown): string {

@@ -9,15 +9,16 @@ import {
   settleJson,
 } from '#protocol';
 import {
+  type Channel,
   errorReply,
   idText,
-  Inbox,
   jsonl,
   type Message,
   NO_ID,
   Outbox,
   type Owed,
   readEnvelope,
+  StreamChannel,
 } from '#transport';
 
 const { maxFrameBytes } = defaultLimits;
@@ -31,27 +32,25 @@ export class LineTransport implements Transport {
   onclose: Transport['onclose'];
   /** Resolves when the input has ended, and every request in it has been handed over. */
   readonly inputEnded: Promise<void>;
-  readonly #input: Readable;
+  readonly #channel: Channel;
   readonly #outbox: Outbox;
   readonly #owed = new Map<number, Owed>();
   readonly #isRequest: (message: unknown) => boolean;
-  #inbox: Inbox | undefined;
+
   #lastId = 0;
   #endInput = (): void => {};
   #allAnswered = (): void => {};
 
   constructor(input: Readable, output: Writable, isRequest: (message: unknown) => boolean) {
-    this.#input = input;
+    this.#channel = new StreamChannel(input, output, jsonl);
     this.#isRequest = isRequest;
     this.inputEnded = new Promise((resolve) => (this.#endInput = resolve));
-    this.#outbox = new Outbox(output, jsonl, maxFrameBytes, {
-      congested: () => this.#read(),
-      broken: () => this.#endInput(),
-    });
+    this.#outbox = new Outbox(this.#channel, maxFrameBytes);
   }
 
   async start(): Promise<void> {
-    this.#inbox = new Inbox(this.#input, jsonl.decoder(), () => this.#read());
+    const read = (): void => this.#read();
+    this.#channel.start({ readable: read, congested: read, broken: () => this.#endInput() });
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -74,20 +73,23 @@ export class LineTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    this.#inbox?.close();
-    await this.#outbox.finish();
+    this.#channel.stopReceiving();
+    await this.#channel.drain();
     this.onclose?.();
   }
 
   #read(): void {
-    for (let frame; !this.#outbox.congested && (frame = this.#inbox?.next(maxFrameBytes)) !== undefined; ) {
+    for (
+      let frame;
+      !this.#channel.congested && (frame = this.#channel.receive(maxFrameBytes)) !== undefined;
+    ) {
       const read = typeof frame === 'string' ? readEnvelope(frame) : { id: NO_ID, fault: frame };
       const messages = [read].flat();
       this.#reserve(messages, Array.isArray(read)).forEach((owed, index) =>
         this.#take(messages[index] as Message, owed),
       );
     }
-    if (this.#inbox?.exhausted) this.#endInput();
+    if (this.#channel.exhausted) this.#endInput();
   }
 
   /** All are detached, so that a reply goes out when it is ready and a call that waits holds up no other. */

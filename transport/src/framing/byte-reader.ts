@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { HolonError } from '#protocol';
-import { type Frame, frameTooLarge } from './framing.ts';
+import { RpcError } from '#rpc';
+import { type Frame, frameTooLarge } from '../channel.ts';
 
 const LF = 0x0a;
 const CR = 0x0d;
@@ -13,8 +13,8 @@ export class ByteReader {
   /** Where the unread part of the first chunk begins. */
   #offset = 0;
   /** The start of a frame that spans chunks. One growing buffer, since chunks may be a byte each. */
-  #held: Buffer = EMPTY;
-  #heldBytes = 0;
+  #partial: Buffer = EMPTY;
+  #partialBytes = 0;
   #discardingLine = false;
   #discardingBytes = 0;
   #ended = false;
@@ -42,29 +42,29 @@ export class ByteReader {
         this.#discardingLine = newline === -1;
         continue;
       }
-      if (newline !== -1 && this.#heldBytes === 0) return decodeLine(chunk, start, end, maxBytes);
+      if (newline !== -1 && this.#partialBytes === 0) return decodeFrame(chunk, start, end, maxBytes);
 
       // Only as much as it takes to show that the line is too long.
-      this.#hold(chunk, start, Math.min(end, start + maxBytes + BOM.length + 2));
-      if (newline !== -1) return this.#heldLine(maxBytes);
-      const [from, to] = trim(this.#held, 0, this.#heldBytes);
+      this.#keep(chunk, start, Math.min(end, start + maxBytes + BOM.length + 2));
+      if (newline !== -1) return this.#partialLine(maxBytes);
+      const [from, to] = trim(this.#partial, 0, this.#partialBytes);
       if (to - from > maxBytes) {
         this.#discardingLine = true;
-        return this.#heldLine(maxBytes);
+        return this.#partialLine(maxBytes);
       }
     }
-    return this.#ended && this.#heldBytes > 0 ? this.#heldLine(maxBytes) : undefined;
+    return this.#ended && this.#partialBytes > 0 ? this.#partialLine(maxBytes) : undefined;
   }
 
   bytes(count: number): Frame | undefined {
-    while (this.#heldBytes < count) {
+    while (this.#partialBytes < count) {
       const chunk = this.#chunk();
       if (chunk === undefined) return undefined;
-      const end = Math.min(chunk.length, this.#offset + count - this.#heldBytes);
-      this.#hold(chunk, this.#offset, end);
+      const end = Math.min(chunk.length, this.#offset + count - this.#partialBytes);
+      this.#keep(chunk, this.#offset, end);
       this.#advance(chunk, end);
     }
-    return this.#heldLine(count);
+    return this.#partialLine(count);
   }
 
   /** Drops the next bytes as they arrive, without holding them. */
@@ -72,9 +72,9 @@ export class ByteReader {
     this.#discardingBytes = count;
   }
 
-  dropHeld(): void {
-    this.#held = EMPTY;
-    this.#heldBytes = 0;
+  dropPartial(): void {
+    this.#partial = EMPTY;
+    this.#partialBytes = 0;
   }
 
   #chunk(): Buffer | undefined {
@@ -91,19 +91,19 @@ export class ByteReader {
     this.#offset = to === chunk.length ? 0 : to;
   }
 
-  #hold(chunk: Buffer, start: number, end: number): void {
-    const needed = this.#heldBytes + end - start;
-    if (needed > this.#held.length) {
-      const grown = Buffer.allocUnsafe(Math.max(needed, this.#held.length * 2));
-      this.#held.copy(grown, 0, 0, this.#heldBytes);
-      this.#held = grown;
+  #keep(chunk: Buffer, start: number, end: number): void {
+    const needed = this.#partialBytes + end - start;
+    if (needed > this.#partial.length) {
+      const grown = Buffer.allocUnsafe(Math.max(needed, this.#partial.length * 2));
+      this.#partial.copy(grown, 0, 0, this.#partialBytes);
+      this.#partial = grown;
     }
-    this.#heldBytes += chunk.copy(this.#held, this.#heldBytes, start, end);
+    this.#partialBytes += chunk.copy(this.#partial, this.#partialBytes, start, end);
   }
 
-  #heldLine(maxBytes: number): Frame {
-    const line = decodeLine(this.#held, 0, this.#heldBytes, maxBytes);
-    this.dropHeld();
+  #partialLine(maxBytes: number): Frame {
+    const line = decodeFrame(this.#partial, 0, this.#partialBytes, maxBytes);
+    this.dropPartial();
     return line;
   }
 }
@@ -115,13 +115,13 @@ function trim(bytes: Buffer, start: number, end: number): [start: number, end: n
   return [from, end > from && bytes[end - 1] === CR ? end - 1 : end];
 }
 
-function decodeLine(bytes: Buffer, lineStart: number, lineEnd: number, maxBytes: number): Frame {
+export function decodeFrame(bytes: Buffer, lineStart: number, lineEnd: number, maxBytes: number): Frame {
   const [start, end] = trim(bytes, lineStart, lineEnd);
   if (end - start > maxBytes) return frameTooLarge(maxBytes);
   const text = bytes.toString('utf8', start, end);
   // Decoding turns bad bytes into U+FFFD, so only text that has one needs the closer look.
   if (text.includes('\ufffd') && !isUtf8(bytes.subarray(start, end))) {
-    return new HolonError('parse_error', 'The frame is not valid UTF-8.', { fix: 'Encode frames as UTF-8.' });
+    return new RpcError('parse_error', 'The frame is not valid UTF-8.', { fix: 'Encode frames as UTF-8.' });
   }
   return text;
 }

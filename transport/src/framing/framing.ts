@@ -1,12 +1,6 @@
-import { HolonError } from '#protocol';
+import type { Frame } from '../channel.ts';
 
-/** A frame's text, or the reason that it has none. */
-export type Frame = string | HolonError;
-
-/**
- * Frames are pulled one at a time, not pushed, so that the limit can change between two frames of
- * one chunk and a connection under pressure can stop in the middle of it.
- */
+/** Cuts a stream of bytes into messages. */
 export interface FrameDecoder {
   push(chunk: Buffer): void;
   /** No more bytes will come, so whatever is left counts as the last frame. */
@@ -18,10 +12,4 @@ export interface FrameDecoder {
 export interface Framing {
   decoder(): FrameDecoder;
   encode(json: string): string;
-}
-
-export function frameTooLarge(maxBytes: number): HolonError {
-  return new HolonError('frame_too_large', `The frame is over the limit of ${maxBytes} bytes.`, {
-    details: { maxFrameBytes: maxBytes },
-  });
 }

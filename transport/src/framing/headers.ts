@@ -1,6 +1,7 @@
-import { HolonError } from '#protocol';
+import { RpcError } from '#rpc';
+import { type Frame, frameTooLarge } from '../channel.ts';
 import { ByteReader } from './byte-reader.ts';
-import { type Frame, type FrameDecoder, type Framing, frameTooLarge } from './framing.ts';
+import type { FrameDecoder, Framing } from './framing.ts';
 
 const HEADER = /^([\w-]+):(.*)$/;
 /** After a body that was longer than announced, the next header has the rest of it in front. */
@@ -24,7 +25,7 @@ class HeaderDecoder extends ByteReader implements FrameDecoder {
     return body;
   }
 
-  #readHeader(line: string): HolonError | undefined {
+  #readHeader(line: string): RpcError | undefined {
     const wellFormed = HEADER.test(line);
     const another = wellFormed && !/^content-length:/i.test(line);
     const length = another ? undefined : LENGTH_AT_END.exec(line.slice(-64))?.[1];
@@ -33,7 +34,7 @@ class HeaderDecoder extends ByteReader implements FrameDecoder {
     return wellFormed ? undefined : malformed('Expected a Content-Length header.');
   }
 
-  #endHeaders(maxBytes: number): HolonError | undefined {
+  #endHeaders(maxBytes: number): RpcError | undefined {
     const length = this.#length;
     if (this.#state === 'between') return undefined;
     if (length !== undefined && length <= maxBytes) {
@@ -46,10 +47,10 @@ class HeaderDecoder extends ByteReader implements FrameDecoder {
     return frameTooLarge(maxBytes);
   }
 
-  #cutShort(): HolonError | undefined {
+  #cutShort(): RpcError | undefined {
     if (!this.ended || this.#state === 'between') return undefined;
     this.#reset();
-    this.dropHeld();
+    this.dropPartial();
     return malformed('The input ended inside a frame.');
   }
 
@@ -59,8 +60,8 @@ class HeaderDecoder extends ByteReader implements FrameDecoder {
   }
 }
 
-function malformed(message: string): HolonError {
-  return new HolonError('parse_error', message, {
+function malformed(message: string): RpcError {
+  return new RpcError('parse_error', message, {
     fix: 'Send "Content-Length: BYTES\\r\\n\\r\\n" before each frame, or drop --framing headers to send lines.',
   });
 }

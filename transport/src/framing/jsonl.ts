@@ -1,5 +1,6 @@
+import type { Frame } from '../channel.ts';
 import { ByteReader } from './byte-reader.ts';
-import type { Frame, FrameDecoder, Framing } from './framing.ts';
+import type { FrameDecoder, Framing } from './framing.ts';
 
 const BLANK = /^[ \t\r]*$/;
 

@@ -18,14 +18,14 @@ import {
   protocolVersion,
   wireBytes,
 } from '#protocol';
-import { JsonlMessageReader } from './jsonl-message-reader.ts';
-import { JsonlMessageWriter } from './jsonl-message-writer.ts';
+import { JsonlMessageReader } from '../framing/jsonl-message-reader.ts';
+import { JsonlMessageWriter } from '../framing/jsonl-message-writer.ts';
 
 /** `{"jsonrpc":"2.0","id":…,"method":"…","params":…}` around the name and the params, with the longest id. */
 const REQUEST_OVERHEAD_BYTES = 64;
 
 /** Whatever carries a client's bytes: a child process, a socket or a pair of streams. */
-export interface Channel {
+export interface Streams {
   readonly input: Readable;
   readonly output: Writable;
   /** Resolves once nothing of it is left open, with the error for calls that went unanswered. */
@@ -41,19 +41,19 @@ class RequestWriter extends JsonlMessageWriter {
 
 /** One connection to a server. It settles every request, whatever becomes of that connection. */
 export class Link {
-  readonly #channel: Channel;
+  readonly #streams: Streams;
   readonly #connection: MessageConnection;
   #maxFrameBytes = defaultLimits.maxFrameBytes;
   #ended = false;
   #fault: HolonError | undefined;
 
-  private constructor(channel: Channel) {
-    this.#channel = channel;
-    const reader = new JsonlMessageReader(channel.input);
+  private constructor(streams: Streams) {
+    this.#streams = streams;
+    const reader = new JsonlMessageReader(streams.input);
     // It logs an error when a reply has no id, and then nobody can tell which call is left hanging.
     const logger = { ...NullLogger, error: (message: string) => this.#abandon(lost(message)) };
     // Any bound makes it hand over replies as they arrive, instead of one for each turn of the event loop.
-    this.#connection = createMessageConnection(reader, new RequestWriter(channel.output), logger, {
+    this.#connection = createMessageConnection(reader, new RequestWriter(streams.output), logger, {
       maxParallelism: 1,
     });
     this.#connection.onClose(() => this.#abandon(undefined));
@@ -61,12 +61,12 @@ export class Link {
   }
 
   static async open(
-    channel: Channel,
+    streams: Streams,
     params: InitializeParams,
     timeoutMs: number,
     signal?: AbortSignal,
   ): Promise<{ link: Link; handshake: Handshake }> {
-    const link = new Link(channel);
+    const link = new Link(streams);
     const giveUp = (): void => link.#abandon(lost('The client was closed while it connected.'));
     const timer = setTimeout(() => link.#abandon(noHandshake(timeoutMs)), timeoutMs);
     signal?.addEventListener('abort', giveUp);
@@ -121,9 +121,9 @@ export class Link {
     if (!this.#ended) {
       this.#ended = true;
       this.#connection.end();
-      this.#channel.release(true);
+      this.#streams.release(true);
     }
-    await this.#channel.closed;
+    await this.#streams.closed;
     this.#connection.dispose();
   }
 
@@ -131,7 +131,7 @@ export class Link {
     this.#fault ??= fault;
     if (!this.#ended || fault) {
       this.#connection.end();
-      this.#channel.release(fault === undefined);
+      this.#streams.release(fault === undefined);
     }
     this.#ended = true;
     // This is what rejects the pending requests.
@@ -139,7 +139,7 @@ export class Link {
   }
 
   async #whyEnded(): Promise<HolonError> {
-    return this.#fault ?? this.#channel.closed;
+    return this.#fault ?? this.#streams.closed;
   }
 }
 

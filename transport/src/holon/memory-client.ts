@@ -1,11 +1,12 @@
 import { PassThrough } from 'node:stream';
 import type { Dispatcher, HolonMethods } from '#protocol';
-import { Connection } from '../connection.ts';
 import { jsonl } from '../framing/jsonl.ts';
-import { resolveServeOptions, type ServeOptions } from '../serve-options.ts';
+import { StreamChannel } from '../stream-channel.ts';
 import { BearerToken } from '../token.ts';
 import { type Client, type LocalClientOptions, openClient, remoteGreeting } from './client.ts';
+import { HolonConnection } from './holon-connection.ts';
 import { lost } from './link.ts';
+import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
 
 export interface MemoryOptions extends ServeOptions {
   /** Makes the connection a remote one, as over TCP. */
@@ -24,11 +25,8 @@ export interface MemoryPair {
 export function serveMemory(dispatcher: Dispatcher, options: MemoryOptions = {}): MemoryPair {
   const requests = new PassThrough();
   const replies = new PassThrough();
-  const connection = new Connection(dispatcher, {
-    input: requests,
-    output: replies,
+  const connection = new HolonConnection(dispatcher, new StreamChannel(requests, replies, jsonl), {
     kind: 'memory',
-    framing: jsonl,
     token: options.token === undefined ? undefined : new BearerToken(options.token),
     ...resolveServeOptions(options),
   });

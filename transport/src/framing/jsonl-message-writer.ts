@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
 import { AbstractMessageWriter, type Message, type MessageWriter } from 'vscode-jsonrpc/node';
-import { stringifyJson } from '#protocol';
+import { stringifyJson } from '#rpc';
 import { jsonl } from '../framing/jsonl.ts';
 
 /** A longer burst goes out in parts, so that the server works on one while the client makes the next. */

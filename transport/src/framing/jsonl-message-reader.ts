@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { AbstractMessageReader, type DataCallback, type Disposable } from 'vscode-jsonrpc/node';
-import { frameBytesRange } from '#protocol';
+import { frameBytesRange } from '#rpc';
 import { jsonl } from '../framing/jsonl.ts';
 
 /** A vscode-jsonrpc reader of one JSON value per line. A bad line fires `onError`, and reading goes on. */

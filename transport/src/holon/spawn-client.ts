@@ -1,6 +1,6 @@
 import { HolonError, type HolonMethods, packageFile, startProcess } from '#protocol';
 import { type Client, type LocalClientOptions, openClient } from './client.ts';
-import type { Channel } from './link.ts';
+import type { Streams } from './link.ts';
 
 /** Enough for a stack trace, and a bound on a child that never stops talking. */
 const STDERR_TAIL_LENGTH = 8192;
@@ -25,14 +25,14 @@ export interface SpawnOptions extends LocalClientOptions {
 export function spawnClient<Table = HolonMethods>(options: SpawnOptions = {}): Promise<Client<Table>> {
   const { clientInfo, connectTimeoutMs, clientKind } = options;
   return openClient({
-    dial: () => spawnChannel(options),
+    dial: () => spawnStreams(options),
     greeting: { clientKind },
     clientInfo,
     connectTimeoutMs,
   });
 }
 
-function spawnChannel({ db, command, args = [], cwd, env, onStderr }: SpawnOptions): Channel {
+function spawnStreams({ db, command, args = [], cwd, env, onStderr }: SpawnOptions): Streams {
   const holon = command === undefined ? [packageFile('cli/dist/holon.cjs'), 'transport', 'stdio'] : [];
   const program = command ?? process.execPath;
   const child = startProcess(program, [...holon, ...args, ...(db === undefined ? [] : ['--db', db])], {

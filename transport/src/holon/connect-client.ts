@@ -1,9 +1,9 @@
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { HolonError, type HolonMethods } from '#protocol';
 import { type Endpoint, formatAddress, parseUrl } from '../address.ts';
-import { KEEP_ALIVE_MS } from '../tcp.ts';
 import { type Client, type ClientOptions, openClient, remoteGreeting } from './client.ts';
-import { type Channel, lost } from './link.ts';
+import { lost, type Streams } from './link.ts';
+import { KEEP_ALIVE_MS } from './tcp.ts';
 
 const CLOSE_WAIT_MS = 5000;
 
@@ -23,7 +23,7 @@ export async function connectClient<Table = HolonMethods>(options: ConnectOption
   const { url, token, reconnectMs = 30_000, clientInfo, connectTimeoutMs } = options;
   const endpoint = parseUrl(url);
   const greeting = endpoint.scheme === 'unix' ? {} : remoteGreeting(token ?? '');
-  const dial = (): Channel => socketChannel(endpoint, url, options.ca);
+  const dial = (): Streams => socketStreams(endpoint, url, options.ca);
   return openClient({ dial, greeting, reconnectMs, clientInfo, connectTimeoutMs });
 }
 
@@ -53,7 +53,7 @@ function socketTo(endpoint: Endpoint, url: string, ca: string | undefined): Sock
   return socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
 }
 
-function socketChannel(endpoint: Endpoint, url: string, ca: string | undefined): Channel {
+function socketStreams(endpoint: Endpoint, url: string, ca: string | undefined): Streams {
   const socket = socketTo(endpoint, url, ca);
   const peer = endpoint.scheme === 'unix' ? endpoint.path : formatAddress(endpoint);
   let why = lost(`The connection to ${peer} ended.`);

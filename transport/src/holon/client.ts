@@ -19,7 +19,7 @@ import {
   untilCancelled,
 } from '#protocol';
 import { cleanToken } from '../token.ts';
-import { type Channel, Link } from './link.ts';
+import { type Streams, Link } from './link.ts';
 
 /** A connection that has been initialized, typed by the server's method table. */
 export interface Client<Table = HolonMethods> extends Caller<Table & ConnectionMethods> {
@@ -42,7 +42,7 @@ export function remoteGreeting(token: string): InitializeParams {
 }
 
 interface Dialling extends ClientOptions {
-  readonly dial: () => Channel;
+  readonly dial: () => Streams;
   readonly greeting: InitializeParams;
   /** If set, a lost connection is made again, and `follow` keeps trying for this long. */
   readonly reconnectMs?: number;

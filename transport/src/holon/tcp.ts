@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { type Counters, type Dispatcher, HolonError, invalidParam } from '#protocol';
-import { type Address, formatAddress, isLoopback, parseAddress } from './address.ts';
-import { Connection } from './connection.ts';
+import { type Address, formatAddress, isLoopback, parseAddress } from '../address.ts';
+import { jsonl } from '../framing/jsonl.ts';
+import { StreamChannel } from '../stream-channel.ts';
+import { BearerToken } from '../token.ts';
 import { addCounters, zeroCounters } from './counters.ts';
-import { jsonl } from './framing/jsonl.ts';
+import { HolonConnection } from './holon-connection.ts';
 import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
-import { BearerToken } from './token.ts';
 
 /** A handshake needs a few hundred bytes, one attempt and a moment. A stranger gets little more. */
 export const stranger = { maxFrameBytes: 64 * 1024, maxAuthFailures: 5 };
@@ -76,17 +77,12 @@ export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Pr
   });
   const address = await listen(server, wanted);
   server.on('error', serveOptions.onError);
-  const sessions = new Sessions(server, maxSessions, (socket) => {
-    const streams = { input: socket, output: socket };
-    return new Connection(dispatcher, {
-      ...streams,
-      ...serveOptions,
-      kind: 'tcp-readonly',
-      framing: jsonl,
-      token,
-      stranger,
-    });
-  });
+  const sessionOptions = { ...serveOptions, kind: 'tcp-readonly', token, stranger } as const;
+  const sessions = new Sessions(
+    server,
+    maxSessions,
+    (socket) => new HolonConnection(dispatcher, new StreamChannel(socket, socket, jsonl), sessionOptions),
+  );
   return {
     address,
     url: `tcp://${address}`,
@@ -127,12 +123,12 @@ class Sessions {
   readonly #server: Server;
   readonly #sockets = new Set<Socket>();
   #turns: Promise<void> = Promise.resolve();
-  #current: Connection | undefined;
+  #current: HolonConnection | undefined;
   #counters = zeroCounters();
   #served = 0;
   #closed = false;
 
-  constructor(server: Server, maxSessions: number, serve: (socket: Socket) => Connection) {
+  constructor(server: Server, maxSessions: number, serve: (socket: Socket) => HolonConnection) {
     this.#server = server;
     let accepted = 0;
     server.on('connection', (socket) => {
@@ -161,12 +157,12 @@ class Sessions {
     return this.done.finally(() => clearTimeout(deadline));
   }
 
-  async #serve(socket: Socket, serve: (socket: Socket) => Connection): Promise<void> {
+  async #serve(socket: Socket, serve: (socket: Socket) => HolonConnection): Promise<void> {
     if (this.#closed) return void socket.destroy();
     this.#served++;
     if (socket.destroyed) return;
     const connection = (this.#current = serve(socket));
-    const authDeadline = setTimeout(() => connection.initialized || socket.destroy(), AUTH_TIMEOUT_MS);
+    const authDeadline = setTimeout(() => connection.gate.isOpen || socket.destroy(), AUTH_TIMEOUT_MS);
     await connection.done;
     clearTimeout(authDeadline);
     this.#counters = addCounters(this.#counters, connection.counters);

@@ -1,10 +1,11 @@
 import { type Counters, type Dispatcher, HolonError } from '#protocol';
-import { Connection } from './connection.ts';
-import { headers } from './framing/headers.ts';
-import { jsonl } from './framing/jsonl.ts';
+import { headers } from '../framing/headers.ts';
+import { jsonl } from '../framing/jsonl.ts';
+import { onShutdown } from '../shutdown.ts';
+import { StreamChannel } from '../stream-channel.ts';
+import { BearerToken } from '../token.ts';
+import { HolonConnection } from './holon-connection.ts';
 import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
-import { onShutdown } from './shutdown.ts';
-import { BearerToken } from './token.ts';
 
 export interface StdioOptions extends ServeOptions {
   /** `headers` is `Content-Length` framing. Default `jsonl`. */
@@ -20,11 +21,9 @@ export interface StdioOptions extends ServeOptions {
  */
 export async function serveStdio(dispatcher: Dispatcher, options: StdioOptions = {}): Promise<Counters> {
   const { stdin, stdout } = process;
-  const connection = new Connection(dispatcher, {
-    input: stdin,
-    output: stdout,
+  const channel = new StreamChannel(stdin, stdout, options.framing === 'headers' ? headers : jsonl);
+  const connection = new HolonConnection(dispatcher, channel, {
     kind: 'stdio',
-    framing: options.framing === 'headers' ? headers : jsonl,
     token: options.token === undefined ? undefined : new BearerToken(options.token),
     ...resolveServeOptions(options),
   });
