@@ -102,7 +102,7 @@ export class Engine {
 
   async checkReady(tx: Transaction): Promise<void> {
     if (!(await isInitialized(tx))) throw databaseNotReady();
-    this.#hasLeftovers = (await unfinishedGoal.tuples(tx, {})).length > 0;
+    this.#hasLeftovers = (await unfinishedGoal(tx, {})).length > 0;
     tx.afterCommit(() => (this.#ready = true));
   }
 

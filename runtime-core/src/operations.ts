@@ -73,15 +73,17 @@ export class Operation {
   ): Promise<void> {
     const { tx } = context;
     const id = this.#id;
-    if (await anyGoalIsGone(context, mustExist))
-      return receipts.finish.send(tx, { id, state: 'erased', goalId: null, result: null });
+    if (await anyGoalIsGone(context, mustExist)) {
+      await receipts.finish(tx, { id, state: 'erased', goalId: null, result: null });
+      return;
+    }
     const [goalId = null, ...others] = new Set(goalIds);
-    await receipts.finish.run(tx, { id, state: 'done', goalId, result: JSON.stringify(result ?? null) });
-    for (const other of others) receipts.link.send(tx, { operationId: id, goalId: other });
+    await receipts.finish(tx, { id, state: 'done', goalId, result: JSON.stringify(result ?? null) });
+    for (const other of others) receipts.link(tx, id, other);
   }
 
   async forget({ tx }: Context): Promise<void> {
-    await receipts.delete.run(tx, { id: this.#id });
+    await receipts.delete(tx, { id: this.#id });
   }
 
   #insert({ tx, now, goalIds }: Context, state: Receipt['state'], result: string | null): void {
@@ -97,7 +99,7 @@ export class Operation {
       const [since, before, future] = [-KEEP_MS - MAX_GAP_MS, -KEEP_MS, MAX_GAP_MS].map((ms) =>
         later(now, ms),
       ) as [string, string, string];
-      receipts.prune.send(tx, { since, before, future, count: 64 });
+      receipts.prune(tx, { since, before, future, count: 64 });
     }
   }
 }

@@ -3,7 +3,7 @@ import type { Kysely } from 'kysely';
 import type { Awaitable, HolonError } from '#protocol';
 import type { Hit, Wanted } from './domains/recall.ts';
 import type { Migration } from './migrations/schema-builder.ts';
-import type { Transaction } from './transaction.ts';
+import type { SqlTransaction } from './transaction.ts';
 
 export interface OpenOptions {
   readonly create: boolean;
@@ -17,7 +17,7 @@ export interface Dialect {
 }
 
 /** A store's one connection. Between `begin` and `commit` it is the transaction. */
-export interface Connection extends Transaction {
+export interface Connection extends SqlTransaction {
   /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
   readonly fault: unknown;
   /** It cannot be used again. */

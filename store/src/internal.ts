@@ -1,4 +1,5 @@
 /** What the other folders import as `#store`. Users cannot reach it, so it is free to change. */
+export { BoundedCache, RowCache } from './bounded-cache.ts';
 export { PATIENT, type Watch } from './changes.ts';
 export { decodeCursor, encodeCursor } from './cursor.ts';
 export * from './domains/child-lane.ts';
@@ -31,7 +32,7 @@ export * from './domains/approval.ts';
 export * from './domains/run.ts';
 export * from './domains/recall.ts';
 export * from './domains/workflow.ts';
-export * from './domains/workflow-held.ts';
+export * from './domains/cached-runs.ts';
 export * from './domains/workflow-step.ts';
 export * from './domains/checkpoint.ts';
 export * from './domains/harness-profile.ts';

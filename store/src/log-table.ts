@@ -5,7 +5,7 @@ import { Columns } from './columns.ts';
 import { type Filter, Keyset } from './keyset.ts';
 import { type AnyTables, type Query, query } from './query.ts';
 import { type Access, insertUnlessTaken, type RecordTable } from './record-table.ts';
-import type { Transaction } from './transaction.ts';
+import { sqlOf, type Transaction } from './transaction.ts';
 
 export interface LogDefinition<Entry> {
   readonly table: string;
@@ -55,14 +55,14 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
 
   /** Spares `append` its query, where the caller has learnt the answer from another. */
   noteLastSeq(tx: Transaction, id: string, lastSeq: number): void {
-    tx.known.set(this.topic(id), lastSeq);
+    sqlOf(tx).cache.set(this.topic(id), lastSeq);
   }
 
   /** Gives the entries their `seq`. One that repeats a `sourceKey` is skipped and takes no number. */
   async append({ tx, limits }: Access, id: string, entries: readonly Entry[]): Promise<Appended> {
     // The write lock keeps every other writer from taking the same numbers.
     const topic = this.topic(id);
-    const known = tx.known.get(topic) as number | undefined;
+    const known = sqlOf(tx).cache.get(topic) as number | undefined;
     const before = known ?? this.#seqIn(await this.#lastSeq.tuples(tx, [id]), id);
     let lastSeq = before;
     for (const entry of entries) {
@@ -75,7 +75,7 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
       }
     }
     const appended = lastSeq - before;
-    tx.known.set(topic, lastSeq);
+    sqlOf(tx).cache.set(topic, lastSeq);
     if (appended > 0) tx.announce(topic);
     return { appended, duplicates: entries.length - appended, lastSeq };
   }

@@ -1,6 +1,6 @@
 import { type Compilable, type Expression, type Generated, type Kysely, sql } from 'kysely';
 import type { Awaitable } from '#protocol';
-import type { Transaction } from './transaction.ts';
+import { sqlOf, type Transaction } from './transaction.ts';
 
 type Column<Value> = Value extends boolean ? number : Value extends object ? string : Value;
 
@@ -39,37 +39,38 @@ export class Query<Args extends object, Result = unknown> {
 
   rows(tx: Transaction, args: Args): Awaitable<Result[]> {
     const parameters = this.#bind(tx, args);
-    return tx.rows(this.#sql, parameters) as Awaitable<Result[]>;
+    return sqlOf(tx).rows(this.#sql, parameters) as Awaitable<Result[]>;
   }
 
   /** Rows as arrays in the order of the selection, which the driver makes in two thirds of the time. */
   tuples(tx: Transaction, args: Args): Awaitable<unknown[][]> {
     const parameters = this.#bind(tx, args);
-    return tx.tuples(this.#sql, parameters);
+    return sqlOf(tx).tuples(this.#sql, parameters);
   }
 
   tuplesForEach(tx: Transaction, each: readonly Args[]): Awaitable<unknown[][]> {
     const lists = each.map((args) => this.#bind(tx, args));
-    return lists.length === 0 ? [] : tx.tuplesForEach(this.#sql, lists);
+    return lists.length === 0 ? [] : sqlOf(tx).tuplesForEach(this.#sql, lists);
   }
 
   /** Returns how many rows changed. */
   run(tx: Transaction, args: Args): Awaitable<number> {
     const parameters = this.#bind(tx, args);
-    return tx.run(this.#sql, parameters);
+    return sqlOf(tx).run(this.#sql, parameters);
   }
 
   send(tx: Transaction, args: Args): void {
     const parameters = this.#bind(tx, args);
-    tx.send(this.#sql, parameters);
+    sqlOf(tx).send(this.#sql, parameters);
   }
 
   sendRow(tx: Transaction, args: Args, key?: string): void {
     const parameters = this.#bind(tx, args);
-    tx.sendRow(this.#sql, parameters, key);
+    sqlOf(tx).sendRow(this.#sql, parameters, key);
   }
 
-  #bind({ builder }: Transaction, args: Args): unknown[] {
+  #bind(tx: Transaction, args: Args): unknown[] {
+    const { builder } = sqlOf(tx);
     if (this.#compiledBy !== builder) {
       const compiled = this.#build(builder, slots as Args).compile();
       this.#sql = compiled.sql;
@@ -85,6 +86,22 @@ export function query<Tables, Args extends object, Result>(
   build: (db: Kysely<Tables>, args: Args) => Compilable<Result>,
 ): Query<Args, Result> {
   return new Query(build as (db: unknown, args: Args) => Compilable<Result>);
+}
+
+/** A query as other folders get it: a function that returns its rows. */
+export function select<Tables, Args extends object, Result>(
+  build: (db: Kysely<Tables>, args: Args) => Compilable<Result>,
+): (tx: Transaction, args: Args) => Awaitable<Result[]> {
+  const compiled = query(build);
+  return (tx, args) => compiled.rows(tx, args);
+}
+
+/** The same for a statement that writes. The function returns how many rows changed. */
+export function change<Tables, Args extends object>(
+  build: (db: Kysely<Tables>, args: Args) => Compilable,
+): (tx: Transaction, args: Args) => Awaitable<number> {
+  const compiled = query(build);
+  return (tx, args) => compiled.run(tx, args);
 }
 
 /** For `limit`. Given a bare parameter there, SQLite compiles the statement anew each time that it runs. */

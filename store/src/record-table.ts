@@ -2,19 +2,19 @@ import { type Expression, type Kysely, sql, type SqlBool } from 'kysely';
 import type { TSchema } from 'typebox';
 import {
   defaultLimits,
-  wireBytes,
   HolonError,
   type JsonObject,
   type Limits,
   type ListParams,
   type Page,
   quote,
+  wireBytes,
 } from '#protocol';
 import { type ColumnOptions, Columns } from './columns.ts';
 import { encodeCursor, rangeOf } from './cursor.ts';
 import { type Filter, Keyset, type Range } from './keyset.ts';
 import { type AnyTables, type Query, query, type Row, Variants } from './query.ts';
-import type { Transaction } from './transaction.ts';
+import { sqlOf, type SqlTransaction, type Transaction } from './transaction.ts';
 import { visibilityOf } from './visibility.ts';
 
 /** A transaction, with the limits of the connection that it serves. */
@@ -169,7 +169,7 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   /** For a record with a generated id and no other unique key, which cannot conflict. */
-  sendInsert({ tx, limits }: Access, record: Dto): void {
+  sendInsert(tx: SqlTransaction, limits: Limits, record: Dto): void {
     this.#insert.send(tx, this.#columns.toTuple(record, limits.maxRecordBytes));
   }
 
@@ -181,7 +181,7 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   /** For a record that was read in this transaction, and so cannot have changed. */
-  sendUpdate({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Dto {
+  sendUpdate(tx: SqlTransaction, limits: Limits, current: Dto, changes: Partial<Dto>): Dto {
     const { update, args, record } = this.#updating(limits, current, changes);
     update.send(tx, args);
     return record;
@@ -220,7 +220,7 @@ export class RecordTable<Dto extends { id: string }> {
       query((db: Kysely<AnyTables>, args: unknown[]) => db.deleteFrom(this.table).where('id', '=', args[0])),
     );
     await remove.run(tx, [id]);
-    tx.known.clear();
+    sqlOf(tx).cache.clear();
   }
 
   notFound(id: string): HolonError {

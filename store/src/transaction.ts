@@ -3,8 +3,21 @@ import type { Awaitable } from '#protocol';
 import type { Watch } from './changes.ts';
 import type { SearchIndex } from './domains/recall.ts';
 
-/** All that a handler sees of the database. Only the queries of this folder use its SQL methods. */
+/** All that a handler sees of the database. It passes this to the store's typed queries. */
 export interface Transaction {
+  /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */
+  atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;
+  /** Wakes the topic's watchers once this transaction has committed. */
+  announce(topic: string): void;
+
+  /** Fires for any commit to the topic that this transaction cannot see, from any process. */
+  watch(topic: string): Watch;
+  /** Runs once what this transaction wrote or saw is certain to be on disk. */
+  afterCommit(action: () => void): void;
+}
+
+/** The rest of a transaction, which only this folder uses. */
+export interface SqlTransaction extends Transaction {
   /** Builds SQL in this engine's dialect, and runs none. */
   readonly builder: Kysely<unknown>;
   rows(sql: string, parameters: readonly unknown[]): Awaitable<unknown[]>;
@@ -25,17 +38,13 @@ export interface Transaction {
    * Facts about rows, kept to save reading them again. Nobody else can change them under a lock or in a
    * snapshot, and they are forgotten when the transaction ends or anything is undone or deleted.
    */
-  readonly known: Map<string, unknown>;
-  /** If `work` throws, what it wrote is undone and the rest of the transaction stands. */
-  atomically<Result>(work: () => Awaitable<Result>): Promise<Result>;
-  /** Wakes the topic's watchers once this transaction has committed. */
-  announce(topic: string): void;
-  /** The same for every topic, after a delete that reaches further than its caller can list. */
-  announceAll(): void;
-  /** Fires for any commit to the topic that this transaction cannot see, from any process. */
-  watch(topic: string): Watch;
-  /** Runs once what this transaction wrote or saw is certain to be on disk. */
-  afterCommit(action: () => void): void;
+  readonly cache: Map<string, unknown>;
   /** Asks that what this transaction deletes leave the files as soon as other readers allow. */
   scrubAfterCommit(): void;
+  /** Announces every topic, after a delete that reaches further than its caller can list. */
+  announceAll(): void;
+}
+
+export function sqlOf(tx: Transaction): SqlTransaction {
+  return tx as SqlTransaction;
 }

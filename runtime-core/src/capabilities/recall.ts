@@ -28,8 +28,8 @@ async function catchUp(
   for (let beyond = 0; ; ) {
     const rows = await read(({ tx }) =>
       goalId === null
-        ? recall.progressOfGoals.rows(tx, { beyond, limit: GOALS_PER_READ })
-        : recall.progressOfGoal.rows(tx, { id: goalId }),
+        ? recall.progressOfGoals(tx, { beyond, limit: GOALS_PER_READ })
+        : recall.progressOfGoal(tx, { id: goalId }),
     );
     const behind = rows.filter(isBehind).map(({ id }) => id);
     const indexNext = async (context: Context): Promise<true | undefined> => {
@@ -51,7 +51,7 @@ function isBehind({ indexedSeq, lastSeq }: RecallProgress): boolean {
 async function indexSome(context: Context, goalId: string): Promise<boolean> {
   const { tx } = context;
   // Read again under the lock: another search may have indexed the goal since, or it may be gone.
-  const [goal] = await recall.progressOfGoal.rows(tx, { id: goalId });
+  const [goal] = await recall.progressOfGoal(tx, { id: goalId });
   if (goal === undefined || !isBehind(goal)) return false;
   const { indexedSeq } = goal;
   if (indexedSeq === null) {
@@ -68,16 +68,16 @@ async function indexSome(context: Context, goalId: string): Promise<boolean> {
   for (const event of page.items) {
     await add(context, { goalId, eventSeq: event.seq, ...(await textOf(context, event)) });
     if (context.hasTime()) continue;
-    await recall.advance.run(tx, { goalId, indexedSeq: event.seq });
+    await recall.advance(tx, { goalId, indexedSeq: event.seq });
     return true;
   }
-  await recall.advance.run(tx, { goalId, indexedSeq: page.lastSeq });
+  await recall.advance(tx, { goalId, indexedSeq: page.lastSeq });
   return page.hasMore;
 }
 
 async function add({ tx }: Context, entry: RecallEntry): Promise<void> {
   const text = entry.text.slice(0, MAX_INDEXED_LENGTH).toWellFormed().replaceAll('\0', ' ').trim();
-  if (text !== '') await recall.add.run(tx, { ...entry, text });
+  if (text !== '') await recall.add(tx, { ...entry, text });
 }
 
 async function textOf(

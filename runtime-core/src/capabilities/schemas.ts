@@ -3,7 +3,7 @@ import { closeSync, openSync } from 'node:fs';
 import { devNull } from 'node:os';
 import type { Context as Realm, Script } from 'node:vm';
 import { compileReport, type Issue, type Report } from '#protocol';
-import { BoundedCache } from '../bounded-cache.ts';
+import { BoundedCache } from '#store';
 
 /** An ordinary check of the largest input takes a tenth of this. A pattern that backtracks can take years. */
 const MAX_CHECK_MS = 150;

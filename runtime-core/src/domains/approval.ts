@@ -93,7 +93,7 @@ export async function requestApproval(
     ];
   const expiresAt = status === 'pending' && expiresInMs ? later(now, expiresInMs) : null;
   const input = secretsOf(services).mask(params.input ?? null);
-  await markExpiredApprovals.run(context.tx, { now });
+  await markExpiredApprovals(context.tx, { now });
   const approval = await openApproval(context, {
     id: params.id,
     metadata: params.metadata,

@@ -14,7 +14,7 @@ export async function finishGoalChange(context: Context, goalId: string): Promis
 }
 
 export async function finishAnyGoalChange(context: Context): Promise<true | undefined> {
-  const [next] = await unfinishedGoal.rows(context.tx, {});
+  const [next] = await unfinishedGoal(context.tx, {});
   if (next === undefined) return true;
   await finishGoalChange(context, next.goalId);
   return undefined;
@@ -23,7 +23,7 @@ export async function finishAnyGoalChange(context: Context): Promise<true | unde
 /** No step waits for this: a run looks at its goal whenever it is loaded. This stores what the runs would show. */
 async function updateRuns(context: Context, goalId: string): Promise<boolean> {
   const { tx } = context;
-  const [change] = await changedGoals.find.rows(tx, { goalId });
+  const [change] = await changedGoals.find(tx, { goalId });
   if (change === undefined) return true;
   let { afterSeq } = change;
   const next = await workflowRuns.pick(context, { goalId }, ['id', 'endedAt'], {
@@ -35,11 +35,11 @@ async function updateRuns(context: Context, goalId: string): Promise<boolean> {
     afterSeq = seq;
     if (!context.hasTime()) break;
   }
-  if (next.length > 0) await changedGoals.set.run(tx, { goalId, afterSeq });
+  if (next.length > 0) await changedGoals.set(tx, { goalId, afterSeq });
   const done =
     next.length === 0 &&
     ((await statusOfGoal(context, goalId)) !== 'cancelled' || (await cancelPlanRuns(context, goalId)));
-  if (done) await changedGoals.delete.run(tx, { goalId });
+  if (done) await changedGoals.delete(tx, { goalId });
   return done;
 }
 

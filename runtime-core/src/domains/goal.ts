@@ -52,7 +52,7 @@ export const goalHandlers: DomainHandlers<GoalMethods> = {
     );
     const changed = await setGoalStatus(context, goal, { status, updatedAt: context.now });
     await wakeRuns(context, id);
-    await changedGoals.set.run(context.tx, { goalId: id, afterSeq: 0 });
+    await changedGoals.set(context.tx, { goalId: id, afterSeq: 0 });
     return finishInSlices(context, changed, (slice) => finishGoalChange(slice, id));
   },
 

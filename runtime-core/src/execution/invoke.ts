@@ -28,7 +28,7 @@ export async function settingOf(context: Context, goalId: string | undefined): P
   if (goalId === undefined) return { goalId: null, root: workingDirectory, trust: 'trusted-operator' };
   const workspaceId = await goals.readField(context, goalId, 'workspaceId');
   const root = workspaceId && (await workspaces.readField(context, workspaceId, 'root'));
-  const turns = await trustsOfGoal.rows(context.tx, { goalId });
+  const turns = await trustsOfGoal(context.tx, { goalId });
   return {
     goalId,
     root: resolve(workingDirectory, root ?? '.'),

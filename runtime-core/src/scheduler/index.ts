@@ -115,12 +115,12 @@ async function look({ tx, now }: Context): Promise<Agenda> {
     if (next && (next.dueAt as string) <= now)
       steps.push(...(await workflowSteps.overdue(tx, { kind, now, limit: BATCH })));
   }
-  const schedules = await nextSchedules.rows(tx, { limit: BATCH });
+  const schedules = await nextSchedules(tx, { limit: BATCH });
   times.push(schedules[0]?.nextRunAt);
   return {
     steps,
     schedules: schedules.filter(({ nextRunAt }) => (nextRunAt as string) <= now).map(({ id }) => id),
-    hasGoalChanges: (await unfinishedGoal.tuples(tx, {})).length > 0,
+    hasGoalChanges: (await unfinishedGoal(tx, {})).length > 0,
     nextInMs: Math.min(
       MAX_SLEEP_MS,
       ...times.map((at) => (at ? Date.parse(at) - Date.parse(now) : Infinity)),

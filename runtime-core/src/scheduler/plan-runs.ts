@@ -19,17 +19,17 @@ export class PlanRuns {
 
   async start(): Promise<void> {
     const { read, write } = this.#transactions;
-    const marked = await read(({ tx }) => automaticRuns.due.rows(tx, { limit: 2 * MAX_EXECUTIONS }));
+    const marked = await read(({ tx }) => automaticRuns.due(tx, { limit: 2 * MAX_EXECUTIONS }));
     const due = this.#executions.admit(marked.map(({ runId }) => runId));
     // Cleared first, so that a change which comes while the run executes marks it again.
     if (due.length > 0)
-      await write(({ tx }) => due.forEach((runId) => automaticRuns.clearDue.send(tx, { runId })));
+      await write(({ tx }) => Promise.all(due.map(async (runId) => automaticRuns.clearDue(tx, { runId }))));
     for (const id of due) this.#executions.start(id);
 
     if (performance.now() < this.#goRoundAt) return;
     this.#goRoundAt = performance.now() + 900;
     const next = await read(({ tx }) =>
-      automaticRuns.open.rows(tx, { afterSeq: this.#afterSeq, limit: RETRIES_PER_SECOND }),
+      automaticRuns.open(tx, { afterSeq: this.#afterSeq, limit: RETRIES_PER_SECOND }),
     );
     this.#afterSeq = next.length < RETRIES_PER_SECOND ? 0 : (next.at(-1)?.seq ?? 0);
     for (const id of this.#executions.admit(next.map((run) => run.id))) this.#executions.start(id);

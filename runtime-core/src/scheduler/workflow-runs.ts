@@ -25,12 +25,8 @@ export class WorkflowRuns {
   }
 
   async start(): Promise<void> {
-    const ready = new Map(
-      (await this.#read(({ tx, now }) => workflowSteps.runsWithWork.tuples(tx, { now }))) as [
-        string,
-        unknown,
-      ][],
-    );
+    const found = await this.#read(({ tx, now }) => workflowSteps.runsWithWork(tx, { now }));
+    const ready = new Map(found.map(({ id, newestAt }) => [id, newestAt]));
     this.#pauses = new Map([...this.#pauses].filter(([id, { newestAt }]) => ready.get(id) === newestAt));
     const now = performance.now();
     const fresh = [...ready.keys()].filter((id) => !this.#pauses.has(id));

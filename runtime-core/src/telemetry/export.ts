@@ -111,7 +111,7 @@ export async function exportPage(params: Params, context: Context): Promise<Page
 async function isReplayed({ tx }: Context, { goalId, sourceKey }: ModelRouting): Promise<boolean> {
   // A key with a number sign is a place in one file, and says nothing about any other.
   if (sourceKey === null || sourceKey.includes('#')) return false;
-  const owners = await goalsWithModelCall.rows(tx, { sourceKey });
+  const owners = await goalsWithModelCall(tx, { sourceKey });
   return owners.sort((a, b) => a.seq - b.seq)[0]?.goalId !== goalId;
 }
 

@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import * as Type from 'typebox';
 import { ExecutionApproval, Nullable } from '#protocol';
-import { atMost, query, type Row } from '../query.ts';
+import { atMost, change, type Row } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
 
 const StoredApproval = Type.Object({
@@ -22,7 +22,7 @@ export const approvals = new RecordTable<StoredApproval>('approvals', 'approval'
 const EXPIRED_PER_WRITE = 8;
 
 /** Reads work out expiry by themselves. This only keeps the expired from piling up among the pending. */
-export const markExpiredApprovals = query(
+export const markExpiredApprovals = change(
   (db: Kysely<{ approvals: Row<ExecutionApproval> }>, { now }: { now: string }) =>
     db
       .updateTable('approvals')

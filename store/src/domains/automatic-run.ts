@@ -1,7 +1,7 @@
 /** The open runs of the goals that go from end to end by themselves, which the host's scheduler executes. */
 import type { Generated, Kysely, SelectQueryBuilder } from 'kysely';
 import type { Goal, Run } from '#protocol';
-import { atMost, type Query, query, type Row } from '../query.ts';
+import { atMost, change, type Query, query, type Row, select } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
 interface Tables {
@@ -42,14 +42,14 @@ export const automaticRuns = {
   /** Marks the runs with this value in that field as due. Returns how many were not due before. */
   markDue: async (tx: Transaction, field: Field, value: string): Promise<number> =>
     marking[field].run(tx, [value]),
-  due: query((db: Db, { limit }: { limit: number }) =>
+  due: select((db: Db, { limit }: { limit: number }) =>
     db.selectFrom('dueRuns').select('runId').orderBy('seq').limit(atMost(limit)),
   ),
-  clearDue: query((db: Db, { runId }: { runId: string }) =>
+  clearDue: change((db: Db, { runId }: { runId: string }) =>
     db.deleteFrom('dueRuns').where('runId', '=', runId),
   ),
   /** In the order of their creation, due or not. */
-  open: query((db: Db, { afterSeq, limit }: { afterSeq: number; limit: number }) =>
+  open: select((db: Db, { afterSeq, limit }: { afterSeq: number; limit: number }) =>
     automatic(db)
       .select(['id', 'seq'])
       .where('status', 'in', ['queued', 'running', 'waiting'])

@@ -1,7 +1,7 @@
 /** Removes a deleted goal's rows in batches of bounded size, children before their owners. */
 import { type Expression, type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import { type AnyTables, atMost, type Query, query, Variants } from '../query.ts';
-import type { Transaction } from '../transaction.ts';
+import { sqlOf, type Transaction } from '../transaction.ts';
 
 const BATCH_ROWS = 500;
 const BATCH_BYTES = 2 * 1024 * 1024;
@@ -192,8 +192,8 @@ const deleteGoal = query((db: Db, args: [id: string]) => db.deleteFrom('goals').
 /** From the commit on, the goal and all that it owns are out of sight. */
 export async function markGoalDeleted(tx: Transaction, goalId: string): Promise<void> {
   await setStage.run(tx, { goalId, stage: 'new' });
-  tx.known.clear();
-  tx.announceAll();
+  sqlOf(tx).cache.clear();
+  sqlOf(tx).announceAll();
 }
 
 /** Removes batches until none is left or `hasTime` says no, and returns whether the goal is gone. Any process can carry on. */
@@ -215,24 +215,24 @@ export async function purgeGoal(tx: Transaction, goalId: string, hasTime: () => 
       if ((room -= bytes) < 0 || !hasTime()) return false;
   }
   await deleteGoal.run(tx, [goalId]);
-  tx.scrubAfterCommit();
+  sqlOf(tx).scrubAfterCommit();
   return true;
 }
 
 /** Does one batch, and returns the stage that follows it. */
 async function clearSearchIndex(tx: Transaction, goalId: string, stage: Stage): Promise<Stage> {
-  const { searchIndex } = tx;
+  const { searchIndex } = sqlOf(tx);
   if (stage === 'new') {
     const [own, total] = (await countEntries.tuples(tx, [goalId]))[0] as [number, number];
     return own === 0 ? 'rows' : searchIndex.prefersBulk(own, total) ? 'entries-bulk' : 'entries';
   }
   if (stage === 'merge-start' || stage === 'merge')
-    return (await searchIndex.merge(tx, stage === 'merge-start')) ? 'merge' : 'rows';
+    return (await searchIndex.merge(sqlOf(tx), stage === 'merge-start')) ? 'merge' : 'rows';
   const bulk = stage === 'entries-bulk';
   const maxBytes = INDEX_BATCH_BYTES[bulk ? 'bulk' : 'single'];
   if (
     await searchIndex.remove(
-      tx,
+      sqlOf(tx),
       bulk,
       async () => (await deleteBatch(tx, ENTRIES, goalId, maxBytes)) !== undefined,
     )

@@ -1,7 +1,8 @@
 import type { Kysely } from 'kysely';
 import { Goal } from '#protocol';
-import { atMost, query } from '../query.ts';
+import { atMost, change, select } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
+import { sqlOf } from '../transaction.ts';
 
 export const goals = new RecordTable<Goal>('goals', 'goal', Goal);
 
@@ -9,9 +10,9 @@ const statusKey = (id: string): string => `goal-status/${id}`;
 
 /** Read once in a transaction, since each of the goal's runs asks. Throws `not_found`. */
 export async function statusOfGoal(access: Access, id: string): Promise<Goal['status']> {
-  const { known } = access.tx;
-  if (!known.has(statusKey(id))) known.set(statusKey(id), await goals.readField(access, id, 'status'));
-  return known.get(statusKey(id)) as Goal['status'];
+  const { cache } = sqlOf(access.tx);
+  if (!cache.has(statusKey(id))) cache.set(statusKey(id), await goals.readField(access, id, 'status'));
+  return cache.get(statusKey(id)) as Goal['status'];
 }
 
 export function setGoalStatus(
@@ -19,7 +20,7 @@ export function setGoalStatus(
   goal: Goal,
   changes: Pick<Goal, 'status' | 'updatedAt'>,
 ): Promise<Goal> {
-  access.tx.known.delete(statusKey(goal.id));
+  sqlOf(access.tx).cache.delete(statusKey(goal.id));
   return goals.update(access, goal, changes);
 }
 
@@ -32,22 +33,22 @@ type Db = Kysely<{ changedGoals: Change; deletedGoals: { goalId: string } }>;
 
 /** The goals whose new status has not reached all their runs yet. */
 export const changedGoals = {
-  find: query((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
+  find: select((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
     db.selectFrom('changedGoals').select('afterSeq').where('goalId', '=', goalId),
   ),
-  set: query((db: Db, { goalId, afterSeq }: Change) =>
+  set: change((db: Db, { goalId, afterSeq }: Change) =>
     db
       .insertInto('changedGoals')
       .values({ goalId, afterSeq })
       .onConflict((conflict) => conflict.column('goalId').doUpdateSet({ afterSeq })),
   ),
-  delete: query((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
+  delete: change((db: Db, { goalId }: Pick<Change, 'goalId'>) =>
     db.deleteFrom('changedGoals').where('goalId', '=', goalId),
   ),
 };
 
 /** One goal whose deletion, or change of status, has work left. */
-export const unfinishedGoal = query((db: Db) =>
+export const unfinishedGoal = select((db: Db) =>
   db
     .selectFrom('deletedGoals')
     .select('goalId')

@@ -1,6 +1,6 @@
 import { type Generated, type Kysely, sql } from 'kysely';
-import { atMost, query } from '../query.ts';
-import type { Transaction } from '../transaction.ts';
+import { atMost, change, query } from '../query.ts';
+import { sqlOf, type Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 /** What is kept of a call that came with an `operationId`. */
@@ -23,6 +23,7 @@ type Db = Kysely<{
   operationGoals: { operationId: string; goalId: string };
 }>;
 
+type PruneRange = Record<'since' | 'before' | 'future', string> & { count: number };
 type Found = Pick<Receipt, 'method' | 'hash' | 'state' | 'result'>;
 
 /** A receipt counts as erased from the moment when one of its goals is deleted, before the purge has reached it. */
@@ -47,61 +48,61 @@ const insert = query((db: Db, { id, method, hash, state, goalId, result, created
   db.insertInto('operations').values({ id, method, hash, state, goalId, result, createdAt }),
 );
 
+/**
+ * Deletes some of the oldest. An old time alone proves nothing, since the clock may have jumped. So a receipt
+ * goes only if it was stored no later than one whose time is between `since` and `before`.
+ */
+const prune = query((db: Db, { since, before, future, count }: PruneRange) => {
+  const witness = db
+    .selectFrom('operations')
+    .select('seq')
+    .where('createdAt', '>=', since)
+    .where('createdAt', '<', before)
+    .orderBy('createdAt', 'desc')
+    .limit(atMost(1));
+  const oldest = db
+    .selectFrom('operations')
+    .select('seq')
+    .where('seq', '<=', witness)
+    .orderBy('seq')
+    .limit(atMost(count));
+  return db
+    .deleteFrom('operations')
+    .where('seq', 'in', oldest)
+    .where((eb) => eb.not(eb.between('createdAt', before, future)));
+});
+
+const link = query((db: Db, { operationId, goalId }: { operationId: string; goalId: string }) =>
+  db
+    .insertInto('operationGoals')
+    .values({ operationId, goalId })
+    .onConflict((conflict) => conflict.doNothing()),
+);
+
 const unused = (id: string): string => `unused/${id}`;
 
 export const receipts = {
   async find(tx: Transaction, id: string): Promise<Found | undefined> {
-    return tx.known.has(unused(id)) ? undefined : (await select.rows(tx, { id }))[0];
+    return sqlOf(tx).cache.has(unused(id)) ? undefined : (await select.rows(tx, { id }))[0];
   },
   /** Nearly every id is new, and learning that of many at once spares each its own `find`. */
   async fetch(tx: Transaction, ids: readonly string[]): Promise<void> {
     const each = ids.map((id): [string] => [id]);
     const used = new Set((await selectId.tuplesForEach(tx, each)).flat());
-    for (const id of ids) if (!used.has(id)) tx.known.set(unused(id), true);
+    for (const id of ids) if (!used.has(id)) sqlOf(tx).cache.set(unused(id), true);
   },
   insert(tx: Transaction, receipt: Receipt, otherGoalIds: readonly string[]): void {
-    tx.known.delete(unused(receipt.id));
+    sqlOf(tx).cache.delete(unused(receipt.id));
     if (otherGoalIds.length === 0) return insert.sendRow(tx, receipt);
     insert.send(tx, receipt);
-    for (const goalId of otherGoalIds) receipts.link.send(tx, { operationId: receipt.id, goalId });
+    for (const goalId of otherGoalIds) receipts.link(tx, receipt.id, goalId);
   },
-  finish: query(
+  finish: change(
     (db: Db, { id, state, goalId, result }: Pick<Receipt, 'id' | 'state' | 'goalId' | 'result'>) =>
       db.updateTable('operations').set({ state, goalId, result }).where('id', '=', id),
   ),
-  link: query((db: Db, { operationId, goalId }: { operationId: string; goalId: string }) =>
-    db
-      .insertInto('operationGoals')
-      .values({ operationId, goalId })
-      .onConflict((conflict) => conflict.doNothing()),
-  ),
-  delete: query((db: Db, { id }: Pick<Receipt, 'id'>) => db.deleteFrom('operations').where('id', '=', id)),
-  /**
-   * Deletes some of the oldest. An old time alone proves nothing, since the clock may have jumped. So a receipt
-   * goes only if it was stored no later than one whose time is between `since` and `before`.
-   */
-  prune: query(
-    (
-      db: Db,
-      { since, before, future, count }: Record<'since' | 'before' | 'future', string> & { count: number },
-    ) => {
-      const witness = db
-        .selectFrom('operations')
-        .select('seq')
-        .where('createdAt', '>=', since)
-        .where('createdAt', '<', before)
-        .orderBy('createdAt', 'desc')
-        .limit(atMost(1));
-      const oldest = db
-        .selectFrom('operations')
-        .select('seq')
-        .where('seq', '<=', witness)
-        .orderBy('seq')
-        .limit(atMost(count));
-      return db
-        .deleteFrom('operations')
-        .where('seq', 'in', oldest)
-        .where((eb) => eb.not(eb.between('createdAt', before, future)));
-    },
-  ),
+  link: (tx: Transaction, operationId: string, goalId: string): void =>
+    link.send(tx, { operationId, goalId }),
+  prune: (tx: Transaction, range: PruneRange): void => prune.send(tx, range),
+  delete: change((db: Db, { id }: Pick<Receipt, 'id'>) => db.deleteFrom('operations').where('id', '=', id)),
 };

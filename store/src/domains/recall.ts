@@ -1,6 +1,6 @@
 import type { Kysely, SelectQueryBuilder } from 'kysely';
-import { atMost, query } from '../query.ts';
-import type { Transaction } from '../transaction.ts';
+import { atMost, change, select } from '../query.ts';
+import type { SqlTransaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 export interface RecallEntry {
@@ -49,17 +49,17 @@ function progress(db: Db): SelectQueryBuilder<Tables, 'goals', RecallProgress> {
 }
 
 export const recall = {
-  progressOfGoals: query((db: Db, { beyond, limit }: { beyond: number; limit: number }) =>
+  progressOfGoals: select((db: Db, { beyond, limit }: { beyond: number; limit: number }) =>
     progress(db).where('goals.seq', '>', beyond).orderBy('goals.seq').limit(atMost(limit)),
   ),
-  progressOfGoal: query((db: Db, { id }: { id: string }) => progress(db).where('goals.id', '=', id)),
-  advance: query((db: Db, { goalId, indexedSeq }: { goalId: string; indexedSeq: number }) =>
+  progressOfGoal: select((db: Db, { id }: { id: string }) => progress(db).where('goals.id', '=', id)),
+  advance: change((db: Db, { goalId, indexedSeq }: { goalId: string; indexedSeq: number }) =>
     db
       .insertInto('recallProgress')
       .values({ goalId, indexedSeq })
       .onConflict((conflict) => conflict.column('goalId').doUpdateSet({ indexedSeq })),
   ),
-  add: query((db: Db, { goalId, eventSeq, kind, text }: RecallEntry) =>
+  add: change((db: Db, { goalId, eventSeq, kind, text }: RecallEntry) =>
     db.insertInto('recallEntries').values({ goalId, eventSeq, kind, text }),
   ),
 };
@@ -83,7 +83,7 @@ export interface SearchIndex {
   /** Whether that many entries are removed faster in bulk, which has to be followed by a whole merge. */
   prefersBulk(removed: number, total: number): boolean;
   /** Returns what `deleteEntries` does. */
-  remove(tx: Transaction, bulk: boolean, deleteEntries: () => Promise<boolean>): Promise<boolean>;
+  remove(tx: SqlTransaction, bulk: boolean, deleteEntries: () => Promise<boolean>): Promise<boolean>;
   /** Does a bounded part of the merge, and returns whether there may be more. */
-  merge(tx: Transaction, first: boolean): Promise<boolean>;
+  merge(tx: SqlTransaction, first: boolean): Promise<boolean>;
 }

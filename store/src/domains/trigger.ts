@@ -1,7 +1,7 @@
 import type { Kysely } from 'kysely';
 import * as Type from 'typebox';
 import { Callback, Schedule } from '#protocol';
-import { atMost, query, type Row } from '../query.ts';
+import { atMost, type Row, select } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
 import { goalIsKept } from '../visibility.ts';
 
@@ -14,12 +14,13 @@ export const callbacks = new RecordTable<Type.Static<typeof StoredCallback>>(
   StoredCallback,
 );
 
-export const nextSchedules = query((db: Kysely<{ schedules: Row<Schedule> }>, { limit }: { limit: number }) =>
-  db
-    .selectFrom('schedules')
-    .select(['id', 'nextRunAt'])
-    .where('nextRunAt', 'is not', null)
-    .where(goalIsKept('schedules.goalId'))
-    .orderBy('nextRunAt')
-    .limit(atMost(limit)),
+export const nextSchedules = select(
+  (db: Kysely<{ schedules: Row<Schedule> }>, { limit }: { limit: number }) =>
+    db
+      .selectFrom('schedules')
+      .select(['id', 'nextRunAt'])
+      .where('nextRunAt', 'is not', null)
+      .where(goalIsKept('schedules.goalId'))
+      .orderBy('nextRunAt')
+      .limit(atMost(limit)),
 );

@@ -1,6 +1,6 @@
 import { type Kysely, sql } from 'kysely';
 import { Turn, type WorkStatus } from '#protocol';
-import { query, type Row } from '../query.ts';
+import { query, type Row, select } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 import { goalIsKept } from '../visibility.ts';
 
@@ -25,7 +25,7 @@ export async function countOpenTurns({ tx }: Access): Promise<{ running: number;
 }
 
 /** Those below the highest, which is all that the index holds. */
-export const trustsOfGoal = query((db: Kysely<{ turns: Row<Turn> }>, { goalId }: { goalId: string }) =>
+export const trustsOfGoal = select((db: Kysely<{ turns: Row<Turn> }>, { goalId }: { goalId: string }) =>
   db
     .selectFrom('turns')
     .select('trust')

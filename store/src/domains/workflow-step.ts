@@ -2,7 +2,15 @@ import type { Kysely, SelectQueryBuilder } from 'kysely';
 import * as Type from 'typebox';
 import { Nullable, type StepKind, Timestamp, WorkflowStep } from '#protocol';
 import { Columns } from '../columns.ts';
-import { atMost, type AnyTables, type Query, query, type Row } from '../query.ts';
+import {
+  type AnyTables,
+  atMost,
+  change,
+  type Query,
+  query,
+  type Row,
+  select as selectRows,
+} from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
 const { key, kind, status, attempts, dueAt, approvalId, error } = WorkflowStep.properties;
@@ -129,10 +137,10 @@ const tally = query((db: Db, args: At) => {
   ]);
 });
 
-const claimableCapabilities = query((db: Db, { now }: At) =>
+const claimableCapabilities = selectRows((db: Db, { now }: At) =>
   db
     .selectFrom('workflowSteps')
-    .select(({ fn }) => ['workflowRunId as id', fn.max('claimableAt').as('newestAt')])
+    .select(({ fn }) => ['workflowRunId as id', fn.max<string>('claimableAt').as('newestAt')])
     .where('kind', '=', 'capability')
     .where('claimableAt', '<=', now)
     .groupBy('workflowRunId')
@@ -188,7 +196,7 @@ export const workflowSteps = {
     select.where('since', '>', args.time).limit(atMost(args.limit)),
   ),
   /** Keeps a run that cannot be loaded from standing at the head of every queue. */
-  withdraw: query((db: Db, { runId }: InRun) =>
+  withdraw: change((db: Db, { runId }: InRun) =>
     db.updateTable('workflowSteps').set({ claimableAt: null }).where('workflowRunId', '=', runId),
   ),
   overdue: finder<Pick<Open, 'kind'> & At & Limited>((select, args) =>

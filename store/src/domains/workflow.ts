@@ -3,9 +3,9 @@ import * as Type from 'typebox';
 import { FreeForm, Nullable, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
 import { parseStored } from '../failures.ts';
 import { LogTable } from '../log-table.ts';
-import { atMost, query, type Row } from '../query.ts';
+import { atMost, query, type Row, select } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
-import type { Transaction } from '../transaction.ts';
+import { sqlOf, type Transaction } from '../transaction.ts';
 
 export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
   'workflowDefinitions',
@@ -48,7 +48,7 @@ const KeptEvent = Type.Object({
 export type KeptEvent = Type.Static<typeof KeptEvent>;
 export const keptEvents = new RecordTable<KeptEvent>('keptEvents', 'event', KeptEvent);
 
-export const oldestKeptEvent = query(
+export const oldestKeptEvent = select(
   (
     db: Kysely<{ keptEvents: Row<KeptEvent> }>,
     args: { workflowRunId: string; stepKey: string; type: string; anyType: number },
@@ -90,10 +90,10 @@ const selectSmallValue = query((db: Values, args: ValuePlace) =>
     .where((eb) => eb(eb.fn('octet_length', ['value']), '<=', eb.lit(MAX_KEPT_VALUE))),
 );
 
-const knownAs = (runId: string, stepKey: string): string => `value/${runId}/${stepKey}`;
+const cacheKey = (runId: string, stepKey: string): string => `value/${runId}/${stepKey}`;
 
 function keep(tx: Transaction, runId: string, stepKey: string, text: string): void {
-  if (text.length <= MAX_KEPT_VALUE) tx.known.set(knownAs(runId, stepKey), text);
+  if (text.length <= MAX_KEPT_VALUE) sqlOf(tx).cache.set(cacheKey(runId, stepKey), text);
 }
 
 /** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
@@ -105,7 +105,8 @@ export const workflowValues = {
   },
   async text(tx: Transaction, runId: string, stepKey: string): Promise<string> {
     const text =
-      tx.known.get(knownAs(runId, stepKey)) ?? (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
+      sqlOf(tx).cache.get(cacheKey(runId, stepKey)) ??
+      (await selectValue.tuples(tx, [runId, stepKey]))[0]?.[0];
     return (text as string | undefined) ?? 'null';
   },
   parse(text: string, runId: string, stepKey: string): unknown {

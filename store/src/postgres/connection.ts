@@ -43,7 +43,7 @@ export interface Shared {
 export class PostgresConnection implements Connection {
   readonly builder = builder;
   readonly searchIndex = searchIndex;
-  readonly known = new Map<string, unknown>();
+  readonly cache = new Map<string, unknown>();
   fault: unknown;
   lost = false;
   wrote = false;
@@ -78,7 +78,7 @@ export class PostgresConnection implements Connection {
 
   async begin(write: boolean): Promise<void> {
     this.fault = undefined;
-    this.known.clear();
+    this.cache.clear();
     [this.wrote, this.#open] = [false, true];
     const results = (await this.#noting(
       this.#client.query(write ? BEGIN_WRITE : BEGIN_READ),
@@ -160,7 +160,7 @@ export class PostgresConnection implements Connection {
       return await work();
     } catch (error) {
       this.#afterCommit.length = actions;
-      if (level.saved || this.#held.length > level.from) this.known.clear();
+      if (level.saved || this.#held.length > level.from) this.cache.clear();
       this.#held.length = level.from;
       if (level.saved && this.fault === undefined)
         await this.#query(`rollback to savepoint level${depth}`, []);

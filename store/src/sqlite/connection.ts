@@ -24,7 +24,7 @@ export class SqliteConnection implements Connection {
   readonly builder = builder;
   readonly searchIndex = searchIndex;
   readonly lost = false;
-  readonly known = new Map<string, unknown>();
+  readonly cache = new Map<string, unknown>();
   readonly #db: Sqlite;
   readonly #formatVersion: number;
   /** Never evicted: all SQL comes from this folder's queries, so there is a fixed amount of it. */
@@ -70,7 +70,7 @@ export class SqliteConnection implements Connection {
     // This also fixes a read's snapshot, so that nothing after it can meet a lock.
     const version = this.#userVersion.get() as number;
     if (version > this.#formatVersion) throw tooNew(this.#db.name, version, this.#formatVersion);
-    if (this.known.size > 0) this.known.clear();
+    if (this.cache.size > 0) this.cache.clear();
     if (write) this.#statement('SAVEPOINT start').run();
   }
 
@@ -131,7 +131,7 @@ export class SqliteConnection implements Connection {
     // Outside a transaction, a statement would commit by itself.
     if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
     if (!this.#writing) {
-      this.known.clear();
+      this.cache.clear();
       throw NEEDS_WRITE_LOCK;
     }
     try {
@@ -188,7 +188,7 @@ export class SqliteConnection implements Connection {
 
   #undoSince(written: number): void {
     this.#written.length = written;
-    this.known.clear();
+    this.cache.clear();
     try {
       this.#statement('ROLLBACK TO start').run();
       for (const { statement, parameters } of this.#written) statement.run(parameters);

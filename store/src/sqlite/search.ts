@@ -2,7 +2,7 @@ import { type CompiledQuery, type Kysely, sql } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { SearchIndex, Wanted } from '../domains/recall.ts';
 import type { Dialect } from '../driver.ts';
-import type { Transaction } from '../transaction.ts';
+import type { SqlTransaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 export const sqliteDialect: Dialect = {
@@ -48,7 +48,7 @@ export function searchStatement(builder: Kysely<unknown>, { words, goalId, limit
 /** About a megabyte of the index. */
 const MERGE_PAGES = 250;
 
-const command = (tx: Transaction, name: string, value: number): Awaitable<number> =>
+const command = (tx: SqlTransaction, name: string, value: number): Awaitable<number> =>
   tx.run(`insert into "recallIndex" ("recallIndex", rank) values (?, cast(? as integer))`, [name, value]);
 
 /**

@@ -9,7 +9,7 @@ import {
   type Reason,
   type WorkflowStepMethods,
 } from '#protocol';
-import { claimTopic, heldRuns, type Scope, type StepState } from '#store';
+import { claimTopic, cachedRuns, type Scope, type StepState } from '#store';
 import type { Context } from '../../context.ts';
 import { briefly } from '../../execution/step-executor.ts';
 import { requireState } from '../../states.ts';
@@ -41,7 +41,7 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | nul
   const { tx, now } = context;
   const scope = scopeOf(wanted.queue);
   for (context.startSlice(); ; ) {
-    const [next] = await heldRuns.nextSteps(tx, scope, 1);
+    const [next] = await cachedRuns.nextSteps(tx, scope, 1);
     const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
     // A step that is ready stays so, even if the clock has stepped back since.
     if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0)) {
@@ -68,7 +68,7 @@ async function takeFromRun(context: Context, step: StepState, wanted: Wanted): P
       claim = await take(flow, await flow.stepAt(step.position, [step]), wanted);
   } catch (error) {
     if (!cannotBeLoaded(error)) throw error;
-    await heldRuns.withdraw(context.tx, step.workflowRunId);
+    await cachedRuns.withdraw(context.tx, step.workflowRunId);
     return null;
   }
   await flow.save();

@@ -1,6 +1,5 @@
 import { HolonError, quote, type StepDefinition, wireBytes, type WorkflowDefinitionMethods } from '#protocol';
-import { bridgeBindings, targets, workflowDefinitions } from '#store';
-import { RowCache } from '../../bounded-cache.ts';
+import { bridgeBindings, RowCache, targets, workflowDefinitions } from '#store';
 import type { Context, DomainHandlers } from '../../context.ts';
 import { canonicalJson, sha256 } from '../../sha256.ts';
 import { toInstant } from '../../utc.ts';
@@ -128,10 +127,10 @@ const graphs = new RowCache<Graph>('graphs', CACHED_GRAPH_BYTES);
 
 /** Safe to remember across processes, because a definition is never changed or deleted. */
 export async function graphOf(context: Context, id: string): Promise<Graph> {
-  const cached = graphs.get(context, id);
+  const cached = graphs.get(context.tx, id);
   if (cached) return cached;
   const { name, steps } = await workflowDefinitions.read(context, id);
   const graph = new Graph(name, steps);
-  graphs.set(context, id, graph, Math.max(graph.bytes, MIN_GRAPH_BYTES));
+  graphs.set(context.tx, id, graph, Math.max(graph.bytes, MIN_GRAPH_BYTES));
   return graph;
 }

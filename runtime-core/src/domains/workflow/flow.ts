@@ -1,7 +1,7 @@
 import { HolonError, type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
 import {
   claimTopic,
-  heldRuns,
+  cachedRuns,
   type RunState,
   statusOfGoal,
   type StepState,
@@ -70,7 +70,7 @@ export class Flow {
   }
 
   static async asStored(context: Context, source: string | RunState): Promise<Flow> {
-    const run = typeof source === 'string' ? await heldRuns.read(context, source) : source;
+    const run = typeof source === 'string' ? await cachedRuns.read(context, source) : source;
     return new Flow(context, await graphOf(context, run.definitionId), run, false);
   }
 
@@ -79,7 +79,7 @@ export class Flow {
     const flow = await Flow.asStored(context, source);
     const { id, goalId } = flow.run;
     if (isFinal(flow.run)) return flow;
-    if (heldRuns.mayBeDue(context.tx, id, context.now)) {
+    if (cachedRuns.mayBeDue(context.tx, id, context.now)) {
       for (const step of await workflowSteps.due(context.tx, { runId: id, now: context.now }))
         if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
     }
@@ -139,7 +139,7 @@ export class Flow {
     if (known) return known;
     const runId = this.#run.id;
     const row =
-      stored || this.#allLoaded ? stored?.[0] : await heldRuns.step(this.context.tx, { runId, position });
+      stored || this.#allLoaded ? stored?.[0] : await cachedRuns.step(this.context.tx, { runId, position });
     const step = row ?? untouched(runId, position, this.graph.spec({ position }));
     this.#steps.set(position, step);
     return step;
@@ -205,7 +205,7 @@ export class Flow {
     const { context } = this;
     this.#logStatus();
     for (const position of this.#changed)
-      heldRuns.saveStep(context.tx, this.#steps.get(position) as StepState);
+      cachedRuns.saveStep(context.tx, this.#steps.get(position) as StepState);
     for (const topic of this.#wakes) context.tx.announce(topic);
     this.#changed.clear();
     this.#wakes.clear();
@@ -219,7 +219,7 @@ export class Flow {
     for (const field of CHANGING) if (run[field] !== stored[field]) changes[field] = run[field];
     if (Object.keys(changes).length === 0) return;
     if (isFinal(run) && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
-    this.#run = this.#stored = heldRuns.update(context, stored, changes);
+    this.#run = this.#stored = cachedRuns.update(context, stored, changes);
   }
 
   #put(step: StepState): StepState {

@@ -1,7 +1,6 @@
 /** A step's input, filled in from the run's input and from the outputs of earlier steps. */
 import { clip, defaultLimits, invalidParam, quote, type Reason, wireBytes } from '#protocol';
-import { type StepState, workflowValues } from '#store';
-import { RowCache } from '../../bounded-cache.ts';
+import { RowCache, type StepState, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
 import { fill, type Source, sourceOf, valueAt } from './template.ts';
 
@@ -35,7 +34,7 @@ async function parsedValue(flow: Flow, stepKey: string): Promise<Parsed> {
   if (stepKey !== '' && (await flow.step(stepKey)).status === 'skipped')
     return { value: undefined, length: 0, sizes: new Map() };
   const key = `${run.id} ${stepKey}`;
-  const cached = largeValues.get(context, key);
+  const cached = largeValues.get(context.tx, key);
   if (cached && cached.identity === (await flow.identity())) return cached;
   const text = await workflowValues.text(context.tx, run.id, stepKey);
   const parsed = {
@@ -45,7 +44,7 @@ async function parsedValue(flow: Flow, stepKey: string): Promise<Parsed> {
   };
   if (text.length < SHARED_FROM_LENGTH) return parsed;
   const shared = { ...parsed, identity: await flow.identity() };
-  largeValues.set(context, key, shared, text.length);
+  largeValues.set(context.tx, key, shared, text.length);
   return shared;
 }
 

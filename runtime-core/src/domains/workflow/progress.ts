@@ -45,7 +45,7 @@ async function onOpened(flow: Flow, step: StepState): Promise<StepState> {
   const { context } = flow;
   if (step.kind === 'wait-for-event') {
     const wanted = { stepKey: step.key, type: step.channel ?? '', anyType: Number(step.channel === null) };
-    const [oldest] = await oldestKeptEvent.rows(context.tx, { workflowRunId: flow.run.id, ...wanted });
+    const [oldest] = await oldestKeptEvent(context.tx, { workflowRunId: flow.run.id, ...wanted });
     if (oldest === undefined) return step;
     const { trust, envelope } = await keptEvents.read(context, oldest.id);
     await keptEvents.delete(context, oldest.id);

@@ -1,4 +1,4 @@
-import { type Expected, heldRuns, type StepPlace, type ValuePlace, workflowValues } from '#store';
+import { type Expected, cachedRuns, type StepPlace, type ValuePlace, workflowValues } from '#store';
 import type { Context } from '../../context.ts';
 import { scopeOf } from './claim.ts';
 import { graphOf } from './definition.ts';
@@ -20,7 +20,7 @@ interface Subject {
 export async function readAhead(calls: readonly Expected[], context: Context): Promise<void> {
   const { tx } = context;
   const subjects = await subjectsOf(calls, context);
-  const runs = await heldRuns.fetchRuns(tx, new Set(subjects.map(({ id }) => id)));
+  const runs = await cachedRuns.fetchRuns(tx, new Set(subjects.map(({ id }) => id)));
 
   const [steps, values]: [StepPlace[], ValuePlace[]] = [[], []];
   for (const { id: runId, stepKey, claimed } of subjects) {
@@ -39,7 +39,7 @@ export async function readAhead(calls: readonly Expected[], context: Context): P
     }
     for (const one of wanted) steps.push({ runId, position: one });
   }
-  await Promise.all([heldRuns.fetchSteps(tx, steps), workflowValues.fetch(tx, values)]);
+  await Promise.all([cachedRuns.fetchSteps(tx, steps), workflowValues.fetch(tx, values)]);
 }
 
 async function subjectsOf(calls: readonly Expected[], context: Context): Promise<Subject[]> {
@@ -51,7 +51,9 @@ async function subjectsOf(calls: readonly Expected[], context: Context): Promise
     if (id === undefined) claims.set(queue, (claims.get(queue) ?? 0) + 1);
     else subjects.push({ id, stepKey, claimed: false });
   }
-  const lines = Array.from(claims, ([queue, count]) => heldRuns.nextSteps(context.tx, scopeOf(queue), count));
+  const lines = Array.from(claims, ([queue, count]) =>
+    cachedRuns.nextSteps(context.tx, scopeOf(queue), count),
+  );
   for (const { workflowRunId: id, key: stepKey, claimableAt } of (await Promise.all(lines)).flat())
     if ((claimableAt as string) <= context.now) subjects.push({ id, stepKey, claimed: true });
   return subjects;

@@ -9,7 +9,7 @@ import {
   evidence,
   type Filter,
   goals,
-  heldRuns,
+  cachedRuns,
   type RunState,
   unfinishedGoal,
   workflowDefinitions,
@@ -55,7 +55,7 @@ export const workflowRunHandlers: DomainHandlers<WorkflowRunMethods> = {
   async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
     await workflowDefinitions.mustExist(context, definitionId);
     await goals.mustExist(context, goalId);
-    const mayCancel = (await unfinishedGoal.tuples(context.tx, {})).length > 0;
+    const mayCancel = (await unfinishedGoal(context.tx, {})).length > 0;
     if (mayCancel || (await clockHasMovedRuns(context))) {
       const reachable = ['running', 'waiting', 'failed', ...(mayCancel ? ['cancelled', 'paused'] : [])];
       const stored = status && reachable.includes(status) ? [...new Set([...OPEN, status])] : status;
@@ -132,7 +132,7 @@ export async function createRun(
     root: origin?.root ?? root,
     goalInactive: false,
   };
-  await heldRuns.insert(context, run, params.id !== undefined);
+  await cachedRuns.insert(context, run, params.id !== undefined);
   const flow = Flow.ofNew(context, graph, run);
   workflowValues.put(context.tx, id, '', input);
   await start(flow);

@@ -6,12 +6,12 @@ import type { Kysely } from 'kysely';
 import { Columns } from '../columns.ts';
 import { type AnyTables, query } from '../query.ts';
 import type { Access } from '../record-table.ts';
-import type { Transaction } from '../transaction.ts';
+import { sqlOf, type Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
-import { RunState, workflowEvents, workflowRuns } from './workflow.ts';
 import { type StepPlace, type StepState, workflowSteps } from './workflow-step.ts';
+import { RunState, workflowEvents, workflowRuns } from './workflow.ts';
 
-interface Held {
+interface CachedRun {
   run: RunState;
   /** None of its steps is due before this. */
   dueFrom: string | null;
@@ -52,19 +52,21 @@ export function claimTopic(scope: Scope): string {
   return 'kind' in scope ? `claimable/${scope.kind}` : `queue/${scope.queue}`;
 }
 
-const heldOf = (tx: Transaction, id: string): Held | undefined => tx.known.get(`run/${id}`) as Held;
-const lineOf = (tx: Transaction, scope: Scope): Line | undefined => tx.known.get(claimTopic(scope)) as Line;
+const cachedRun = (tx: Transaction, id: string): CachedRun | undefined =>
+  sqlOf(tx).cache.get(`run/${id}`) as CachedRun;
+const lineOf = (tx: Transaction, scope: Scope): Line | undefined =>
+  sqlOf(tx).cache.get(claimTopic(scope)) as Line;
 
-function hold(tx: Transaction, run: RunState, lastSeq: number, dueFrom: string | null): Held {
-  const held = { run, dueFrom, steps: new Map() };
-  tx.known.set(`run/${run.id}`, held);
+function cacheRun(tx: Transaction, run: RunState, lastSeq: number, dueFrom: string | null): CachedRun {
+  const cached = { run, dueFrom, steps: new Map() };
+  sqlOf(tx).cache.set(`run/${run.id}`, cached);
   workflowEvents.noteLastSeq(tx, run.id, lastSeq);
-  return held;
+  return cached;
 }
 
-function holdRow(tx: Transaction, tuple: unknown[]): Held {
+function cacheRow(tx: Transaction, tuple: unknown[]): CachedRun {
   const [lastSeq, dueFrom] = tuple.splice(-2) as [number | null, string | null];
-  return hold(tx, columns.fromTuple(tuple), lastSeq ?? 0, dueFrom);
+  return cacheRun(tx, columns.fromTuple(tuple), lastSeq ?? 0, dueFrom);
 }
 
 function reorder(line: Line | undefined, step: StepState): void {
@@ -80,44 +82,44 @@ function reorder(line: Line | undefined, step: StepState): void {
 }
 
 /** Every write to a run or a step goes through here. */
-export const heldRuns = {
+export const cachedRuns = {
   /** Throws `not_found`. */
   async read({ tx }: Access, id: string): Promise<RunState> {
-    const held = heldOf(tx, id);
-    if (held) return held.run;
+    const cached = cachedRun(tx, id);
+    if (cached) return cached.run;
     const [tuple] = await selectRun.tuples(tx, [id]);
     if (tuple === undefined) throw workflowRuns.notFound(id);
-    return holdRow(tx, tuple).run;
+    return cacheRow(tx, tuple).run;
   },
 
   /** Only an id that the caller chose can be taken, so only then does it wait for the answer. */
   async insert(access: Access, run: RunState, chosenId: boolean): Promise<void> {
     if (chosenId) await workflowRuns.insert(access, run);
-    else workflowRuns.sendInsert(access, run);
-    hold(access.tx, run, 0, null);
+    else workflowRuns.sendInsert(sqlOf(access.tx), access.limits, run);
+    cacheRun(access.tx, run, 0, null);
   },
 
   update(access: Access, stored: RunState, changes: Partial<RunState>): RunState {
-    const run = workflowRuns.sendUpdate(access, stored, changes);
-    const held = heldOf(access.tx, run.id);
-    if (held) held.run = held.run === stored ? run : { ...held.run, ...changes };
+    const run = workflowRuns.sendUpdate(sqlOf(access.tx), access.limits, stored, changes);
+    const cached = cachedRun(access.tx, run.id);
+    if (cached) cached.run = cached.run === stored ? run : { ...cached.run, ...changes };
     return run;
   },
 
   async withdraw(tx: Transaction, runId: string): Promise<void> {
-    await workflowSteps.withdraw.run(tx, { runId });
-    tx.known.clear();
+    await workflowSteps.withdraw(tx, { runId });
+    sqlOf(tx).cache.clear();
   },
 
   /** False means that no step is due. True means that a query has to check. */
   mayBeDue(tx: Transaction, id: string, now: string): boolean {
-    const dueFrom = heldOf(tx, id)?.dueFrom;
+    const dueFrom = cachedRun(tx, id)?.dueFrom;
     return dueFrom === undefined || (dueFrom !== null && dueFrom <= now);
   },
 
   /** Nothing, for a step that has no row yet. */
   async step(tx: Transaction, place: StepPlace): Promise<StepState | undefined> {
-    const steps = heldOf(tx, place.runId)?.steps;
+    const steps = cachedRun(tx, place.runId)?.steps;
     return steps?.has(place.position) ? steps.get(place.position) : (await workflowSteps.at(tx, place))[0];
   },
 
@@ -125,11 +127,11 @@ export const heldRuns = {
     workflowSteps.save(tx, step);
     reorder(lineOf(tx, { kind: step.kind }), step);
     if (step.channel !== null) reorder(lineOf(tx, { queue: step.channel }), step);
-    const held = heldOf(tx, step.workflowRunId);
-    if (held === undefined) return;
-    held.steps.set(step.position, step);
-    if (step.dueAt !== null && (held.dueFrom === null || step.dueAt < held.dueFrom))
-      held.dueFrom = step.dueAt;
+    const cached = cachedRun(tx, step.workflowRunId);
+    if (cached === undefined) return;
+    cached.steps.set(step.position, step);
+    if (step.dueAt !== null && (cached.dueFrom === null || step.dueAt < cached.dueFrom))
+      cached.dueFrom = step.dueAt;
   },
 
   /** Across runs: the steps that have been claimable longest, and then those that will be first. */
@@ -141,7 +143,7 @@ export const heldRuns = {
     const steps = await ('kind' in scope
       ? workflowSteps.nextOfKind(tx, { ...scope, limit: fetched })
       : workflowSteps.nextInQueue(tx, { ...scope, limit: fetched }));
-    tx.known.set(claimTopic(scope), { steps, whole: steps.length < fetched });
+    sqlOf(tx).cache.set(claimTopic(scope), { steps, whole: steps.length < fetched });
     return steps.slice(0, limit);
   },
 
@@ -151,12 +153,12 @@ export const heldRuns = {
       tx,
       Array.from(ids, (id): [string] => [id]),
     );
-    return new Map(tuples.map((tuple) => holdRow(tx, tuple)).map(({ run }) => [run.id, run]));
+    return new Map(tuples.map((tuple) => cacheRow(tx, tuple)).map(({ run }) => [run.id, run]));
   },
 
   async fetchSteps(tx: Transaction, places: readonly StepPlace[]): Promise<void> {
     const found = await workflowSteps.atEach(tx, places);
-    for (const { runId, position } of places) heldOf(tx, runId)?.steps.set(position, undefined);
-    for (const step of found) heldOf(tx, step.workflowRunId)?.steps.set(step.position, step);
+    for (const { runId, position } of places) cachedRun(tx, runId)?.steps.set(position, undefined);
+    for (const step of found) cachedRun(tx, step.workflowRunId)?.steps.set(step.position, step);
   },
 };

@@ -1,4 +1,4 @@
-import type { Context, Services } from './context.ts';
+import { sqlOf, type Transaction } from './transaction.ts';
 
 /** Keeps the most recently used values up to a total size, and always the latest one. */
 export class BoundedCache<Value> {
@@ -41,32 +41,32 @@ export class BoundedCache<Value> {
 export class RowCache<Value> {
   readonly #name: string;
   readonly #maxSize: number;
-  readonly #committed = new WeakMap<Services, BoundedCache<Value>>();
+  /** By connection, which is the same object in each of its transactions. */
+  readonly #committed = new WeakMap<Transaction, BoundedCache<Value>>();
 
   constructor(name: string, maxSize: number) {
     this.#name = name;
     this.#maxSize = maxSize;
   }
 
-  get(context: Context, key: string): Value | undefined {
-    return this.#pending(context)?.get(key) ?? this.#committed.get(context.services)?.get(key);
+  get(tx: Transaction, key: string): Value | undefined {
+    return this.#pending(tx)?.get(key) ?? this.#committed.get(tx)?.get(key);
   }
 
-  set(context: Context, key: string, value: Value, size: number): void {
-    const { tx, services } = context;
-    const pending = this.#pending(context) ?? new BoundedCache<Value>(this.#maxSize);
+  set(tx: Transaction, key: string, value: Value, size: number): void {
+    const pending = this.#pending(tx) ?? new BoundedCache<Value>(this.#maxSize);
     pending.set(key, value, size);
-    if (tx.known.has(this.#name)) return;
-    tx.known.set(this.#name, pending);
+    if (sqlOf(tx).cache.has(this.#name)) return;
+    sqlOf(tx).cache.set(this.#name, pending);
     tx.afterCommit(() => {
-      const committed = this.#committed.get(services) ?? new BoundedCache<Value>(this.#maxSize);
+      const committed = this.#committed.get(tx) ?? new BoundedCache<Value>(this.#maxSize);
       // Looked up again, because the transaction forgets it when any of its writes is undone.
-      this.#pending(context)?.copyTo(committed);
-      this.#committed.set(services, committed);
+      this.#pending(tx)?.copyTo(committed);
+      this.#committed.set(tx, committed);
     });
   }
 
-  #pending({ tx }: Context): BoundedCache<Value> | undefined {
-    return tx.known.get(this.#name) as BoundedCache<Value> | undefined;
+  #pending(tx: Transaction): BoundedCache<Value> | undefined {
+    return sqlOf(tx).cache.get(this.#name) as BoundedCache<Value> | undefined;
   }
 }
