@@ -9,7 +9,7 @@ import {
   codexSession,
   folderWith,
   MARKER,
-} from '../../runtime-core/test/histories.ts';
+} from '../../features/test/histories.ts';
 
 const data = ({ stdout }) => JSON.parse(stdout).data;
 

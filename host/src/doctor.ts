@@ -1,10 +1,12 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { Runtime, type RuntimeOptions } from 'holon-runtime/runtime-core';
+import { Secrets } from '#engine';
 import { HolonError, quote } from '#protocol';
-import { engineOf, idleRules, loadConfiguration, Secrets } from '#runtime-core';
+import { engineOf, loadConfiguration } from '#runtime-core';
 import { damagedRows, describeLocation, integrityFaults, isDatabaseUrl, sqliteVersion } from '#store';
 import { hostFaults } from './host-faults.ts';
+import { idleRules } from './idle-rules.ts';
 import { StateFolder } from './state-folder.ts';
 
 export interface Check {
@@ -108,7 +110,7 @@ async function rulesThatMatchNothing(database: string, options: RuntimeOptions):
   const runtime = await Runtime.open(database, { ...options, create: false }).catch(() =>
     Runtime.open(':memory:', options),
   );
-  const rules = await idleRules(engineOf(runtime)).finally(() => runtime.close());
+  const rules = await idleRules(runtime).finally(() => runtime.close());
   return rules.map(({ decision, capability = '' }) => `${decision} ${quote(capability)}`);
 }
 

@@ -1,5 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import {
+  Context,
+  type Execution,
+  isDetachedRead,
+  type Services,
+  type Transactions,
+  writeInSlices,
+} from '#engine';
+import { finishAnyGoalChange } from '#features/sessions/index';
+import {
   defaultLimits,
   errorKinds,
   type Handler,
@@ -18,12 +27,9 @@ import {
   type Transaction,
   unfinishedGoal,
 } from '#store';
-import { Context, type Execution, isDetachedRead, type Services } from './context.ts';
-import { finishAnyGoalChange } from './domains/goal-changes.ts';
-import { readAhead } from './domains/workflow/read-ahead.ts';
+import { features } from './features.ts';
 import { handlers } from './handlers.ts';
 import { goalsOf, Operation } from './operations.ts';
-import { writeInSlices } from './slices.ts';
 
 export type Route = { readonly name: string; readonly definition: Method } & (
   | { readonly handler: Handler<Context>; readonly execute?: undefined }
@@ -96,7 +102,9 @@ export class Engine {
     const own = calls.filter(({ name }) => this.isBuiltIn(name));
     await Promise.all([
       receipts.fetch(tx, operationIds),
-      readAhead(own, new Context(tx, defaultLimits, this.services)),
+      ...features.map(async ({ readAhead }) =>
+        readAhead?.(own, new Context(tx, defaultLimits, this.services)),
+      ),
     ]);
   }
 
@@ -147,7 +155,7 @@ export class Engine {
   }
 
   /** On a queue of their own, so that no caller who has stopped reading can stall them. */
-  transactions(queue = this.store.queue()): Pick<Execution, 'read' | 'write' | 'writeIfNeeded'> {
+  transactions(queue = this.store.queue()): Transactions {
     const contextOf = (tx: Transaction): Context => new Context(tx, defaultLimits, this.services);
     return {
       read: (work) => queue.read((tx) => work(contextOf(tx))),

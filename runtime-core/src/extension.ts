@@ -1,3 +1,4 @@
+import { Context } from '#engine';
 import {
   compileParams,
   copyParams,
@@ -7,10 +8,9 @@ import {
   untilCancelled,
   validateParams,
 } from '#protocol';
-import { Context } from './context.ts';
 import type { Engine, Route } from './engine.ts';
+import type { RuntimeHandlerContext } from './handler-context.ts';
 import { anyGoalIsGone, goalsOf } from './operations.ts';
-import type { RuntimeHandlerContext } from './ports.ts';
 
 /** A `read` or `write` handler holds up every other call, so one that hangs has to be cut off. */
 const MAX_HANDLER_MS = 5000;

@@ -1,65 +1,12 @@
+import type { Context, FeatureHandlers } from '#engine';
+import { explainDefinition } from '#features/workflows/index';
 import type { DomainMethods, HolonError } from '#protocol';
-import type { Context, DomainHandlers } from './context.ts';
-import { explainDefinition } from './domains/workflow/check-definition.ts';
-import { childLaneHandlers } from './domains/child-lane.ts';
-import { goalHandlers } from './domains/goal.ts';
-import { modelRoutingHandlers } from './domains/model-routing.ts';
-import { runtimeHandlers } from './domains/runtime.ts';
-import { sessionArtifactHandlers } from './domains/session-artifact.ts';
-import { sessionEventHandlers } from './domains/session-event.ts';
-import { turnHandlers } from './domains/turn.ts';
-import { workspaceHandlers } from './domains/workspace.ts';
-import { planHandlers } from './domains/plan/index.ts';
-import { planReviewHandlers } from './domains/plan-review.ts';
-import { questionHandlers } from './domains/question.ts';
-import { assumptionHandlers } from './domains/assumption.ts';
-import { skillHandlers } from './domains/skill.ts';
-import { capabilityHandlers } from './domains/capability.ts';
-import { approvalHandlers } from './domains/approval.ts';
-import { runHandlers } from './domains/run/index.ts';
-import { workflowDefinitionHandlers } from './domains/workflow/definition.ts';
-import { workflowRunHandlers } from './domains/workflow/run.ts';
-import { workflowStepHandlers } from './domains/workflow/step.ts';
-import { resumeDecisionHandlers } from './domains/resume-decision.ts';
-import { telemetryHandlers } from './domains/telemetry.ts';
-import { harnessProfileHandlers } from './domains/harness-profile.ts';
-import { targetHandlers } from './domains/target.ts';
-import { bridgeHandlers } from './domains/bridge.ts';
-import { observationHandlers } from './domains/observation.ts';
-import { rustCodeToolHandlers } from './domains/rust-code-tool.ts';
-import { triggerHandlers } from './domains/trigger.ts';
-import { steeringHandlers } from './domains/steering.ts';
+import { features } from './features.ts';
 
-export const handlers: DomainHandlers<DomainMethods> = {
-  ...runtimeHandlers,
-  ...workspaceHandlers,
-  ...goalHandlers,
-  ...turnHandlers,
-  ...sessionEventHandlers,
-  ...sessionArtifactHandlers,
-  ...modelRoutingHandlers,
-  ...childLaneHandlers,
-  ...planHandlers,
-  ...planReviewHandlers,
-  ...questionHandlers,
-  ...assumptionHandlers,
-  ...skillHandlers,
-  ...capabilityHandlers,
-  ...approvalHandlers,
-  ...runHandlers,
-  ...workflowDefinitionHandlers,
-  ...workflowRunHandlers,
-  ...workflowStepHandlers,
-  ...resumeDecisionHandlers,
-  ...telemetryHandlers,
-  ...harnessProfileHandlers,
-  ...targetHandlers,
-  ...bridgeHandlers,
-  ...observationHandlers,
-  ...rustCodeToolHandlers,
-  ...triggerHandlers,
-  ...steeringHandlers,
-};
+export const handlers: FeatureHandlers<DomainMethods> = Object.assign(
+  {},
+  ...features.map((feature) => feature.handlers),
+);
 
 /** A repeated execute does not run again. It answers with its run as that is now. */
 export const repeatedAs: ByMethod<(params: { id: string }, context: Context) => unknown> = {

@@ -1,8 +1,6 @@
+import { canonicalJson, type Context, later, sha256 } from '#engine';
 import { HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
 import { goals, parseStored, type Receipt, receipts } from '#store';
-import type { Context } from './context.ts';
-import { canonicalJson, sha256 } from './sha256.ts';
-import { later } from './utc.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const KEEP_MS = 7 * DAY_MS;

@@ -1,7 +1,7 @@
 /** An `execute` call from its receipt to its result. */
-import { type Exchange, copyParams, type Detached, type Handler, type JsonObject } from '#protocol';
+import type { Execution } from '#engine';
+import { copyParams, type Detached, type Exchange, type Handler, type JsonObject } from '#protocol';
 import { isDatabaseFailure, type Queue } from '#store';
-import type { Execution } from './context.ts';
 import type { Engine } from './engine.ts';
 import { goalsOf, type Operation } from './operations.ts';
 import { outcomeNotStored, untilStored } from './until-stored.ts';

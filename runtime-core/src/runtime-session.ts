@@ -1,3 +1,4 @@
+import { Context, type Execution, preparationOf, type Wait } from '#engine';
 import {
   defaultLimits,
   errorKinds,
@@ -14,14 +15,12 @@ import {
   validateParams,
 } from '#protocol';
 import { Continued, markInitialized, type Queue, runtimeClosed, type Transaction } from '#store';
-import { Context, type Execution, type Wait } from './context.ts';
-import { idleStatus } from './domains/runtime.ts';
-import { registerSource } from './domains/skill.ts';
 import type { Engine } from './engine.ts';
+import { features } from './features.ts';
 import { explainers, repeatedAs } from './handlers.ts';
 import { Operation } from './operations.ts';
 import { runExecution } from './run-execution.ts';
-import { preparationOf } from './slices.ts';
+import { idleStatus } from './status.ts';
 import { answerOrWait } from './wait.ts';
 
 /** The one dispatcher: every call, from a wire, the CLI or an embedder, is validated and run here. */
@@ -88,7 +87,7 @@ export class RuntimeSession implements Session {
       await this.#queue.write(async (tx) => {
         const context = this.#context(tx);
         if (await markInitialized(tx, context.now))
-          await registerSource(context, 'builtin', 'builtin', { id: 'builtin' });
+          for (const { onInitialize } of features) await onInitialize?.(context);
         await engine.checkReady(tx);
       });
     }

@@ -1,6 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
+import { timestamps } from '#engine';
+import type { Capability } from '#engine/capabilities/port';
+import type { ImportOptions, ImportReport } from '#features/history/report';
 import {
   type Caller,
   type CallOptions,
@@ -30,14 +33,13 @@ import {
   toHolonError,
 } from '#protocol';
 import { HealthCheck, Store } from '#store';
-import { fixedCapabilities } from './capabilities/catalog.ts';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
 import { Engine, engines } from './engine.ts';
 import { extensionRoute } from './extension.ts';
-import type { ImportOptions, ImportReport } from './history/report.ts';
-import type { Capability, RuntimeHandlerContext } from './ports.ts';
+import { features } from './features.ts';
+import { fixedCapabilities } from './fixed-capabilities.ts';
+import type { RuntimeHandlerContext } from './handler-context.ts';
 import { RuntimeSession } from './runtime-session.ts';
-import { timestamps } from './utc.ts';
 
 export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
   /** Capabilities of your own, which plans can use like the built-in ones. */
@@ -98,6 +100,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
       search: (wanted) => store.search(wanted),
       finishGoalChanges: () => engine.finishGoalChanges(),
       configuration,
+      features,
       capabilities,
       workingDirectory: process.cwd(),
       toolsFolder: join(isAbsolute(store.path) ? dirname(store.path) : homedir(), '.holon/tools'),
@@ -136,7 +139,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
     if (!Array.isArray(paths) || !paths.every((path) => typeof path === 'string'))
       throw invalidParam('/paths', 'must be a list of paths');
     const engine = this.#engine;
-    const { importHistory } = await import('./history/import-history.ts');
+    const { importHistory } = await import('#features/history/import-history');
     const transactions = engine.transactions();
     await transactions.read(({ tx }) => engine.checkReady(tx));
     const signal = AbortSignal.any([engine.closing, options.signal ?? this.#neverAborts]);

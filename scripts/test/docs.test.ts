@@ -79,7 +79,8 @@ for (const page of pages) {
   test(`${page} shows only code that is checked, and links only to what exists`, () => {
     const sources = [
       ...examples.map((file) => `examples/${file}`),
-      ...['protocol', 'runtime-core'].map((folder) => `${folder}/src/domains/workspace.ts`),
+      'protocol/src/domains/workspace.ts',
+      'features/src/sessions/workspace.ts',
     ];
     const unindented = (code) => code.replace(/^ +/gm, '');
     for (const code of blocks(page, 'ts'))

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ErrorKind, HolonError } from 'holon-runtime/protocol';
@@ -52,4 +52,13 @@ export async function until(condition: () => unknown): Promise<void> {
     assert(tries < 2000, `Gave up waiting for ${String(condition)}`);
     await sleep(10);
   }
+}
+
+export function folderWith(files: Record<string, string | Buffer>): string {
+  const folder = scratchFolder();
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
 }

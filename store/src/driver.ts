@@ -2,13 +2,12 @@
 import type { Kysely } from 'kysely';
 import type { Awaitable, HolonError } from '#protocol';
 import type { Hit, Wanted } from './domains/recall.ts';
-import type { Migration } from './migrations/schema-builder.ts';
 import type { SqlTransaction } from './transaction.ts';
 
 export interface OpenOptions {
   readonly create: boolean;
   readonly lockWaitMs: number;
-  readonly migrations: readonly Migration[];
+  readonly migrations: readonly ((db: Kysely<unknown>, dialect: Dialect) => Promise<void>)[];
 }
 
 /** What a migration cannot say in SQL that both engines take. */

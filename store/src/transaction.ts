@@ -1,7 +1,6 @@
 import type { Kysely } from 'kysely';
 import type { Awaitable } from '#protocol';
 import type { Watch } from './changes.ts';
-import type { SearchIndex } from './domains/recall.ts';
 
 /** All that a handler sees of the database. It passes this to the store's typed queries. */
 export interface Transaction {
@@ -47,4 +46,14 @@ export interface SqlTransaction extends Transaction {
 
 export function sqlOf(tx: Transaction): SqlTransaction {
   return tx as SqlTransaction;
+}
+
+/** How an engine gets the words of deleted entries out of its index. */
+export interface SearchIndex {
+  /** Whether that many entries are removed faster in bulk, which has to be followed by a whole merge. */
+  prefersBulk(removed: number, total: number): boolean;
+  /** Returns what `deleteEntries` does. */
+  remove(tx: SqlTransaction, bulk: boolean, deleteEntries: () => Promise<boolean>): Promise<boolean>;
+  /** Does a bounded part of the merge, and returns whether there may be more. */
+  merge(tx: SqlTransaction, first: boolean): Promise<boolean>;
 }

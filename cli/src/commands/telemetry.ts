@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { createWriteStream, mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { Runtime } from 'holon-runtime/runtime-core';
+import { otlpDocuments } from '#features/telemetry/otlp';
+import { runScenario, scenarioIds } from '#features/telemetry/scenarios';
 import { type JsonObject, type Page, stringifyJson, type TelemetryRecord } from '#protocol';
-import { otlpDocuments, runScenario, scenarioIds } from '#runtime-core';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
@@ -61,10 +63,16 @@ export async function exportAll(
   );
 }
 
+async function runInMemory(id: string): ReturnType<typeof runScenario> {
+  const runtime = await Runtime.open(':memory:', { config: false, clock: () => new Date(0) });
+  await runtime.call('runtime/initialize');
+  return runScenario(id, runtime.call).finally(() => runtime.close());
+}
+
 export async function evaluate(scenario: string, invocation: Invocation): Promise<void> {
   if (scenario !== 'all' && !scenarioIds.includes(scenario))
     throw usage(`There is no scenario "${scenario}".`, `Give all, or one of: ${scenarioIds.join(', ')}.`);
-  const scenarios = await Promise.all((scenario === 'all' ? scenarioIds : [scenario]).map(runScenario));
+  const scenarios = await Promise.all((scenario === 'all' ? scenarioIds : [scenario]).map(runInMemory));
   const failed = scenarios.filter(({ passed }) => !passed).length;
   const paint = invocation.output.painter();
   const lines = scenarios.flatMap(({ id, description, passed, checks }) => [

@@ -1,6 +1,6 @@
 import { clearLine, cursorTo, type Interface } from 'node:readline';
 import { clip, type ExecutionApproval } from '#protocol';
-import type { Shown, ToolCall } from '#runtime-core';
+import type { Shown, ToolCall } from '#features/agents/recorder';
 import { harmless, harmlessLines } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import type { Paint, Style } from '../output.ts';

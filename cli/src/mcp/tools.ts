@@ -1,5 +1,6 @@
 /** What an agent may do through MCP. Nothing here decides an approval, a review, a gate or a resume decision. */
 import type { Runtime } from 'holon-runtime/runtime-core';
+import { blocked } from '#engine';
 import {
   closed,
   type HolonMethods,
@@ -12,7 +13,6 @@ import {
   type PlanStep,
   pointerTo,
 } from '#protocol';
-import { blocked } from '#runtime-core';
 
 type Call = (name: string, params: JsonObject, options?: { signal: AbortSignal }) => Promise<JsonObject>;
 

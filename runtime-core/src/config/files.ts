@@ -1,7 +1,8 @@
 import * as Type from 'typebox';
+import { Notify, readTextFile, SecretSource } from '#engine';
 import {
-  Autonomy,
   argv,
+  Autonomy,
   CapabilityEffect,
   capabilityKey,
   closed,
@@ -10,24 +11,12 @@ import {
   FreeForm,
   HolonError,
   type JsonSchema,
-  OneOf,
-  PolicyRule,
   pointerTo,
+  PolicyRule,
   timeoutMs,
 } from '#protocol';
-import { readTextFile } from '../read-text-file.ts';
 
 const text = Type.Optional(Type.String({ minLength: 1 }));
-
-const SecretSource = Type.Object({ env: text, file: text });
-export type SecretSource = Type.Static<typeof SecretSource>;
-
-const Notify = Type.Object({
-  adapter: OneOf(['log', 'webhook', 'command'], 'How a notice is delivered.'),
-  url: Type.Optional(Type.String({ pattern: '^https?://', $comment: 'must start with http:// or https://' })),
-  command: Type.Optional(argv),
-});
-export type Notify = Type.Static<typeof Notify>;
 
 const Command = Type.Object({
   command: argv,

@@ -1,15 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import { type Autonomy, HolonError, mapValues, type Policy, postures, quote } from '#protocol';
-import {
-  type Command,
-  type ConfigFile,
-  type Notify,
-  readConfigFile,
-  readPolicyFile,
-  type SecretSource,
-} from './files.ts';
+import type { Settings, Sourced } from '#engine';
+import { type Autonomy, HolonError, mapValues, postures, quote } from '#protocol';
+import { type Command, type ConfigFile, readConfigFile, readPolicyFile } from './files.ts';
 
 export interface ConfigurationOptions {
   /** What goes ahead without asking. Default `ask`. */
@@ -20,20 +14,11 @@ export interface ConfigurationOptions {
   readonly config?: boolean;
 }
 
-/** A value with where it came from: `flag`, a variable's name, a file's path, or `default`. */
-export interface Sourced<Value> {
-  readonly value: Value;
-  readonly source: string;
-}
-
-export interface Configuration {
+export interface Configuration extends Settings {
   readonly autonomy: Sourced<Autonomy | null>;
   readonly policyFile: Sourced<string | null>;
   readonly projectPolicyFile: Sourced<string> | undefined;
-  readonly policy: Policy;
-  readonly secrets: Sourced<Readonly<Record<string, SecretSource>>>;
-  readonly notify: Sourced<Notify>;
-  readonly agent: Sourced<readonly string[] | null>;
+
   readonly commands: ReadonlyMap<string, Sourced<Command> & { readonly vouched: boolean }>;
   /** What the project's file asked for and may not have. */
   readonly ignored: readonly Sourced<string>[];

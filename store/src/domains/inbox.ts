@@ -3,6 +3,7 @@ import { type Kysely, type RawBuilder, type SelectQueryBuilder, sql } from 'kyse
 import type { InboxItem } from '#protocol';
 import type { Order } from '../keyset.ts';
 import { type AnyTables, atMost, type Query, query, Variants } from '../query.ts';
+import type { Access } from '../record-table.ts';
 import type { Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
@@ -224,10 +225,8 @@ const summaries = {
   'plan-review': summary('plans', startOf('title')),
 };
 
-export async function startOfText(
-  tx: Transaction,
-  kind: keyof typeof summaries,
-  id: string,
-): Promise<string> {
-  return (await summaries[kind].rows(tx, [id]))[0]?.text ?? '';
+/** For the kinds whose summary is the start of their own text. */
+export async function summaryOfText({ tx }: Access, { kind, id }: Waiting): Promise<{ summary: string }> {
+  const [row] = await summaries[kind as keyof typeof summaries].rows(tx, [id]);
+  return { summary: row?.text ?? '' };
 }

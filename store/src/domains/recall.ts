@@ -1,6 +1,5 @@
 import type { Kysely, SelectQueryBuilder } from 'kysely';
 import { atMost, change, select } from '../query.ts';
-import type { SqlTransaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 export interface RecallEntry {
@@ -76,14 +75,4 @@ export interface Wanted {
   readonly words: readonly string[];
   readonly goalId: string | null;
   readonly limit: number;
-}
-
-/** How an engine gets the words of deleted entries out of its index. */
-export interface SearchIndex {
-  /** Whether that many entries are removed faster in bulk, which has to be followed by a whole merge. */
-  prefersBulk(removed: number, total: number): boolean;
-  /** Returns what `deleteEntries` does. */
-  remove(tx: SqlTransaction, bulk: boolean, deleteEntries: () => Promise<boolean>): Promise<boolean>;
-  /** Does a bounded part of the merge, and returns whether there may be more. */
-  merge(tx: SqlTransaction, first: boolean): Promise<boolean>;
 }

@@ -11,8 +11,9 @@ import {
   PostgresQueryCompiler,
   sql,
 } from 'kysely';
-import type { SearchIndex, Wanted } from '../domains/recall.ts';
+import type { Wanted } from '../domains/recall.ts';
 import type { Dialect } from '../driver.ts';
+import type { SearchIndex } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 /** SQLite's integers have 64 bits, and its texts compare by their bytes. */

@@ -1,8 +1,8 @@
 import { type CompiledQuery, type Kysely, sql } from 'kysely';
 import type { Awaitable } from '#protocol';
-import type { SearchIndex, Wanted } from '../domains/recall.ts';
+import type { Wanted } from '../domains/recall.ts';
 import type { Dialect } from '../driver.ts';
-import type { SqlTransaction } from '../transaction.ts';
+import type { SearchIndex, SqlTransaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 export const sqliteDialect: Dialect = {

@@ -1,0 +1,183 @@
+import { v7 } from 'uuid';
+import {
+  type Awaitable,
+  CatalogEntry,
+  type Handlers,
+  type JsonObject,
+  type Limits,
+  Policy,
+  Reason,
+  Trust,
+} from '#protocol';
+import type { Access, Health, Hit, RecordTable, Transaction, Wanted, Watch } from '#store';
+import type { Capability, CapabilityContext } from '../capabilities/port.ts';
+import type { Hooks } from './hooks.ts';
+import type { Settings } from './settings.ts';
+
+/** How long one call may work in one transaction before it lets others have a turn. */
+const SLICE_MS = 20;
+
+/** What every call of one runtime shares. */
+export interface Services {
+  readonly now: () => string;
+  readonly health: () => Health;
+  /** Why a write would fail now. It may take two seconds, and must not be awaited inside a transaction. */
+  readonly faults: () => Promise<string[]>;
+  /** Runs off the event loop, and outside any transaction. */
+  readonly search: (wanted: Wanted) => Promise<Hit[]>;
+  /** Carries on, in the background, with the deletions and changes of status that were left unfinished. */
+  readonly finishGoalChanges: () => void;
+  readonly configuration: Settings;
+  readonly features: readonly Hooks<Context, RegisteredCapability>[];
+  /** Built in, configured or the embedder's. Those of skills are in the database. */
+  readonly capabilities: ReadonlyMap<string, RegisteredCapability>;
+  readonly workingDirectory: string;
+  /** Where Rust tools are built and kept. Its name keeps `fs/*` out of it. */
+  readonly toolsFolder: string;
+  /** The database and the files that decide what may run, which no capability may touch. */
+  readonly ownFiles: readonly string[];
+}
+
+/** Each call of one of these is a transaction of its own. */
+export interface Transactions {
+  readonly read: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
+  readonly write: Transactions['read'];
+  /** For work that most often changes nothing. It may run twice. */
+  readonly writeIfNeeded: Transactions['read'];
+}
+
+/** What a handler gets that runs outside any transaction. */
+export interface Execution extends Transactions {
+  /** The caller has cancelled. */
+  readonly signal: AbortSignal;
+  /** The connection is ending, so nothing should wait any more. */
+  readonly ending: AbortSignal;
+  /** The process is stopping, so nothing new should start. */
+  readonly stopping: AbortSignal;
+  readonly services: Services;
+  /** Says that something outside the database is about to change. From then on, a database that fails is waited for. */
+  readonly begin: () => void;
+  /** Calls a method, in a transaction of its own. */
+  readonly call: (name: string, params: unknown) => Promise<unknown>;
+}
+
+/** Holon's own adapters also reach the store and the configuration. */
+export interface AdapterContext extends CapabilityContext {
+  readonly execution: Execution;
+  /** Of the run that it is a step of. */
+  readonly owner?: { readonly trust: Trust; readonly policy: Policy | null };
+}
+
+/** A capability as the catalog has it. */
+export interface RegisteredCapability extends Capability<AdapterContext> {
+  readonly source: CatalogEntry['source'];
+  readonly skillDefinitionId?: string;
+  /** Why it cannot run. */
+  readonly blocked?: Reason;
+  /** The program behind a command, which an approval covers along with the input. */
+  readonly argv?: readonly string[];
+}
+
+/** What the attempts of one call with `waitMs` share. */
+export interface Wait {
+  mayGoOn: boolean;
+  subject?: unknown;
+}
+
+export interface Waiting {
+  readonly watch: Watch;
+  /** Laid over the params of the next attempt. */
+  readonly resumeWith: JsonObject | undefined;
+  /** When the answer changes by the clock alone. */
+  readonly changesInMs: number | undefined;
+}
+
+/** All that a handler may touch: its transaction, a clock and an id source. */
+export class Context implements Access {
+  readonly tx: Transaction;
+  readonly limits: Limits;
+  readonly services: Services;
+  /** The goals whose text the result may hold, so that deleting any of them can erase the receipt. */
+  readonly goalIds: string[] = [];
+  /** It runs inside an embedder's handler, whose one transaction cannot be cut into slices. */
+  nested = false;
+  /** What an `operationId` keeps in place of the result: another one, none since its goal is gone, or no receipt at all. */
+  receipt: JsonObject | 'erased' | false | undefined;
+  waiting: Waiting | undefined;
+  readonly #wait: Wait | undefined;
+  #now: string | undefined;
+  #sliceEndsAt = Number.POSITIVE_INFINITY;
+
+  constructor(tx: Transaction, limits: Limits, services: Services, wait?: Wait) {
+    this.tx = tx;
+    this.limits = limits;
+    this.services = services;
+    this.#wait = wait;
+  }
+
+  /** One instant for the whole call. */
+  get now(): string {
+    return (this.#now ??= this.services.now());
+  }
+
+  startSlice(): void {
+    if (!this.nested) this.#sliceEndsAt = performance.now() + SLICE_MS;
+  }
+
+  /** For work whose cost comes later, with the commit. */
+  endSlice(): void {
+    if (!this.nested) this.#sliceEndsAt = 0;
+  }
+
+  /** Whether the slice has time left. */
+  hasTime(): boolean {
+    return performance.now() < this.#sliceEndsAt;
+  }
+
+  /** For the same call's next transaction. */
+  continuedIn(tx: Transaction): Context {
+    return new Context(tx, this.limits, this.services, this.#wait);
+  }
+
+  /** The fields that every new record takes from its params and the clock. */
+  stamp(params: { id?: string; metadata?: JsonObject }): {
+    id: string;
+    metadata: JsonObject | null;
+    createdAt: string;
+  } {
+    return { id: params.id ?? v7(), metadata: params.metadata ?? null, createdAt: this.now };
+  }
+
+  /** Ends a wait with `not_found` once its record has been deleted, even if another has taken the id. */
+  async pin(table: Pick<RecordTable<never>, 'identity' | 'notFound'>, id: string): Promise<void> {
+    if (this.#wait === undefined) return;
+    const identity = await table.identity(this, id);
+    if ((this.#wait.subject ??= identity) !== identity) throw table.notFound(id);
+  }
+
+  /** Marks a result as "nothing yet". With `waitMs`, the handler runs again when the topic changes. */
+  waitFor(topic: string, resumeWith?: JsonObject, changesInMs?: number): void {
+    if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith, changesInMs };
+  }
+}
+
+export type FeatureHandlers<Table> = {
+  readonly [Name in keyof Table]: Handlers<
+    Table,
+    Table[Name] extends { effect: 'execute' } ? Execution : Context
+  >[Name];
+};
+
+const detached = new WeakSet<object>();
+
+/** For a read that is long enough to be cancelled. It runs as an `execute` does, and opens short transactions of its own. */
+export function detachedRead<Params, Result>(
+  handler: (params: Params, execution: Execution) => Promise<Result>,
+): (params: Params, context: Context) => Promise<Result> {
+  detached.add(handler);
+  return handler as never;
+}
+
+export function isDetachedRead(handler: object): boolean {
+  return detached.has(handler);
+}

@@ -1,0 +1,54 @@
+import { StepKind } from '#protocol';
+import { type StepState, workflowSteps } from '#store';
+import { Context } from '../handlers/context.ts';
+import { writeInSlices } from '../handlers/slices.ts';
+import { Flow } from '../steps/flow.ts';
+import { finishStep } from '../steps/progress.ts';
+import { later } from '../utc.ts';
+import { CLOCK_TOLERANCE_MS, type Job, JOB_BATCH, type Scheduler } from './scheduler.ts';
+
+const TIMED: readonly StepKind[] = ['wait-timer', 'wait-for-event', 'external', 'capability'];
+
+/** Stores the lapses, retries and time-outs that have come, and finishes the timers. */
+export function dueSteps({ read, write, writeIfNeeded }: Scheduler): Job {
+  return async (clockWentBack) => {
+    if (clockWentBack) await writeIfNeeded((context) => writeInSlices(context, correctNextRun));
+    const [due, times]: [StepState[], string[]] = [[], []];
+    await read(async ({ tx, now }) => {
+      for (const kind of TIMED) {
+        const [next] = await workflowSteps.nextDueOfKind(tx, { kind });
+        if (!next?.dueAt) continue;
+        times.push(next.dueAt);
+        if (next.dueAt <= now)
+          due.push(...(await workflowSteps.overdue(tx, { kind, now, limit: JOB_BATCH })));
+      }
+    });
+    await Promise.all(due.map((step) => write((context) => wake(context, step))));
+    return times.sort()[0];
+  };
+}
+
+/** Loading a run for a change is all that a lapse, a retry or a time-out needs. An event wait is never finished here. */
+function wake(context: Context, { workflowRunId, position }: StepState): Promise<void> {
+  return Flow.change(context, workflowRunId, async (flow) => {
+    const step = await flow.stepAt(position);
+    if (step.kind === 'wait-timer' && step.dueAt !== null && step.dueAt <= context.now)
+      await finishStep(flow, step, null);
+  });
+}
+
+/** Returns true when no run is left with a time from the future. */
+async function correctNextRun(context: Context): Promise<true | undefined> {
+  const time = later(context.now, CLOCK_TOLERANCE_MS);
+  const [first] = await workflowSteps.changedAfter(context.tx, { time, limit: 1 });
+  if (first === undefined) return true;
+  await Flow.change(context, first.workflowRunId, async (flow) => {
+    for (const step of await flow.allSteps())
+      if (step.since !== null && step.since > time)
+        await flow.signal(step, {
+          cause: 'clock-went-back',
+          byMs: Date.parse(step.since) - Date.parse(context.now),
+        });
+  });
+  return undefined;
+}

@@ -1,0 +1,227 @@
+/** Every rule by which a step or a run changes, as functions of their state and the time. No I/O. */
+import { HolonError, quote, type Reason, type StepDefinition, type StepKind } from '#protocol';
+import type { RunState, StepState } from '#store';
+import { later } from '../utc.ts';
+
+/** After this many holders that never reported, even an idempotent step may be what kills them. */
+const MAX_RECLAIMS = 5;
+/** Doubling stops here, unless the first pause is longer still. */
+const MAX_BACKOFF_MS = 24 * 60 * 60 * 1000;
+
+const CUT_OFF: Reason = { kind: 'cut-off', message: 'It had started, and may have taken effect.' };
+
+type Status = StepState['status'];
+
+/** What can happen to a step. Its `cause` goes into the run's log. */
+export type Signal =
+  | { readonly cause: 'start' | 'dependency-done' | 'clock' | 'approved' | 'rerun' | 'skip' | 'run-ended' }
+  | { readonly cause: 'finished' | 'interrupted' }
+  | { readonly cause: 'clock-went-back'; readonly byMs: number }
+  | { readonly cause: 'asked'; readonly approvalId: string }
+  | { readonly cause: 'renewed'; readonly leaseMs?: number }
+  | { readonly cause: 'given-up'; readonly error: Reason }
+  | { readonly cause: 'attempt-failed'; readonly error: Reason; readonly retriable: boolean }
+  | {
+      readonly cause: 'claimed';
+      readonly claimToken: string;
+      readonly workerId: string;
+      readonly leaseMs: number;
+      readonly idempotent: boolean;
+    };
+
+export function isFinal({ status }: { readonly status: string }): boolean {
+  return status === 'succeeded' || status === 'failed' || status === 'cancelled' || status === 'skipped';
+}
+
+/** Whether its dependents may go on. */
+export function isDone({ status }: StepState): boolean {
+  return status === 'succeeded' || status === 'skipped';
+}
+
+function isActive({ status }: StepState): boolean {
+  return status === 'ready' || status === 'running';
+}
+
+export function newStep(workflowRunId: string, position: number, spec: StepDefinition): StepState {
+  return {
+    workflowRunId,
+    position,
+    key: spec.key,
+    kind: spec.kind,
+    channel: spec.queue ?? spec.eventType ?? null,
+    status: 'pending',
+    unmet: spec.dependsOn?.length ?? 0,
+    attempts: 0,
+    failures: 0,
+    reclaims: 0,
+    repeatable: false,
+    leaseMs: 0,
+    since: null,
+    dueAt: null,
+    claimableAt: null,
+    claimToken: null,
+    workerId: null,
+    approvalId: null,
+    error: null,
+  };
+}
+
+function become(step: StepState, status: Status, now: string, changes?: Partial<StepState>): StepState {
+  // A plain copy that is then assigned to is several times faster than a literal with two spreads.
+  return Object.assign(
+    { ...step },
+    { status, since: isFinal({ status }) ? null : now, dueAt: null },
+    changes,
+  );
+}
+
+export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal, now: string): StepState {
+  switch (signal.cause) {
+    case 'start':
+      return opened(spec, step, now);
+    case 'dependency-done':
+      return step.unmet > 1 ? { ...step, unmet: step.unmet - 1 } : opened(spec, { ...step, unmet: 0 }, now);
+    case 'asked':
+      return become(step, 'needs-approval', now, { approvalId: signal.approvalId, claimToken: null });
+    case 'approved':
+    case 'rerun':
+      return become(step, 'ready', now, { claimToken: null });
+    case 'claimed': {
+      const { claimToken, workerId, leaseMs } = signal;
+      const reclaims = step.reclaims + Number(step.claimToken !== null);
+      const repeatable = signal.idempotent && reclaims < MAX_RECLAIMS;
+      const [attempts, dueAt] = [step.attempts + 1, later(now, leaseMs)];
+      return become(step, 'running', now, {
+        claimToken,
+        workerId,
+        leaseMs,
+        dueAt,
+        attempts,
+        reclaims,
+        repeatable,
+      });
+    }
+    case 'renewed': {
+      const { leaseMs = step.leaseMs } = signal;
+      return become(step, 'running', now, { leaseMs, dueAt: later(now, leaseMs) });
+    }
+    case 'clock':
+      return whenDue(step);
+    case 'clock-went-back': {
+      // A time that the definition names is meant as it stands. Any other was counted from the wrong one.
+      const dueAt = step.dueAt === null || spec.until ? step.dueAt : later(step.dueAt, -signal.byMs);
+      return { ...step, since: now, dueAt };
+    }
+    case 'interrupted':
+      return lapsed(step, now);
+    case 'finished':
+      return become(step, 'succeeded', now, { error: null });
+    case 'attempt-failed':
+      return afterFailure(
+        signal.retriable ? spec : {},
+        { ...step, failures: step.failures + 1, error: signal.error },
+        now,
+      );
+    case 'given-up':
+      return become(step, 'failed', now, { error: signal.error, claimToken: null });
+    case 'skip':
+      return become(step, 'skipped', now, { claimToken: null });
+    case 'run-ended': {
+      const error = step.claimToken === null ? step.error : CUT_OFF;
+      return become(step, 'cancelled', now, { claimToken: null, error });
+    }
+  }
+}
+
+function opened(spec: StepDefinition, step: StepState, now: string): StepState {
+  const { kind, requiresApproval, until, durationMs, timeoutMs } = spec;
+  if (kind === 'capability' || kind === 'external')
+    return become(step, requiresApproval ? 'needs-approval' : 'ready', now);
+  const waitMs = until ? Math.max(0, Date.parse(until) - Date.parse(now)) : (durationMs ?? timeoutMs);
+  return become(step, 'waiting', now, { dueAt: waitMs === undefined ? null : later(now, waitMs) });
+}
+
+/** The token stays, so that a holder who is only late can still report. */
+function lapsed(step: StepState, at: string): StepState {
+  return become(step, step.repeatable ? 'ready' : 'needs-decision', at);
+}
+
+/** Dated by when it was due, so that the result is the same whenever somebody gets to look. */
+function whenDue(step: StepState): StepState {
+  const at = step.dueAt as string;
+  if (step.status === 'running') return lapsed(step, at);
+  if (step.status === 'pending') return become(step, 'ready', at);
+  if (step.kind === 'wait-timer') return step;
+  return become(step, 'failed', at, { error: { kind: 'timed-out', message: `No event came by ${at}.` } });
+}
+
+function afterFailure({ retry }: Pick<StepDefinition, 'retry'>, step: StepState, now: string): StepState {
+  const { maxAttempts = 1, backoffMs = 0 } = retry ?? {};
+  if (step.failures >= maxAttempts) return become(step, 'failed', now);
+  if (backoffMs === 0) return become(step, 'ready', now, { claimToken: null });
+  const pauseMs = Math.min(backoffMs * 2 ** (step.failures - 1), Math.max(backoffMs, MAX_BACKOFF_MS));
+  return become(step, 'pending', now, { claimToken: null, dueAt: later(now, pauseMs) });
+}
+
+/** Whether its steps may not start, though it has not ended. */
+export function isSuspended({ status, goalInactive }: RunState): boolean {
+  return status === 'paused' || goalInactive;
+}
+
+export function claimableAt(run: RunState, step: StepState): string | null {
+  if (isSuspended(run)) return null;
+  if (step.status === 'ready') return step.since;
+  return step.status === 'pending' || (step.status === 'running' && step.repeatable) ? step.dueAt : null;
+}
+
+export function runAfter(run: RunState, before: StepState, after: StepState, at: string): RunState {
+  const active = run.active + Number(isActive(after)) - Number(isActive(before));
+  const unfinished = run.unfinished - Number(isDone(after)) + Number(isDone(before));
+  if (active === run.active && unfinished === run.unfinished && after.status !== 'failed' && active > 0)
+    return run;
+  const counted = { ...run, active, unfinished };
+  if (isFinal(run)) return counted;
+  if (after.status === 'failed') {
+    const { kind, message } = after.error as Reason;
+    return {
+      ...counted,
+      status: 'failed',
+      error: { kind, message: `Step ${after.key}: ${message}` },
+      endedAt: at,
+    };
+  }
+  if (unfinished === 0) return { ...counted, status: 'succeeded', endedAt: at };
+  return run.status === 'paused' ? counted : unpaused(counted);
+}
+
+export function unpaused(run: RunState): RunState {
+  return { ...run, status: run.active > 0 ? 'running' : 'waiting' };
+}
+
+const FINISHED_BY: Readonly<Record<StepKind, string>> = {
+  capability: 'workflow-run/execute-ready runs it.',
+  external: 'A worker takes it with workflow-run/claim-step.',
+  'human-gate': 'A person finishes it with workflow-run/complete-human-gate.',
+  'wait-timer': 'workflow-run/wake-wait-timer finishes it.',
+  'wait-for-event': 'Only workflow-run/deliver-wait-event finishes it.',
+};
+
+export function requireKind({ key, kind, status }: StepState, ...kinds: StepKind[]): void {
+  if (kinds.includes(kind)) return;
+  throw new HolonError(
+    'invalid_state',
+    `The step ${quote(key)} is of kind ${kind}, not ${kinds.join(' or ')}.`,
+    {
+      fix: FINISHED_BY[kind],
+      details: { state: status, allowed: [], kind },
+    },
+  );
+}
+
+export function requireHolder(step: StepState, claimToken: string): void {
+  if (step.claimToken === claimToken) return;
+  const why = step.status === 'cancelled' ? 'Its run has ended' : `The step is now ${step.status}`;
+  throw new HolonError('stale_claim', `This is not the current claim on ${quote(step.key)}. ${why}.`, {
+    details: { state: step.status },
+  });
+}

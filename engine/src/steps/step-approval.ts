@@ -1,0 +1,73 @@
+/** A workflow step's approval covers all its attempts: they share one input, and the retries are declared. */
+import { clip, type ExecutionApproval } from '#protocol';
+import { approvals, type StepState, type StoredApproval } from '#store';
+import { findCapability } from '../capabilities/catalog.ts';
+import type { Context, RegisteredCapability } from '../handlers/context.ts';
+import { Flow } from './flow.ts';
+import { type Input, inputOf } from './input.ts';
+import { approvalFor, type Step } from './step-executor.ts';
+
+/** An approval stores an input that has more than this filled in as its template. */
+const MAX_STORED_BYTES = 4096;
+/** Filling such an input in parses the values that it comes from, so part of their size counts towards a page. */
+const SOURCE_SHARE = 1 / 4;
+
+/** A workflow step in the terms of the step executor. */
+export async function asExecuted<Capability extends Step['capability']>(
+  flow: Flow,
+  step: StepState,
+  capability: Capability,
+  { value: input, filledBytes, sourceBytes }: Input,
+): Promise<Step & { capability: Capability }> {
+  // An approval that an earlier release stored whole has to go on counting.
+  const asTemplate =
+    filledBytes > MAX_STORED_BYTES &&
+    (step.approvalId === null || (await approvals.read(flow.context, step.approvalId)).inputBytes !== null);
+  const { id, goalId, root, trust, policy } = flow.run;
+  return {
+    id: `${id}/${step.key}`,
+    key: step.key,
+    capability,
+    input,
+    inputTemplate: flow.graph.spec(step).input,
+    inputBytes: asTemplate ? Math.max(filledBytes, Math.ceil(sourceBytes * SOURCE_SHARE)) : undefined,
+    scope: { goalId, root, trust },
+    owner: { runId: null, workflowRunId: id, trust, policy },
+  };
+}
+
+export async function capabilityOf(flow: Flow, step: StepState): Promise<RegisteredCapability | undefined> {
+  const { capability } = flow.graph.spec(step);
+  return capability === undefined ? undefined : findCapability(flow.context, capability);
+}
+
+export async function askApproval(flow: Flow, step: StepState, input: Input): Promise<StepState> {
+  // Holon cannot know what a worker will do, nor a capability that only another process has.
+  const key = flow.graph.spec(step).capability ?? `${clip(flow.run.name)}/${step.key}`;
+  const capability = (await capabilityOf(flow, step)) ?? ({ key, effect: 'irreversible' } as const);
+  const approval = await approvalFor(flow.context, await asExecuted(flow, step, capability, input), 0, true);
+  return flow.signal(step, { cause: 'asked', approvalId: (approval as StoredApproval).id });
+}
+
+/** An approval as callers see it: always with the whole input that it covers. */
+export async function presentApproval(
+  context: Context,
+  { inputBytes, ...approval }: StoredApproval,
+): Promise<ExecutionApproval> {
+  if (inputBytes === null) return approval;
+  const flow = await Flow.asStored(context, approval.workflowRunId as string);
+  return { ...approval, input: (await inputOf(flow, await flow.step(approval.stepKey as string))).copy() };
+}
+
+/** Moves the step that waits for this approval, in the transaction that decides it. */
+export function applyApproval(
+  context: Context,
+  { id, status, workflowRunId, stepKey }: ExecutionApproval,
+): Promise<void> {
+  return Flow.change(context, workflowRunId as string, async (flow) => {
+    const step = await flow.step(stepKey as string);
+    if (step.status !== 'needs-approval' || step.approvalId !== id) return;
+    const error = { kind: 'approval-rejected', message: 'It was not approved.' };
+    await flow.signal(step, status === 'approved' ? { cause: 'approved' } : { cause: 'given-up', error });
+  });
+}

@@ -1,0 +1,8 @@
+/** Conversations with an ACP agent. They are loaded when one starts. */
+import type { Feature } from '#engine';
+import { agentPrompt } from './agent-prompt.ts';
+
+export const agentsFeature: Feature = {
+  handlers: {},
+  capabilities: ({ agent }) => [agentPrompt(agent.value ?? undefined)],
+};

@@ -1,0 +1,64 @@
+import { type Context, type Feature, later, pageByKey } from '#engine';
+import { clip, type InboxItem, type ListParams, type Page } from '#protocol';
+import { findWaiting, type Waiting } from '#store';
+
+const SILENCE_MS = 10 * 60 * 1000;
+
+/** A definition is parsed whole, which takes about as long as reading eight times its size. */
+const PARSE_COST = 8;
+
+function inboxSourcesOf({ services }: Context): NonNullable<Feature['inboxSources']> {
+  return Object.assign({}, ...services.features.map(({ inboxSources }) => inboxSources));
+}
+
+export async function countInbox(context: Context): Promise<number> {
+  let total = 0;
+  for (const source of Object.values(inboxSourcesOf(context))) total += (await source.count?.(context)) ?? 0;
+  return total;
+}
+
+export function listInbox(
+  context: Context,
+  goalId: string | undefined,
+  paging: ListParams,
+): Promise<Page<InboxItem>> {
+  const { now } = context;
+  const loaded = new Set<object>();
+  const sources = inboxSourcesOf(context);
+  return pageByKey<Waiting, InboxItem>(
+    {
+      name: 'inbox',
+      keyOf: ({ createdAt, kind, id, stepKey }) => `${createdAt} ${kind} ${id} ${stepKey}`,
+      entries(key, order, limit) {
+        const [createdAt = '', kind = '', id = '', stepKey = ''] = key?.split(' ') ?? [];
+        const after = key === undefined ? undefined : { createdAt, kind, id, stepKey };
+        return findWaiting(context.tx, {
+          now,
+          silentSince: later(now, -SILENCE_MS),
+          after,
+          order,
+          limit,
+          goalId,
+        });
+      },
+      async load(waiting) {
+        const { kind, id, stepKey, workflowRunId, createdAt, bytes } = waiting;
+        const { summary = '', parsed } = (await sources[kind]?.describe(context, waiting)) ?? {};
+        const parsedBytes = parsed && !loaded.has(parsed) ? parsed.bytes : 0;
+        if (parsed) loaded.add(parsed);
+        const item = {
+          kind,
+          id,
+          stepKey,
+          summary: clip(summary),
+          workflowRunId,
+          goalId: waiting.goalId,
+          createdAt,
+        };
+        return { item, bytesRead: bytes + parsedBytes * PARSE_COST };
+      },
+    },
+    paging,
+    context.limits,
+  );
+}

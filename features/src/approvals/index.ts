@@ -1,0 +1,23 @@
+/** What waits for a person: approvals, steps that were cut off, and the inbox that lists them all. */
+import type { Feature } from '#engine';
+import { approvals, attempts, Deadline, summaryOfText } from '#store';
+import { approvalHandlers } from './approval.ts';
+import { describeDecision, lapsedAttempts, resumeDecisionHandlers } from './resume-decision.ts';
+
+export const approvalsFeature: Feature = {
+  handlers: { ...approvalHandlers, ...resumeDecisionHandlers },
+  inboxSources: {
+    approval: {
+      count: (context) =>
+        approvals.count(context, { status: 'pending', expiresAt: new Deadline(context.now, false) }),
+      describe: summaryOfText,
+    },
+    'resume-decision': {
+      count: (context) => attempts.count(context, lapsedAttempts(context.now)),
+      describe: describeDecision,
+    },
+  },
+};
+
+export { requestApproval } from './approval.ts';
+export { countInbox } from './inbox.ts';

@@ -1,0 +1,68 @@
+import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { type AdapterContext, blocked, failed, type Services } from '#engine';
+import { type HolonError, quote } from '#protocol';
+
+/** Resolves symlinks in as much of a path as exists. Nothing means that one of them leads nowhere. */
+function real(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    if (found(lstatSync, path) || dirname(path) === path) return undefined;
+    const parent = real(dirname(path));
+    return parent && join(parent, basename(path));
+  }
+}
+
+function found(stat: (path: string) => Stats, path: string): Stats | undefined {
+  try {
+    return stat(path);
+  } catch {
+    return undefined;
+  }
+}
+
+function refused(kind: string, path: string, why: string): HolonError {
+  return blocked(
+    [{ kind, message: `The path ${quote(path)} ${why}.` }],
+    'Use a path to an ordinary file inside the workspace’s root.',
+  );
+}
+
+/** The real path of `path`, if it is inside the workspace and is none of Holon's own files. */
+export function confine(path: string, { root, execution }: AdapterContext): string {
+  return confined(path, root, execution.services);
+}
+
+export function isInWorkspace(path: string, root: string, services: Services): boolean {
+  try {
+    confined(path, root, services);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function confined(path: string, root: string, { ownFiles }: Services): string {
+  const base = real(root);
+  if (base === undefined || !found(statSync, base)?.isDirectory())
+    throw failed(`The workspace’s root ${root} is not a folder.`);
+  const target = path.includes('\0') ? undefined : real(resolve(base, path));
+  if (target === undefined) throw refused('path-outside-workspace', path, 'cannot be resolved');
+  const steps = relative(base, target).split(sep);
+  if (steps[0] === '..' || isAbsolute(steps.join(sep)))
+    throw refused('path-outside-workspace', path, 'leaves the workspace');
+
+  // By identity as well as by name, which covers hard links and file systems that ignore case.
+  const identity = found(statSync, target);
+  const isOwn = (file: string): boolean => {
+    const own = identity && found(statSync, file);
+    return (
+      real(file) === target || (own !== undefined && own.ino === identity?.ino && own.dev === identity.dev)
+    );
+  };
+  if (target.toLowerCase().split(sep).includes('.holon') || ownFiles.some(isOwn)) {
+    throw refused('path-protected', path, 'is part of Holon’s own state, configuration or policy');
+  }
+  return target;
+}

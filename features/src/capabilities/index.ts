@@ -1,0 +1,19 @@
+/** The catalog, and the capabilities for files, programs, HTTP and notices. */
+import type { Feature } from '#engine';
+import { builtins } from './builtins.ts';
+import { capabilityHandlers } from './catalog.ts';
+
+export const capabilitiesFeature: Feature = {
+  handlers: capabilityHandlers,
+  capabilities: builtins,
+};
+
+export { commandCapability } from './command.ts';
+export { isInWorkspace } from './confine.ts';
+export {
+  killGroup,
+  type ProgramContext,
+  type ProgramOutput,
+  runProgram,
+  withoutSecrets,
+} from './run-program.ts';

@@ -1,0 +1,116 @@
+import * as Type from 'typebox';
+import { type AdapterContext, failed, type Services } from '#engine';
+import { Count, Flag, quote, startProcess, Text } from '#protocol';
+import { CappedText } from './capped-text.ts';
+
+export const DEFAULT_PROGRAM_TIMEOUT_MS = 10 * 60 * 1000;
+/** A program's own children can be reached only through its process group. */
+const HAS_GROUPS = process.platform !== 'win32';
+/** A daemon that the program left behind may hold its pipes open for ever. */
+const PIPE_GRACE_MS = 500;
+
+export const ProgramOutput = Type.Object({
+  exitCode: Count('0, or the step fails.'),
+  stdout: Text('The start of what it printed.'),
+  stderr: Text('The same for stderr.'),
+  truncated: Flag('Whether either was cut.'),
+});
+export type ProgramOutput = Type.Static<typeof ProgramOutput>;
+
+export interface Program {
+  readonly argv: readonly string[];
+  readonly cwd?: string;
+  readonly stdin?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+  /** What errors call it, where its path would say little. */
+  readonly name?: string;
+  readonly onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
+}
+
+export type ProgramContext = Pick<AdapterContext, 'signal' | 'root' | 'execution'>;
+
+const killers = new Set<() => void>();
+
+function killAll(): void {
+  for (const kill of killers) kill();
+}
+
+export function killGroup(pid: number | undefined): void {
+  try {
+    if (pid !== undefined) process.kill(HAS_GROUPS ? -pid : pid, 'SIGKILL');
+  } catch {
+    // It has gone already.
+  }
+}
+
+/** A secret reaches a program only where its input spells it. */
+export function withoutSecrets({ configuration }: Services): NodeJS.ProcessEnv {
+  const inherited = { ...process.env };
+  for (const { env } of Object.values(configuration.secrets.value)) if (env) delete inherited[env];
+  return inherited;
+}
+
+/** Runs a program with no shell, and fails unless it exits 0 in time. */
+export async function runProgram(
+  program: Program,
+  { signal, root, execution }: ProgramContext,
+): Promise<ProgramOutput> {
+  const {
+    argv: [command = '', ...args],
+    cwd = root,
+    timeoutMs = DEFAULT_PROGRAM_TIMEOUT_MS,
+  } = program;
+  signal.throwIfAborted();
+  const child = startProcess(command, args, {
+    cwd,
+    env: { ...withoutSecrets(execution.services), ...program.env },
+    detached: HAS_GROUPS,
+  });
+
+  const [stdout, stderr] = [new CappedText(), new CappedText()];
+  child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
+  child.stderr.on('data', (chunk: Buffer) => stderr.add(chunk));
+  const { onLine } = program;
+  for (const stream of onLine ? (['stdout', 'stderr'] as const) : []) {
+    const lines = process.getBuiltinModule('node:readline').createInterface(child[stream]);
+    lines.on('line', (line) => onLine?.(line, stream));
+  }
+  child.stdin.on('error', () => {}).end(program.stdin);
+
+  const kill = (): void => killGroup(child.pid);
+  let fault: string | undefined;
+  let timer = setTimeout(() => {
+    fault = `was killed after ${timeoutMs} ms`;
+    kill();
+  }, timeoutMs);
+  signal.addEventListener('abort', kill);
+  if (killers.add(kill).size === 1) process.once('exit', killAll);
+  child.once(
+    'error',
+    (error: NodeJS.ErrnoException) => (fault = `could not be started in ${cwd} (${error.code})`),
+  );
+  child.once('exit', () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), PIPE_GRACE_MS);
+  });
+
+  await new Promise((closed) => child.once('close', closed));
+  clearTimeout(timer);
+  signal.removeEventListener('abort', kill);
+  killers.delete(kill);
+  if (killers.size === 0) process.off('exit', killAll);
+
+  const { exitCode, signalCode } = child;
+  const output = {
+    exitCode,
+    stdout: stdout.toString(),
+    stderr: stderr.toString(),
+    truncated: stdout.cut || stderr.cut,
+  };
+  if (exitCode === 0 && fault === undefined) return { ...output, exitCode };
+  throw failed(
+    `${quote(program.name ?? command)} ${fault ?? (signalCode ? `was ended by ${signalCode}` : `exited with code ${exitCode}`)}.`,
+    output,
+  );
+}

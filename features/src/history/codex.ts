@@ -1,0 +1,397 @@
+/** Codex's rollouts: one file for each thread, whether it is a session, a fork or a sub-agent. */
+import { sha256 } from '#engine';
+import type { JsonObject, Usage, WorkStatus } from '#protocol';
+import type { Identity } from './entries.ts';
+import { count, list, name, object, text, textOf, time } from './loose.ts';
+import { parseObject } from './parse-line.ts';
+import { Reader, type ReaderState, remember, take, type Verdict } from './reader.ts';
+
+export interface CodexState extends ReaderState {
+  provider?: string;
+  model?: string;
+  /** It has no envelopes and no events, as before September 2025. */
+  bare?: boolean;
+  paginated?: boolean;
+  firstOrdinal?: number | null;
+  /** It marks its turns with `task_started`. */
+  marksTurns?: boolean;
+  prompted?: boolean;
+  activeAt?: string;
+  lastTotal?: string;
+  lastCall?: { key: string; usage: string };
+  hasUsageRecords?: boolean;
+  /** Its turn ids and usage, by which a fork or a sub-agent knows the history that it replays. */
+  marks: string[];
+  /** Something has come that is not the parent's, and nothing after that is a replay. */
+  ownTurns?: boolean;
+  ownUsage?: boolean;
+  replaying?: boolean;
+  /** How calls ended whose output has not come yet. */
+  endings: [callId: string, ok: boolean, exitCode: number | null][];
+  /** Calls whose output did not say how they ended. */
+  unsettled: [callId: string, tool: string | null][];
+}
+
+/** These repeat other records, or hold state. */
+const IGNORED: ReadonlySet<unknown> = new Set([
+  'world_state',
+  'inter_agent_communication_metadata',
+  'ghost_snapshot',
+  'agent_message',
+  'agent_reasoning',
+  'agent_reasoning_raw_content',
+  'context_compacted',
+  'compaction',
+  'web_search_end',
+]);
+
+export function identifyCodex(record: JsonObject): Identity | undefined {
+  const bare = record.type === undefined && 'instructions' in record && 'timestamp' in record;
+  const meta = bare ? record : object(record.type === 'session_meta' && record.payload);
+  const thread = name(meta.id);
+  if (thread === undefined) return undefined;
+  const { subagent } = object(meta.source);
+  const spawner = name(object(object(subagent).thread_spawn).parent_thread_id) ?? name(meta.parent_thread_id);
+  const root = name(meta.session_id) === thread ? undefined : name(meta.session_id);
+  const above = subagent === undefined ? spawner : (spawner ?? root);
+  const startedAt = time(meta.timestamp) ?? time(record.timestamp);
+  const session = above === undefined ? thread : (root ?? above);
+  return {
+    source: 'codex',
+    session,
+    thread,
+    parent: above ?? name(meta.forked_from_id),
+    isChild: above !== undefined,
+    startedAt,
+  };
+}
+
+export class CodexReader extends Reader<CodexState> {
+  /** Nothing if the parent's file has not been imported. */
+  readonly #inherited: ReadonlySet<string> | undefined;
+
+  constructor(identity: Identity, state?: ReaderState, parent?: ReaderState) {
+    super(identity, { records: 0, calls: [], marks: [], endings: [], unsettled: [], ...state });
+    this.#inherited = parent && new Set((parent as CodexState).marks);
+    this.lane = identity.isChild ? identity.thread : undefined;
+  }
+
+  protected interpret(record: JsonObject): Verdict {
+    const { state } = this;
+    state.at = time(record.timestamp) ?? state.at;
+    if (state.provider === undefined && identifyCodex(record)) return this.#begin(record);
+    const payload = state.bare ? record : object(record.payload);
+    // A child may copy its parent's `session_meta` as its second line.
+    if (
+      record.type === 'session_meta' ||
+      'record_type' in record ||
+      IGNORED.has(record.type) ||
+      IGNORED.has(payload.type)
+    )
+      return 'ignored';
+    if ((count(record.ordinal) ?? Infinity) < (state.firstOrdinal ?? 0)) return 'ignored';
+    if (payload.type === 'task_started') return this.#taskStarted(name(payload.turn_id) ?? this.ownKey);
+    if (payload.type === 'token_count') return this.#tokenCount(object(payload.info));
+    if (payload.type === 'user_message' && !state.marksTurns) this.#notePrompt(text(payload.message));
+    if (record.type === 'turn_context') state.model = name(payload.model) ?? state.model;
+    if (record.type === 'turn_context' || state.replaying) return 'ignored';
+
+    if (record.type === 'event_msg') return this.#event(payload);
+    if (record.type === 'response_item' || state.bare) return this.#item(payload);
+    if (record.type === 'token_usage_record') return this.#usageRecord(payload);
+    if (record.type !== 'compacted') return this.unknown(this.ownKey, record.type);
+    this.event(this.ownKey, 'compaction', {});
+    return 'read';
+  }
+
+  #begin(record: JsonObject): Verdict {
+    const { state, identity } = this;
+    state.bare = record.type === undefined;
+    const meta = state.bare ? record : object(record.payload);
+    state.provider = name(meta.model_provider) ?? 'openai';
+    state.paginated = meta.history_mode === 'paginated';
+    state.firstOrdinal = count(meta.subagent_history_start_ordinal);
+    this.locate(text(meta.cwd));
+    const label = name(object(object(object(meta.source).subagent).thread_spawn).agent_nickname);
+    const parent = identity.parent === identity.session ? undefined : identity.parent;
+    if (this.lane) this.describeLane(this.lane, { label, parent, metadata: { kind: 'sub-agent' } });
+    return 'read';
+  }
+
+  /** Whether the turn that begins here is a copy of the parent's. */
+  #replays(mark: string): boolean {
+    const { state } = this;
+    state.marks.push(mark);
+    state.replaying = !state.ownTurns && this.#inherited?.has(mark) === true;
+    state.ownTurns = !state.replaying;
+    return state.replaying;
+  }
+
+  /** Without turn ids, a copy is known by the same prompt after the same usage. */
+  #notePrompt(said: string): void {
+    this.#replays(`${this.state.lastTotal ?? ''}:${sha256(said).slice(0, 8)}`);
+  }
+
+  #taskStarted(turn: string): Verdict {
+    const { state } = this;
+    const hadMarks = state.marksTurns;
+    state.marksTurns = true;
+    if (this.#replays(turn)) return 'ignored';
+    if (this.lane) return 'read';
+    if (state.turn?.status === 'running')
+      this.setTurnStatus(hadMarks ? 'incomplete' : this.statusByCalls(), state.activeAt);
+    state.prompted = false;
+    state.activeAt = state.at;
+    // Until a prompt shows that a person began it.
+    this.openTurn(turn, '', 'notification');
+    return 'read';
+  }
+
+  #prompt(said: string, images: unknown): Verdict {
+    const { state, ownKey: key } = this;
+    const input = this.inline(key, said);
+    const open = state.turn?.status === 'running' ? state.turn : undefined;
+    if (this.lane === undefined && open && state.marksTurns && state.prompted) {
+      this.event(key, 'steering', { text: input });
+    } else {
+      if (this.lane === undefined) {
+        if (open && !state.marksTurns) this.setTurnStatus(this.statusByCalls(), state.activeAt);
+        this.openTurn(open && state.marksTurns ? open.key : key, input, 'human');
+        state.prompted = true;
+        state.activeAt = state.at;
+      }
+      this.message(key, 'user', input);
+    }
+    list(images).forEach((url, index) => {
+      const [head = '', mediaType] = /^data:([\w/+.-]{1,100});base64,/.exec(text(url)) ?? [];
+      if (mediaType) this.image(`${key}:image-${index}`, mediaType, text(url).slice(head.length));
+    });
+    return 'read';
+  }
+
+  #event(event: JsonObject): Verdict {
+    const callId = name(event.call_id) ?? this.ownKey;
+    switch (event.type) {
+      case 'user_message':
+        return this.#prompt(text(event.message), event.images);
+      case 'task_complete':
+        return this.#endTask(event, event.error ? 'failed' : 'completed');
+      case 'turn_aborted':
+        return this.#endTask(event, 'interrupted');
+      case 'exec_command_end':
+        return this.#commandEnded(callId, event);
+      case 'patch_apply_end':
+        return typeof event.success === 'boolean' ? this.#ended(callId, event.success, null) : 'ignored';
+      case 'mcp_tool_call_end': {
+        const result = object(event.result);
+        return this.#ended(callId, 'Ok' in result && object(result.Ok).isError !== true, null);
+      }
+      case 'item_completed': {
+        const item = object(event.item);
+        if (item.type === 'UserMessage' && this.state.paginated)
+          return this.#prompt(textOf(item.content), []);
+        return item.type === 'CommandExecution'
+          ? this.#commandEnded(name(item.id) ?? callId, item)
+          : 'ignored';
+      }
+      case 'collab_agent_spawn_end':
+        this.#spawned(event.new_thread_id, event.new_agent_nickname, callId);
+        return 'read';
+      case 'collab_waiting_end':
+      case 'collab_close_end': {
+        const statuses =
+          event.type === 'collab_close_end'
+            ? [[event.receiver_thread_id, event.status]]
+            : Object.entries(object(event.statuses));
+        for (const [thread, status] of statuses) {
+          const word = name(status) ?? Object.keys(object(status))[0];
+          const ending =
+            word === 'completed'
+              ? 'completed'
+              : word === 'errored'
+                ? 'failed'
+                : event.type === 'collab_close_end'
+                  ? 'interrupted'
+                  : undefined;
+          if (ending) this.setLaneStatus(name(thread) ?? '', ending);
+        }
+        return 'read';
+      }
+      case 'error':
+        this.event(this.ownKey, 'error', { text: this.inline(this.ownKey, text(event.message)) });
+        return 'read';
+      case 'thread_rolled_back':
+      case 'thread_settings_applied':
+        this.event(this.ownKey, `codex.${event.type}`, {});
+        return 'read';
+      default:
+        return this.unknown(this.ownKey, 'event_msg', event.type);
+    }
+  }
+
+  #endTask(event: JsonObject, status: WorkStatus): Verdict {
+    const turn = this.state.turn?.key;
+    if (this.lane) this.setLaneStatus(this.lane, status);
+    else if (!this.state.marksTurns || (name(event.turn_id) ?? turn) === turn) this.setTurnStatus(status);
+    return 'read';
+  }
+
+  #item(item: JsonObject): Verdict {
+    const key = this.ownKey;
+    const callId = name(item.call_id) ?? key;
+    if (item.type === 'message' && item.role !== 'assistant') {
+      // Otherwise it repeats the prompt, or is context that was put into the user's mouth.
+      const said = textOf(item.content);
+      return this.state.bare && item.role === 'user' && !/^(<|# AGENTS\.md)/.test(said)
+        ? this.#prompt(said, [])
+        : 'ignored';
+    }
+    this.state.activeAt = this.state.at;
+    switch (item.type) {
+      case 'message':
+        this.message(key, 'assistant', textOf(item.content));
+        return 'read';
+      case 'reasoning':
+        this.reasoning(key, textOf(item.summary));
+        return 'read';
+      case 'function_call':
+        this.toolCall(
+          callId,
+          name(item.name) ?? 'unknown',
+          parseObject(text(item.arguments)) ?? item.arguments,
+        );
+        return 'read';
+      case 'custom_tool_call': {
+        const body = text(item.input);
+        this.toolCall(callId, name(item.name) ?? 'unknown', body);
+        const path =
+          item.name === 'apply_patch' && /^\*\*\* (?:Add|Update|Delete) File: (.+)$/m.exec(body)?.[1];
+        if (path)
+          this.artifact(`${callId}:patch`, {
+            kind: 'patch',
+            name: name(path) as string,
+            mediaType: 'text/plain',
+            body,
+          });
+        return 'read';
+      }
+      case 'web_search_call':
+      case 'local_shell_call':
+      case 'tool_search_call':
+      case 'image_generation_call':
+        this.toolCall(callId, item.type.slice(0, -'_call'.length), item.action ?? item.arguments);
+        // No output record follows these two.
+        if (/^(web|image)/.test(item.type)) take(this.state.calls, callId);
+        return 'read';
+      case 'function_call_output':
+      case 'custom_tool_call_output':
+      case 'tool_search_output':
+        return this.#output(callId, textOf(item.output));
+      default:
+        return this.unknown(key, 'response_item', item.type);
+    }
+  }
+
+  /** The format has no failure flag, and an output that names no exit code is unknown, not a success. */
+  #output(callId: string, output: string): Verdict {
+    const ending = take(this.state.endings, callId);
+    const json = parseObject(output);
+    const header = output.slice(0, 1000).split('Output:')[0] ?? '';
+    const printed = json
+      ? object(json.metadata).exit_code
+      : Number(/^(?:Exit code:|Process exited with code) (-?\d{1,10})\s*$/m.exec(header)?.[1]);
+    const exitCode = ending?.[2] ?? (Number.isInteger(printed) ? (printed as number) : undefined);
+    const ok = ending?.[1] ?? (exitCode === undefined ? undefined : exitCode === 0);
+    const refused = /^(exec command |patch )?rejected by user/.test(header)
+      ? 'rejected'
+      : header.startsWith('aborted')
+        ? 'cancelled'
+        : undefined;
+    const outcome = refused ?? (ok === undefined ? 'unknown' : ok ? 'ok' : 'error');
+    const tool = this.toolResult(callId, outcome, output, exitCode);
+    if (outcome === 'unknown') remember(this.state.unsettled, [callId, tool ?? null]);
+    if (tool === 'spawn_agent') this.#spawned(json?.agent_id, json?.nickname, callId);
+    return 'read';
+  }
+
+  #commandEnded(callId: string, { exit_code: code, status }: JsonObject): Verdict {
+    return Number.isInteger(code) && status !== 'declined'
+      ? this.#ended(callId, code === 0, code as number)
+      : 'ignored';
+  }
+
+  /** A long command ends after its output has been handed over, and then gets a second result. */
+  #ended(callId: string, ok: boolean, exitCode: number | null): Verdict {
+    const late = take(this.state.unsettled, callId);
+    if (late)
+      this.event(`${callId}:end`, 'tool-result', {
+        callId,
+        name: late[1] ?? undefined,
+        outcome: ok ? 'ok' : 'error',
+        exitCode,
+      });
+    else remember(this.state.endings, [callId, ok, exitCode]);
+    return 'read';
+  }
+
+  #spawned(thread: unknown, nickname: unknown, spawnCallId: string): void {
+    const key = name(thread);
+    if (key)
+      this.describeLane(key, { turn: this.turn, parent: this.lane, spawnCallId, label: name(nickname) });
+  }
+
+  /** Most are written twice. The running total tells a repeat from another call of the same size. */
+  #tokenCount(info: JsonObject): Verdict {
+    const { state } = this;
+    const usage = usageOf(info.last_token_usage);
+    const total = digest(usageOf(info.total_token_usage));
+    if (usage === null || (total !== '' && total === state.lastTotal)) return 'ignored';
+    state.lastTotal = total;
+    const mark = `${total}/${digest(usage)}`;
+    state.marks.push(mark);
+    if ((state.replaying && state.marksTurns) || (!state.ownUsage && this.#inherited?.has(mark)))
+      return 'ignored';
+    // A prompt that is only worded like the parent's next one shows itself here.
+    state.ownUsage = true;
+    state.replaying = false;
+    // Around a compaction there is one whose parts are all 0, and that is no call.
+    if (state.hasUsageRecords || (!usage.input && !usage.output)) return 'ignored';
+    state.lastCall = { key: this.ownKey, usage: digest(usage) };
+    return this.#call(this.ownKey, usage);
+  }
+
+  #usageRecord(record: JsonObject): Verdict {
+    const { state } = this;
+    const usage = usageOf(record.usage);
+    const counted = !state.hasUsageRecords && state.lastCall?.usage === digest(usage);
+    state.hasUsageRecords = true;
+    return counted ? 'ignored' : this.#call(name(record.response_id) ?? this.ownKey, usage);
+  }
+
+  #call(key: string, usage: Usage | null): Verdict {
+    const { provider, model, firstOrdinal } = this.state;
+    const unsure =
+      this.identity.parent !== undefined && this.#inherited === undefined && firstOrdinal === null;
+    this.modelCall(key, {
+      provider,
+      requestedModel: model,
+      usage,
+      ...(unsure && { metadata: { possiblyInherited: true } }),
+    });
+    return 'read';
+  }
+}
+
+/** Here `input_tokens` includes the cached ones, and `output_tokens` the reasoning. */
+function usageOf(given: unknown): Usage | null {
+  const usage = object(given);
+  const [input, output] = [count(usage.input_tokens), count(usage.output_tokens)];
+  const [cacheRead, cacheWrite] = [count(usage.cached_input_tokens), count(usage.cache_write_input_tokens)];
+  return input === null && output === null
+    ? null
+    : { input, cacheRead, cacheWrite, output, reasoning: count(usage.reasoning_output_tokens) };
+}
+
+function digest(usage: Usage | null): string {
+  return usage === null ? '' : `${usage.input},${usage.cacheRead},${usage.output}`;
+}

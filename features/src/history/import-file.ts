@@ -1,0 +1,151 @@
+/** Takes one transcript from its checkpoint to its end, a batch at a time. */
+import { type Execution, sha256 } from '#engine';
+import { type Checkpoint, checkpoints, goals } from '#store';
+import { ClaudeCodeReader } from './claude-code.ts';
+import { CodexReader } from './codex.ts';
+import type { Transcript } from './discover.ts';
+import { bytesOf, type Line, linesOf } from './lines.ts';
+import { parseLine } from './parse-line.ts';
+import type { Reader, ReaderState } from './reader.ts';
+import type { Added, FileProblems } from './report.ts';
+import { goalIdOf, Writer } from './writer.ts';
+
+/** A batch holds the write lock for some tens of milliseconds, and is all that an interruption makes it read again. */
+const BATCH_BYTES = 4 * 1024 * 1024;
+const BATCH_ENTRIES = 4000;
+const CHUNK_BYTES = 256 * 1024;
+const TAIL_BYTES = 128;
+
+export interface Batch {
+  readonly goalId: string;
+  readonly title: string;
+  readonly isNewGoal: boolean;
+  readonly added: Added;
+  readonly ignored: number;
+  readonly problems: Omit<FileProblems, 'path'>;
+  readonly offset: number;
+}
+
+type Database = Pick<Execution, 'read' | 'write'>;
+
+export async function* importFile(transcript: Transcript, database: Database): AsyncGenerator<Batch, void> {
+  // Each round after the first means that another import got ahead, or that the goal was deleted.
+  while (!(yield* fromCheckpoint(transcript, database)));
+}
+
+async function* fromCheckpoint(
+  { path, identity, hash }: Transcript,
+  database: Database,
+): AsyncGenerator<Batch, boolean> {
+  const threadOf = (key: string): string => `${identity.source} ${key}`;
+  const thread = threadOf(identity.thread);
+  const id = `${thread} ${hash}`;
+  const [found, parent] = await database.read(async (context) => [
+    await checkpoints.find(context, { id }),
+    identity.parent === undefined
+      ? undefined
+      : await checkpoints.find(context, { thread: threadOf(identity.parent) }),
+  ]);
+  let stored = found;
+  const resumed = stored && (await stillEndsAt(path, stored)) ? stored : undefined;
+  const goalId = stored?.goalId ?? (identity.isChild && parent ? parent.goalId : goalIdOf(identity));
+  const state = resumed?.state as ReaderState | undefined;
+  const reader: Reader =
+    identity.source === 'codex'
+      ? new CodexReader(identity, state, parent?.state as ReaderState | undefined)
+      : new ClaudeCodeReader(identity, state);
+
+  let last: Line | undefined;
+  let offset = resumed?.offset ?? 0;
+  let counts = noCounts();
+  async function commit(): Promise<Batch | undefined> {
+    const { entries } = reader;
+    const { ignored, ...problems } = counts;
+    const tail = last?.bytes?.subarray(-TAIL_BYTES) ?? Buffer.alloc(0);
+    const next = last && {
+      offset: last.end,
+      tailBytes: tail.length,
+      tailHash: sha256(tail),
+      state: { ...reader.state },
+    };
+    [reader.entries, counts, last] = [[], noCounts(), undefined];
+    return database[next ? 'write' : 'read'](async (context) => {
+      const current = await checkpoints.find(context, { id });
+      if (current?.offset !== stored?.offset) return undefined;
+      const writer = new Writer(context, goalId, identity);
+      const isNewGoal = next !== undefined && (await writer.ensureGoal());
+      if (next) {
+        await writer.write(entries);
+        const saving = current
+          ? checkpoints.update(context, current, next)
+          : checkpoints.insert(context, { id, thread, goalId, ...next, createdAt: context.now });
+        ({ offset } = stored = await saving);
+      }
+      const title = (await goals.find(context, { id: goalId }))?.title ?? '';
+      return { goalId, title, isNewGoal, added: writer.added, ignored, problems, offset };
+    });
+  }
+
+  for await (const lines of linesOf(path, offset, CHUNK_BYTES)) {
+    for (const line of lines) if (readLine(line, reader, counts)) last = line;
+    if (last === undefined || (last.end - offset < BATCH_BYTES && reader.entries.length < BATCH_ENTRIES))
+      continue;
+    const batch = await commit();
+    if (batch === undefined) return false;
+    yield batch;
+  }
+  const batch = await commit();
+  if (batch) yield batch;
+  return batch !== undefined;
+}
+
+function noCounts(): Batch['problems'] & { ignored: number } {
+  return { ignored: 0, unknown: 0, unreadable: 0, oversized: 0, pendingBytes: 0 };
+}
+
+/** Returns whether the checkpoint moves past it. A last line that is not whole is left for the next import. */
+function readLine(
+  { bytes, start, end, terminated }: Line,
+  reader: Reader,
+  counts: ReturnType<typeof noCounts>,
+): boolean {
+  const parsed = bytes && parseLine(bytes);
+  if (!terminated && (parsed === undefined || parsed.damaged)) {
+    counts.pendingBytes = end - start;
+    return false;
+  }
+  if (parsed === undefined) {
+    counts.oversized++;
+    reader.passOver({ type: 'oversized', offset: start, bytes: end - start });
+    return true;
+  }
+  for (const record of parsed.records) {
+    // The same for a record whether or not it shares its line, and worked out only when there is a doubt.
+    const size =
+      parsed.records.length > 1 || parsed.damaged
+        ? Buffer.byteLength(JSON.stringify(record))
+        : trimmedLength(bytes as Buffer);
+    const verdict = reader.read(record, size);
+    if (verdict !== 'read') counts[verdict]++;
+  }
+  if (parsed.damaged) {
+    counts.unreadable++;
+    reader.passOver({ type: 'unreadable' });
+  }
+  return parsed.damaged || parsed.records.length > 0;
+}
+
+function trimmedLength(bytes: Buffer): number {
+  return bytes.lastIndexOf('}') + 1 - bytes.indexOf('{');
+}
+
+/** A file that has shrunk or been rewritten is read from its start again, which the source keys make harmless. */
+async function stillEndsAt(path: string, { offset, tailBytes, tailHash }: Checkpoint): Promise<boolean> {
+  const pieces: Buffer[] = [];
+  let length = 0;
+  for await (const piece of bytesOf(path, offset - tailBytes, 16 * 1024)) {
+    pieces.push(piece);
+    if ((length += piece.length) >= tailBytes) break;
+  }
+  return length > 0 && sha256(Buffer.concat(pieces).subarray(0, tailBytes)) === tailHash;
+}

@@ -1,0 +1,351 @@
+/** Stores a batch of entries in one transaction. Storing the same ones again changes nothing. */
+import { isDeepStrictEqual } from 'node:util';
+import { type Context, hasEnded, sha256 } from '#engine';
+import type { ChildLane, JsonObject, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
+import {
+  childLanes,
+  goals,
+  modelRoutings,
+  sessionArtifacts,
+  sessionEvents,
+  storeArtifactBody,
+  turns,
+  workspaces,
+} from '#store';
+import type { CallFacts, Entry, Identity } from './entries.ts';
+import type { Added } from './report.ts';
+
+type Of<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+type Place = Pick<SessionEvent, 'turnId' | 'laneId'>;
+
+const SOURCE_NAMES = { 'claude-code': 'Claude Code', codex: 'Codex' } as const;
+
+/** Only an id that is known to be one goes into the goal's, since that shows in exports. */
+export function goalIdOf({ source, session }: Pick<Identity, 'source' | 'session'>): string {
+  return `${source}-${/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(session) ? session : sha256(session).slice(0, 32)}`;
+}
+
+export class Writer {
+  readonly added: Added = { turns: 0, events: 0, modelCalls: 0, lanes: 0, artifacts: 0 };
+  readonly #context: Context;
+  readonly #goalId: string;
+  readonly #identity: Identity;
+  /** Shared by the ids of one goal's records, which keeps them together in the indexes. */
+  readonly #prefix: string;
+  readonly #ids = new Map<string, string>();
+  /** Held back until the end of the batch, since most are reported several times. */
+  readonly #calls = new Map<string, Of<'call'>>();
+  #events: SessionEvent[] = [];
+
+  constructor(context: Context, goalId: string, identity: Identity) {
+    this.#context = context;
+    this.#goalId = goalId;
+    this.#identity = identity;
+    this.#prefix = sha256(goalId).slice(0, 12);
+  }
+
+  /** Returns whether the goal is new. */
+  async ensureGoal(): Promise<boolean> {
+    const context = this.#context;
+    if ((await goals.identity(context, this.#goalId)) !== undefined) return false;
+    const { source, session } = this.#identity;
+    await goals.insert(context, {
+      id: this.#goalId,
+      status: 'active',
+      title: `${SOURCE_NAMES[source]} session ${session}`,
+      description: null,
+      workspaceId: null,
+      autoEndToEnd: false,
+      source,
+      metadata: { sessionId: session },
+      createdAt: context.now,
+      updatedAt: context.now,
+    });
+    return true;
+  }
+
+  async write(entries: readonly Entry[]): Promise<void> {
+    for (const entry of entries) {
+      if (entry.type === 'event')
+        this.#log(entry.key, entry.kind, entry.payload, this.#placeOf(entry), entry.at);
+      else if (entry.type === 'call') this.#call(entry);
+      else if (entry.type === 'goal') await this.#goal(entry);
+      else if (entry.type === 'turn') await this.#turn(entry);
+      else if (entry.type === 'turn-status') await this.#turnStatus(entry);
+      else if (entry.type === 'lane') await this.#lane(entry);
+      else if (entry.type === 'lane-status') await this.#laneStatus(entry);
+      else await this.#artifact(entry);
+    }
+    await this.#flush();
+    for (const call of this.#calls.values()) await this.#storeCall(call);
+  }
+
+  /** Derived, so that an entry can name a record of an earlier batch, or of a file that comes later. */
+  #id(kind: string, key: string): string {
+    const name = kind + key;
+    let id = this.#ids.get(name);
+    if (id === undefined) this.#ids.set(name, (id = `${kind}-${this.#prefix}-${sha256(key).slice(0, 16)}`));
+    return id;
+  }
+
+  #placeOf({ turn, lane }: { turn?: string; lane?: string }): Place {
+    return {
+      turnId: turn === undefined ? null : this.#id('turn', turn),
+      laneId: lane === undefined ? null : this.#id('lane', lane),
+    };
+  }
+
+  /** A record's times are its source's, so that history is analyzed by when it happened. */
+  #times(at: string | undefined): { createdAt: string; updatedAt: string } {
+    return { createdAt: at ?? this.#context.now, updatedAt: at ?? this.#context.now };
+  }
+
+  #log(
+    sourceKey: string,
+    kind: string,
+    payload: JsonObject,
+    { turnId, laneId }: Place,
+    at: string | undefined,
+  ): void {
+    const createdAt = this.#context.now;
+    this.#events.push({
+      goalId: this.#goalId,
+      seq: 0,
+      kind,
+      payload,
+      turnId,
+      laneId,
+      sourceKey,
+      occurredAt: at ?? null,
+      createdAt,
+    });
+  }
+
+  async #flush(): Promise<number> {
+    const { appended } = await sessionEvents.append(this.#context, this.#goalId, this.#events);
+    this.#events = [];
+    this.added.events += appended;
+    return appended;
+  }
+
+  /** A change whose event the log already has was made by an earlier import, and may have been overtaken since. */
+  async #logIfNew(
+    key: string,
+    kind: RuntimeEventKind,
+    payload: JsonObject,
+    place: Place,
+    at: string | undefined,
+  ): Promise<boolean> {
+    await this.#flush();
+    this.#log(key, kind, payload, place, at);
+    return (await this.#flush()) === 1;
+  }
+
+  async #goal({ title, cwd, at }: Of<'goal'>): Promise<void> {
+    const context = this.#context;
+    const goal = await goals.read(context, this.#goalId);
+    const workspaceId = goal.workspaceId ?? (cwd === undefined ? null : await this.#workspace(cwd));
+    const changes = {
+      title: title ?? goal.title,
+      workspaceId,
+      createdAt: at !== undefined && at < goal.createdAt ? at : goal.createdAt,
+    };
+    if (!isDeepStrictEqual({ ...goal, ...changes }, goal))
+      await goals.update(context, goal, { ...changes, updatedAt: context.now });
+  }
+
+  async #workspace(root: string): Promise<string | null> {
+    const context = this.#context;
+    if (root.length > 512) return null;
+    const known = await workspaces.find(context, { name: root });
+    const id = `workspace-${sha256(root).slice(0, 16)}`;
+    return (
+      known ??
+      (await workspaces.insert(context, { id, name: root, root, metadata: null, createdAt: context.now }))
+    ).id;
+  }
+
+  async #turn({ key, input, trigger, at }: Of<'turn'>): Promise<void> {
+    const context = this.#context;
+    const id = this.#id('turn', key);
+    const known = await turns.find(context, { id });
+    if (known?.input === '' && trigger === 'human') await turns.update(context, known, { input, trigger });
+    if (known) return;
+    const { source } = this.#identity;
+    const fields = {
+      input,
+      output: null,
+      trigger,
+      trust: 'trusted-operator',
+      source,
+      endedAt: null,
+      metadata: null,
+    } as const;
+    await turns.insert(context, {
+      id,
+      goalId: this.#goalId,
+      status: 'running',
+      ...fields,
+      ...this.#times(at),
+    });
+    this.added.turns++;
+    this.#log(
+      `${key}:turn`,
+      'turn-status',
+      { turnId: id, status: 'running', previousStatus: null },
+      { turnId: id, laneId: null },
+      at,
+    );
+  }
+
+  /** The transcript decides, even where it goes on after what looked like the turn's end. */
+  async #turnStatus({ key, turn: turnKey, status, at, ...rest }: Of<'turn-status'>): Promise<void> {
+    const turn = await turns.read(this.#context, this.#id('turn', turnKey));
+    const output = rest.output ?? null;
+    if (turn.status === status && turn.output === output) return;
+    const change = { turnId: turn.id, status, previousStatus: turn.status };
+    if (!(await this.#logIfNew(key, 'turn-status', change, { turnId: turn.id, laneId: null }, at))) return;
+    const { updatedAt } = this.#times(at);
+    await turns.update(this.#context, turn, {
+      status,
+      output,
+      endedAt: hasEnded(status) ? updatedAt : null,
+      updatedAt,
+    });
+  }
+
+  /** Either of a sub-agent's file and its parent's may come first, and each knows something that the other does not. */
+  async #lane(entry: Of<'lane'>): Promise<void> {
+    const context = this.#context;
+    const id = this.#id('lane', entry.key);
+    const known = await childLanes.find(context, { id });
+    const { turnId, laneId: parent } = this.#placeOf({ turn: entry.turn, lane: entry.parent });
+    const hasParent =
+      parent !== null && parent !== id && (await childLanes.identity(context, parent)) !== undefined;
+    const facts = {
+      label: known?.label ?? entry.label ?? null,
+      turnId: known?.turnId ?? turnId,
+      parentLaneId: known?.parentLaneId ?? (hasParent ? parent : null),
+      spawnCallId: known?.spawnCallId ?? entry.spawnCallId ?? null,
+      metadata: { kind: 'sub-agent', background: false, ...known?.metadata, ...entry.metadata },
+    };
+    if (known) {
+      if (!isDeepStrictEqual({ ...known, ...facts }, known)) await childLanes.update(context, known, facts);
+      return;
+    }
+    const lane: ChildLane = {
+      id,
+      goalId: this.#goalId,
+      status: 'running',
+      ...facts,
+      endedAt: null,
+      ...this.#times(entry.at),
+    };
+    await childLanes.insert(context, lane);
+    this.added.lanes++;
+    this.#log(
+      `${entry.key}:lane`,
+      'lane-status',
+      { laneId: id, status: 'running', previousStatus: null },
+      { turnId, laneId: id },
+      entry.at,
+    );
+  }
+
+  async #laneStatus({ key, lane: laneKey, status, at }: Of<'lane-status'>): Promise<void> {
+    const lane = await childLanes.find(this.#context, { id: this.#id('lane', laneKey) });
+    // Closing a sub-agent that has already ended interrupts nothing.
+    if (lane === undefined || lane.status === status || (hasEnded(lane.status) && status === 'interrupted'))
+      return;
+    const change = { laneId: lane.id, status, previousStatus: lane.status };
+    if (!(await this.#logIfNew(key, 'lane-status', change, { turnId: lane.turnId, laneId: lane.id }, at)))
+      return;
+    const { updatedAt } = this.#times(at);
+    await childLanes.update(this.#context, lane, { status, endedAt: updatedAt, updatedAt });
+  }
+
+  #call(call: Of<'call'>): void {
+    const earlier = this.#calls.get(call.key);
+    this.#calls.set(
+      call.key,
+      earlier ? { ...earlier, facts: { ...earlier.facts, usage: largest(earlier.facts, call.facts) } } : call,
+    );
+    if (!earlier)
+      this.#log(
+        `${call.key}:model`,
+        'routing-recorded',
+        { routingId: this.#id('call', call.key) },
+        this.#placeOf(call),
+        call.at,
+      );
+  }
+
+  async #storeCall(call: Of<'call'>): Promise<void> {
+    const context = this.#context;
+    const { key: sourceKey, facts } = call;
+    const id = this.#id('call', sourceKey);
+    const known = await modelRoutings.find(context, { sourceKey, goalId: this.#goalId });
+    if (known) {
+      const usage = largest(known, facts);
+      if (!isDeepStrictEqual(usage, known.usage)) await modelRoutings.update(context, known, { usage });
+      return;
+    }
+    const place = this.#placeOf(call);
+    await modelRoutings.insert(context, {
+      id,
+      goalId: this.#goalId,
+      provider: facts.provider ?? null,
+      requestedModel: facts.requestedModel ?? null,
+      servedModel: facts.servedModel ?? null,
+      latencyMs: null,
+      usage: facts.usage,
+      fallbackReason: facts.fallbackReason ?? null,
+      ...place,
+      sourceKey,
+      metadata: facts.metadata ?? null,
+      ...this.#times(call.at),
+    });
+    this.added.modelCalls++;
+  }
+
+  async #artifact(entry: Of<'artifact'>): Promise<void> {
+    const context = this.#context;
+    const id = this.#id('artifact', entry.key);
+    if ((await sessionArtifacts.identity(context, id)) !== undefined) return;
+    const body = typeof entry.body === 'string' ? Buffer.from(entry.body) : entry.body;
+    const place = this.#placeOf(entry);
+    await sessionArtifacts.insert(context, {
+      id,
+      goalId: this.#goalId,
+      kind: entry.kind,
+      name: entry.name,
+      bytes: body.length,
+      mediaType: entry.mediaType ?? null,
+      turnId: place.turnId,
+      bodyKind: typeof entry.body === 'string' ? 'text' : 'binary',
+      sha256: sha256(body),
+      metadata: null,
+      createdAt: this.#times(entry.at).createdAt,
+    });
+    await storeArtifactBody(context, id, body);
+    this.added.artifacts++;
+    this.#log(`${entry.key}:artifact`, 'artifact-created', { artifactId: id }, place, entry.at);
+  }
+}
+
+/** The lines of one call repeat its usage, and only ever raise it. */
+function largest(
+  { usage: a }: Pick<CallFacts, 'usage'>,
+  { usage: b }: Pick<CallFacts, 'usage'>,
+): Usage | null {
+  if (a === null || b === null) return a ?? b;
+  const of = (field: keyof Usage): number | null =>
+    (b[field] ?? -1) > (a[field] ?? -1) ? b[field] : a[field];
+  return {
+    input: of('input'),
+    cacheRead: of('cacheRead'),
+    cacheWrite: of('cacheWrite'),
+    output: of('output'),
+    reasoning: of('reasoning'),
+  };
+}

@@ -1,0 +1,28 @@
+import { type Job, MAX_EXECUTIONS, RETRIES_PER_SECOND, type Scheduler, writeInSlices } from '#engine';
+import { automaticRuns } from '#store';
+import { correctAttempt } from './attempt.ts';
+
+/**
+ * Executes the open runs of `autoEndToEnd` goals. A change that a run may wait for marks it as due. What marks
+ * nothing, such as a lease that lapses or a capability that is bound, is found by polling all of them slowly.
+ */
+export function executeAutomaticRuns(scheduler: Scheduler): Job {
+  const { read, write } = scheduler;
+  const executions = scheduler.executionsOf('run/execute');
+  let [afterSeq, pollAt] = [0, 0];
+  return async (clockWentBack) => {
+    if (clockWentBack) await scheduler.writeIfNeeded((context) => writeInSlices(context, correctAttempt));
+    const marked = await read(({ tx }) => automaticRuns.due(tx, { limit: 2 * MAX_EXECUTIONS }));
+    const due = executions.admit(marked.map(({ runId }) => runId));
+    // Cleared first, so that a change which comes while the run executes marks it again.
+    if (due.length > 0)
+      await write(({ tx }) => Promise.all(due.map(async (runId) => automaticRuns.clearDue(tx, { runId }))));
+    for (const id of due) executions.start(id);
+
+    if (performance.now() < pollAt) return;
+    pollAt = performance.now() + 900;
+    const next = await read(({ tx }) => automaticRuns.open(tx, { afterSeq, limit: RETRIES_PER_SECOND }));
+    afterSeq = next.length < RETRIES_PER_SECOND ? 0 : (next.at(-1)?.seq ?? 0);
+    for (const id of executions.admit(next.map((run) => run.id))) executions.start(id);
+  };
+}

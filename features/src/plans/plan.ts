@@ -1,0 +1,228 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  cancelApprovals,
+  checkTransition,
+  type Context,
+  type FeatureHandlers,
+  requireState,
+  wakeRuns,
+} from '#engine';
+import {
+  HolonError,
+  invalidParam,
+  type JsonObject,
+  type NewPlanStep,
+  type Plan,
+  type PlanMethods,
+  type PlanStep,
+  type PlanWithSteps,
+  quote,
+  wireBytes,
+} from '#protocol';
+import { attempts, goals, plans, planSteps, runs } from '#store';
+import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
+import { isOpen } from './run-record.ts';
+
+type Stamped = { id?: string; metadata?: JsonObject };
+
+export const planHandlers: FeatureHandlers<PlanMethods> = {
+  async 'plan/create'(params, context) {
+    const { goalId, title, description = null, steps } = params;
+    await goals.mustExist(context, goalId);
+    return insertPlan(context, { goalId, title, description, parentPlanId: null }, steps, params);
+  },
+
+  async 'plan/create-revision'(params, context) {
+    const { steps: parentSteps, ...parent } = await readPlan(context, params.parentPlanId);
+    requireState(plans.noun, parent, revisable, 'Revise the latest revision, or create a new plan.');
+    for (const step of parentSteps.filter(({ status }) => status === 'running')) {
+      // The revision starts every step afresh, and would repeat this one with nobody having looked.
+      if ((await attempts.count(context, { stepId: step.id, status: 'running' })) === 0) continue;
+      throw new HolonError(
+        'invalid_state',
+        `The step ${quote(step.key)} is being executed, or was cut off.`,
+        {
+          fix: `Let it end, cancel its run, or decide it with plan-step/set-status ${step.id}.`,
+          details: { state: 'running', allowed: [] },
+        },
+      );
+    }
+    await setPlanStatus(context, parent, 'superseded');
+    const inherited = new Map(parentSteps.map((step) => [step.key, step]));
+    const steps = (params.steps ?? parentSteps).map((step) => {
+      const before = inherited.get(step.key);
+      const capability = step.capability ?? before?.capability ?? undefined;
+      const input =
+        step.input === undefined && capability === before?.capability ? before?.input : step.input;
+      const description = step.description ?? before?.description ?? undefined;
+      return { key: step.key, title: step.title, dependsOn: step.dependsOn, description, capability, input };
+    });
+    const { title = parent.title, description = parent.description } = params;
+    return insertPlan(
+      context,
+      { goalId: parent.goalId, title, description, parentPlanId: parent.id },
+      steps,
+      params,
+    );
+  },
+
+  'plan/read': ({ id }, context) => readPlan(context, id),
+
+  async 'plan/list'({ goalId, status, ...paging }, context) {
+    await goals.mustExist(context, goalId);
+    return plans.list(context, { goalId, status }, paging);
+  },
+
+  async 'plan/compare'({ id }, context) {
+    const plan = await readPlan(context, id);
+    if (plan.parentPlanId !== null) return compare(await readPlan(context, plan.parentPlanId), plan);
+    throw new HolonError(
+      'invalid_state',
+      `The plan ${quote(id)} is no revision, so it has no parent to compare with.`,
+      {
+        fix: 'Give the id of the revision, not of its parent.',
+        details: { state: 'original', allowed: ['revision'] },
+      },
+    );
+  },
+
+  async 'plan/set-status'({ id, status }, context) {
+    const plan = await plans.read(context, id);
+    if (checkTransition(plans.noun, plan, status, planTransitions))
+      await setPlanStatus(context, plan, status);
+    return readPlan(context, id);
+  },
+
+  async 'plan-step/create'(params, context) {
+    const plan = await editPlan(context, params.planId);
+    const steps = await planSteps.all(context, { planId: plan.id });
+    if (steps.some(({ key }) => key === params.key)) {
+      throw new HolonError(
+        'conflict',
+        `The plan ${quote(plan.id)} already has a step ${quote(params.key)}.`,
+        { fix: 'Choose another key.' },
+      );
+    }
+    checkGraph([...steps, params], () => '');
+    const step = await insertStep(context, plan, params, params);
+    checkSize(context, { ...plan, steps: [...steps, step] });
+    return step;
+  },
+
+  async 'plan-step/set-capability-reference'({ id, capability, input = null }, context) {
+    const current = await planSteps.read(context, id);
+    if (current.capability === capability && isDeepStrictEqual(current.input, input)) return current;
+    await editPlan(context, current.planId);
+    requireState(planSteps.noun, current, ['pending'], 'Add another step, or revise the plan.');
+    const step = await planSteps.update(context, current, { capability, input, updatedAt: context.now });
+    checkSize(context, await readPlan(context, step.planId));
+    return step;
+  },
+
+  'plan-step/read': ({ id }, context) => planSteps.read(context, id),
+
+  async 'plan-step/list'({ planId, status, ...paging }, context) {
+    await plans.mustExist(context, planId);
+    return planSteps.list(context, { planId, status }, paging);
+  },
+
+  async 'plan-step/set-status'({ id, status }, context) {
+    const step = await planSteps.read(context, id);
+    if (!checkTransition(planSteps.noun, step, status, stepTransitions)) return step;
+    for (const attempt of await attempts.all(context, { stepId: id, status: 'running' })) {
+      if (attempt.leaseExpiresAt > context.now) {
+        throw new HolonError('invalid_state', `The step ${quote(step.key)} is being executed.`, {
+          fix: `Cancel its run. If its process has died, decide after ${attempt.leaseExpiresAt}.`,
+          details: { state: 'running', allowed: [] },
+        });
+      }
+      await attempts.update(context, attempt, { status: 'abandoned' });
+    }
+    return setStepStatus(context, step, status);
+  },
+};
+
+export async function readPlan(context: Context, id: string): Promise<PlanWithSteps> {
+  return { ...(await plans.read(context, id)), steps: await planSteps.all(context, { planId: id }) };
+}
+
+export async function setPlanStatus(context: Context, plan: Plan, status: Plan['status']): Promise<Plan> {
+  if (status === 'superseded' || status === 'cancelled') {
+    // Its runs can never go on, so nobody should be asked to approve their steps.
+    for (const run of await runs.pick(context, { planId: plan.id }, ['id', 'status']))
+      if (isOpen(run)) await cancelApprovals(context, { runId: run.id });
+  }
+  await wakeRuns(context, plan.goalId, 'planId', plan.id);
+  return plans.update(context, plan, { status, updatedAt: context.now });
+}
+
+export async function setStepStatus(
+  context: Context,
+  step: PlanStep,
+  status: PlanStep['status'],
+): Promise<PlanStep> {
+  await wakeRuns(context, step.goalId, 'planId', step.planId);
+  return planSteps.update(context, step, { status, updatedAt: context.now });
+}
+
+/** Raises the version, so that the reviews of what the plan was no longer count. */
+async function editPlan(context: Context, id: string): Promise<Plan> {
+  const plan = await plans.read(context, id);
+  requireState(plans.noun, plan, editable, 'Change it with plan/create-revision.');
+  await wakeRuns(context, plan.goalId, 'planId', id);
+  return plans.update(context, plan, { version: plan.version + 1, updatedAt: context.now });
+}
+
+async function insertPlan(
+  context: Context,
+  { goalId, ...fields }: Pick<Plan, 'goalId' | 'title' | 'description' | 'parentPlanId'>,
+  given: readonly NewPlanStep[],
+  params: Stamped,
+): Promise<PlanWithSteps> {
+  checkGraph(given, (index) => `/steps/${index}`);
+  const { id, ...stamp } = context.stamp(params);
+  const plan = await plans.insert(context, {
+    id,
+    goalId,
+    status: 'draft',
+    version: 1,
+    ...fields,
+    ...stamp,
+    updatedAt: context.now,
+  });
+  const steps: PlanStep[] = [];
+  for (const step of given) steps.push(await insertStep(context, plan, step, {}));
+  return checkSize(context, { ...plan, steps });
+}
+
+function insertStep(
+  context: Context,
+  { id: planId, goalId }: Plan,
+  step: NewPlanStep,
+  params: Stamped,
+): Promise<PlanStep> {
+  const { id, ...stamp } = context.stamp(params);
+  const { key, title, dependsOn = [], capability = null, input = null, description = null } = step;
+  const fields = {
+    key,
+    status: 'pending',
+    title,
+    dependsOn,
+    capability,
+    input,
+    description,
+    planId,
+    goalId,
+  } as const;
+  return planSteps.insert(context, { id, ...fields, ...stamp, updatedAt: context.now });
+}
+
+/** A plan is read with all its steps, so together they are one record. */
+function checkSize({ limits }: Context, plan: PlanWithSteps): PlanWithSteps {
+  if (wireBytes(plan) <= limits.maxRecordBytes) return plan;
+  throw invalidParam(
+    '',
+    `would make a plan of over ${limits.maxRecordBytes} bytes with its steps`,
+    'Split it into several plans.',
+  );
+}

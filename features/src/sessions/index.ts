@@ -1,0 +1,31 @@
+/** Workspaces, goals and turns, the log of what happened in them, and searching it. */
+import type { Feature } from '#engine';
+import { childLaneHandlers } from './child-lane.ts';
+import { goalHandlers } from './goal.ts';
+import { modelRoutingHandlers } from './model-routing.ts';
+import { recallSearch } from './recall.ts';
+import { sessionArtifactHandlers } from './session-artifact.ts';
+import { sessionEventHandlers } from './session-event.ts';
+import { steeringHandlers } from './steering.ts';
+import { turnHandlers } from './turn.ts';
+import { workspaceHandlers } from './workspace.ts';
+
+export const sessionsFeature: Feature = {
+  handlers: {
+    ...workspaceHandlers,
+    ...goalHandlers,
+    ...turnHandlers,
+    ...sessionEventHandlers,
+    ...sessionArtifactHandlers,
+    ...modelRoutingHandlers,
+    ...childLaneHandlers,
+    ...steeringHandlers,
+  },
+  capabilities: () => [recallSearch],
+  inboxSources: {
+    'silent-turn': { describe: () => ({ summary: 'The turn is running, and has gone quiet.' }) },
+  },
+};
+
+export { finishAnyGoalChange } from './goal-changes.ts';
+export { takeSteering } from './steering.ts';

@@ -1,0 +1,33 @@
+import { type Context, type FeatureHandlers, requireState } from '#engine';
+import type { SteeringMethods } from '#protocol';
+import { goals, steerings } from '#store';
+import { sessionEventHandlers } from './session-event.ts';
+
+export const steeringHandlers: FeatureHandlers<SteeringMethods> = {
+  async 'steering/queue'(params, context) {
+    const { goalId, text } = params;
+    requireState(
+      goals.noun,
+      await goals.read(context, goalId),
+      ['active', 'paused'],
+      'It will have no more turns. Start a new goal.',
+    );
+    const { id, ...stamp } = context.stamp(params);
+    return steerings.insert(context, { id, status: 'queued', text, goalId, turnId: null, ...stamp });
+  },
+
+  async 'steering/list'({ goalId, status, ...paging }, context) {
+    await goals.mustExist(context, goalId);
+    return steerings.list(context, { goalId, status }, paging);
+  },
+};
+
+/** Stored as delivered before it is sent, so that no crash can make an agent hear it twice. */
+export async function takeSteering(context: Context, goalId: string, turnId: string): Promise<string[]> {
+  // What does not fit in a page goes with the turn after.
+  const { items: queued } = await steerings.list(context, { goalId, status: 'queued' }, { limit: 1000 });
+  for (const steering of queued) await steerings.update(context, steering, { status: 'delivered', turnId });
+  const events = queued.map(({ text }) => ({ kind: 'steering', turnId, payload: { text } }));
+  await sessionEventHandlers['session-event/append']({ goalId, events }, context);
+  return queued.map(({ text }) => text);
+}

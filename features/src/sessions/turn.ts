@@ -1,0 +1,69 @@
+import {
+  checkTransition,
+  type Context,
+  type FeatureHandlers,
+  hasEnded,
+  logChange,
+  requireState,
+  workTransitions,
+} from '#engine';
+import { HolonError, quote, type Turn, type TurnMethods, type WorkStatus } from '#protocol';
+import { goals, turns } from '#store';
+
+export const turnHandlers: FeatureHandlers<TurnMethods> = {
+  async 'turn/start'(params, context) {
+    const goal = { id: params.goalId, status: await goals.readField(context, params.goalId, 'status') };
+    requireState(
+      goals.noun,
+      goal,
+      ['active'],
+      'Resume a paused goal with goal/set-status, or create a new one.',
+    );
+    const { id, ...stamp } = context.stamp(params);
+    const turn = await turns.insert(context, {
+      id,
+      goalId: goal.id,
+      status: 'running',
+      input: params.input,
+      output: null,
+      trigger: params.trigger ?? 'human',
+      trust: params.trust ?? 'trusted-operator',
+      source: null,
+      endedAt: null,
+      ...stamp,
+      updatedAt: context.now,
+    });
+    await logStatus(context, turn, null);
+    return turn;
+  },
+
+  'turn/read': ({ id }, context) => turns.read(context, id),
+
+  async 'turn/list'({ goalId, status, ...paging }, context) {
+    await goals.mustExist(context, goalId);
+    return turns.list(context, { goalId, status }, paging);
+  },
+
+  async 'turn/set-status'({ id, status, output: given }, context) {
+    const current = await turns.read(context, id);
+    const output = given ?? current.output;
+    const moves = checkTransition(turns.noun, current, status, workTransitions);
+    if (!moves && output === current.output) return current;
+    if (!moves && hasEnded(status)) {
+      throw new HolonError('invalid_state', `The turn ${quote(id)} is ${status}, so its output is final.`, {
+        fix: 'Append a message event, or start a new turn.',
+        details: { state: status, allowed: workTransitions[status] },
+      });
+    }
+    const { now } = context;
+    const endedAt = hasEnded(status) ? now : null;
+    const turn = await turns.update(context, current, { status, output, endedAt, updatedAt: now });
+    await logStatus(context, turn, current.status);
+    return turn;
+  },
+};
+
+function logStatus(context: Context, turn: Turn, previousStatus: WorkStatus | null): Promise<void> {
+  const { id: turnId, goalId, status } = turn;
+  return logChange(context, 'turn-status', { goalId, turnId }, { turnId, status, previousStatus });
+}

@@ -1,0 +1,10 @@
+/** Skills, where they are found, and the capabilities that they bring. */
+import type { Feature } from '#engine';
+import { skillCapabilities } from './capability.ts';
+import { registerSource, skillHandlers } from './skill.ts';
+
+export const skillsFeature: Feature = {
+  handlers: skillHandlers,
+  capabilitySource: skillCapabilities,
+  onInitialize: (context) => registerSource(context, 'builtin', 'builtin', { id: 'builtin' }),
+};

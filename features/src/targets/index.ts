@@ -1,0 +1,11 @@
+/** The programs and workspaces that steps act on, and the bridges to them. */
+import type { Feature } from '#engine';
+import { bridgeHandlers } from './bridge.ts';
+import { observationHandlers } from './observation.ts';
+import { targetHandlers } from './target.ts';
+
+export const targetsFeature: Feature = {
+  handlers: { ...targetHandlers, ...bridgeHandlers, ...observationHandlers },
+};
+
+export { targetReasons } from './bridge.ts';

@@ -1,0 +1,71 @@
+import { canonicalJson, type Context, type FeatureHandlers, sha256, toInstant } from '#engine';
+import type { StepDefinition, WorkflowDefinitionMethods } from '#protocol';
+import { bridgeBindings, targets, workflowDefinitions } from '#store';
+import { checkDefinition, type Fault } from './check-definition.ts';
+import { inputFaults } from './check-inputs.ts';
+
+const DEFAULT_BACKOFF_MS = 1000;
+
+export const workflowDefinitionHandlers: FeatureHandlers<WorkflowDefinitionMethods> = {
+  async 'workflow-definition/create'(params, context) {
+    checkDefinition(params.steps, [
+      ...(await checkTargets(params.steps, context)),
+      ...inputFaults(params.steps, context.services),
+    ]);
+    const { name } = params;
+    const steps = params.steps.map(normalized);
+    const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
+    const { id, ...stamp } = context.stamp(params);
+    return workflowDefinitions.insert(context, { id, name, hash, steps, ...stamp });
+  },
+
+  'workflow-definition/read': ({ id }, context) => workflowDefinitions.read(context, id),
+
+  'workflow-definition/list': ({ name, ...paging }, context) =>
+    workflowDefinitions.list(context, { name }, paging),
+};
+
+function normalized(step: StepDefinition): StepDefinition {
+  const {
+    key,
+    kind,
+    capability,
+    queue = 'default',
+    input = null,
+    idempotent = false,
+    timeoutMs,
+    eventType,
+  } = step;
+  const base = { key, kind, dependsOn: [...new Set(step.dependsOn)].sort() };
+  const { maxAttempts = 1, backoffMs = DEFAULT_BACKOFF_MS } = step.retry ?? {};
+  const work = { input, requiresApproval: step.requiresApproval ?? false, retry: { maxAttempts, backoffMs } };
+  const limit = timeoutMs === undefined ? {} : { timeoutMs };
+  switch (kind) {
+    case 'capability':
+      return { ...base, capability, ...work, ...limit, ...(step.target && { target: step.target }) };
+    case 'external':
+      return { ...base, queue, idempotent, ...work };
+    case 'human-gate':
+      return { ...base, prompt: step.prompt };
+    case 'wait-timer':
+      return {
+        ...base,
+        ...(step.until ? { until: toInstant(step.until, '') } : { durationMs: step.durationMs }),
+      };
+    case 'wait-for-event':
+      return { ...base, ...(eventType && { eventType }), ...limit };
+  }
+}
+
+async function checkTargets(steps: readonly StepDefinition[], context: Context): Promise<Fault[]> {
+  const faults: Fault[] = [];
+  for (const [index, { target }] of steps.entries()) {
+    if (target === undefined) continue;
+    const { targetId, bindingId } = target;
+    if ((await targets.identity(context, targetId)) === undefined)
+      faults.push([index, '/target/targetId', 'names no target']);
+    else if (bindingId && !(await bridgeBindings.find(context, { id: bindingId, targetId })))
+      faults.push([index, '/target/bindingId', 'names no binding of that target']);
+  }
+  return faults;
+}

@@ -1,0 +1,168 @@
+import {
+  asExecuted,
+  askApproval,
+  blocked,
+  capabilityOf,
+  checkValue,
+  type FeatureHandlers,
+  finishStep,
+  Flow,
+  inputOf,
+  isFinal,
+  isSuspended,
+  openSteps,
+  presentApproval,
+  requireKind,
+  requireOpen,
+  requireState,
+  verdictOn,
+} from '#engine';
+import { HolonError, invalidParam, quote, type WorkflowStepMethods } from '#protocol';
+import { approvals, keptEvents, type StepState, workflowValues } from '#store';
+import { claimStep, setStepStatus } from './claim.ts';
+import { changedStep, reasonsAgainst, targetBlockers } from './present.ts';
+
+/** A sender that repeats itself should not be able to fill the disk through one run. */
+const MAX_KEPT_EVENTS = 1000;
+
+export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
+  async 'workflow-run/ready-set'({ id }, context) {
+    const flow = await Flow.load(context, id);
+    const steps = flow.run.status === 'running' && !isSuspended(flow.run) ? await flow.allSteps() : [];
+    const stepKeys: string[] = [];
+    for (const step of steps)
+      if (step.status === 'ready' && (await targetBlockers(flow, step)).length === 0) stepKeys.push(step.key);
+    return { stepKeys };
+  },
+
+  async 'workflow-run/step-readiness'({ id, stepKey }, context) {
+    const flow = await Flow.load(context, id);
+    const reasons = await reasonsAgainst(flow, await flow.step(stepKey));
+    return { ready: reasons.length === 0, reasons };
+  },
+
+  'workflow-run/claim-step': claimStep,
+
+  'workflow-run/set-step-status': setStepStatus,
+
+  'workflow-run/complete-human-gate': ({ id, stepKey, decision, output }, context) =>
+    Flow.change(context, id, async (flow) => {
+      checkValue(output, '/output');
+      const step = await waitingStep(flow, stepKey, 'human-gate');
+      if (decision === 'reject') workflowValues.put(context.tx, id, stepKey, output);
+      const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
+      await (decision === 'approve'
+        ? finishStep(flow, step, output)
+        : flow.signal(step, { cause: 'given-up', error }));
+      return changedStep(flow, stepKey);
+    }),
+
+  'workflow-run/request-step-approval': ({ id, stepKey }, context) =>
+    Flow.change(context, id, async (flow) => {
+      let step = await flow.step(stepKey);
+      requireKind(step, 'capability', 'external');
+      const capability =
+        step.status === 'ready' && step.approvalId === null && (await capabilityOf(flow, step));
+      if (capability) {
+        const input = await inputOf(flow, step);
+        if (verdictOn(context, await asExecuted(flow, step, capability, input)) === 'ask')
+          step = await askApproval(flow, step, input);
+      }
+      return presentApproval(context, await approvals.read(context, approvalOf(step)));
+    }),
+
+  'workflow-run/resume-step-after-approval': ({ id, stepKey }, context) =>
+    Flow.change(context, id, async (flow) => {
+      const step = await flow.step(stepKey);
+      requireKind(step, 'capability', 'external');
+      const approval = await approvals.read(context, approvalOf(step));
+      requireState(
+        approvals.noun,
+        approval,
+        ['approved', 'rejected'],
+        'Decide it with execution-approval/decide.',
+      );
+      return changedStep(flow, stepKey);
+    }),
+
+  'workflow-run/wake-wait-timer': ({ id, stepKey }, context) =>
+    Flow.change(context, id, async (flow) => {
+      const step = await waitingStep(flow, stepKey, 'wait-timer');
+      const dueAt = step.dueAt as string;
+      if (dueAt > context.now) {
+        throw new HolonError('invalid_state', `The timer ${quote(stepKey)} is not due until ${dueAt}.`, {
+          fix: 'Wake it then.',
+          details: { state: 'waiting', allowed: [], dueAt },
+        });
+      }
+      await finishStep(flow, step, null);
+      return changedStep(flow, stepKey);
+    }),
+
+  'workflow-run/deliver-wait-event': ({ id, event, stepKey = null, trust = 'trusted-operator' }, context) =>
+    Flow.change(context, id, async (flow) => {
+      checkValue(event, '/event');
+      const { type } = event;
+      const step = await (stepKey === null ? firstWaitingFor(flow, type) : addressee(flow, stepKey, type));
+      requireOpen(flow);
+      const consumedBy = step?.status === 'waiting' ? step.key : null;
+      flow.log('event-received', consumedBy ?? stepKey, { type, trust, kept: consumedBy === null });
+      if (step && consumedBy) {
+        flow.consume(trust);
+        await finishStep(flow, step, event);
+      } else if ((await keptEvents.count(context, { workflowRunId: id })) < MAX_KEPT_EVENTS) {
+        const { id: eventId, createdAt } = context.stamp({});
+        await keptEvents.insert(context, {
+          id: eventId,
+          workflowRunId: id,
+          type,
+          stepKey,
+          trust,
+          envelope: event,
+          createdAt,
+        });
+      } else {
+        const message = `The run already keeps ${MAX_KEPT_EVENTS} events that no step has consumed.`;
+        throw blocked(
+          [{ kind: 'too-many-events', message }],
+          'Check the event’s type against the definition.',
+        );
+      }
+      const expected =
+        step !== undefined ||
+        flow.graph.steps.some(
+          ({ kind, eventType = type }) => kind === 'wait-for-event' && eventType === type,
+        );
+      return { workflowRunId: id, consumedBy, expected, runStatus: flow.run.status };
+    }),
+};
+
+async function waitingStep(flow: Flow, key: string, kind: StepState['kind']): Promise<StepState> {
+  const step = await flow.step(key);
+  requireKind(step, kind);
+  const fix = isFinal(step) ? 'Nothing more can happen to it.' : 'Wait until its dependencies are done.';
+  requireState('step', { id: key, status: step.status }, ['waiting'], fix);
+  return step;
+}
+
+function approvalOf({ key, status, approvalId }: StepState): string {
+  if (approvalId !== null) return approvalId;
+  throw new HolonError('invalid_state', `The step ${quote(key)} is ${status}, and asks for no approval.`, {
+    fix: 'A step asks once its dependencies are done, if it has requiresApproval or the policy says so.',
+    details: { state: status, allowed: ['needs-approval'] },
+  });
+}
+
+async function firstWaitingFor(flow: Flow, type: string): Promise<StepState | undefined> {
+  for await (const step of openSteps(flow, 'waiting', 'wait-for-event'))
+    if ((step.channel ?? type) === type) return step;
+  return undefined;
+}
+
+async function addressee(flow: Flow, key: string, type: string): Promise<StepState> {
+  const step = await flow.step(key);
+  requireKind(step, 'wait-for-event');
+  requireState('step', { id: key, status: step.status }, ['pending', 'waiting'], 'It takes no more events.');
+  if ((step.channel ?? type) === type) return step;
+  throw invalidParam('/event/type', `must be ${quote(step.channel ?? '')} for the step ${quote(key)}`);
+}

@@ -1,0 +1,106 @@
+/** What starts or moves a workflow from outside, through the host: schedules and callbacks. */
+import {
+  checkValue,
+  DUE_TOPIC,
+  type FeatureHandlers,
+  Flow,
+  later,
+  policyToKeep,
+  requireOpen,
+  scopeOf,
+  sha256,
+} from '#engine';
+import { HolonError, invalidParam, type TriggerMethods } from '#protocol';
+import { callbacks, facts, schedules, workflowDefinitions, workflowRuns } from '#store';
+import { workflowStepHandlers } from './step.ts';
+import { nextTick } from './ticks.ts';
+
+/** Until a host has said where it listens. */
+const DEFAULT_HOST_URL = 'http://127.0.0.1:8765';
+
+export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
+  async 'schedule/create'(params, context) {
+    const { definitionId, cron, timeZone = 'UTC', input = null } = params;
+    checkValue(input, '/input');
+    const nextRunAt = await nextTick({ cron, timeZone }, context.now);
+    if (nextRunAt === null) throw invalidParam('/cron', 'names no time that will come');
+    await workflowDefinitions.mustExist(context, definitionId);
+    const { goalId, root } = await scopeOf(context, params.goalId);
+    const policy = policyToKeep(context.services.configuration.policy);
+    const { id, ...stamp } = context.stamp(params);
+    context.tx.announce(DUE_TOPIC);
+    return schedules.insert(context, {
+      id,
+      definitionId,
+      cron,
+      timeZone,
+      nextRunAt,
+      lastWorkflowRunId: null,
+      goalId,
+      root,
+      policy,
+      input,
+      ...stamp,
+    });
+  },
+
+  'schedule/list': (paging, context) => schedules.list(context, {}, paging),
+
+  async 'schedule/delete'({ id }, context) {
+    const schedule = await schedules.salvage(context, id);
+    await schedules.delete(context, id);
+    return schedule;
+  },
+
+  async 'callback/create'(params, context) {
+    const { workflowRunId, eventType, expiresInMs } = params;
+    requireOpen(await Flow.load(context, workflowRunId));
+    const token = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('hex');
+    const expiresAt = expiresInMs === undefined ? null : later(context.now, expiresInMs);
+    const { id, ...stamp } = context.stamp(params);
+    const callback = { id, status: 'active', workflowRunId, eventType, expiresAt, ...stamp } as const;
+    await callbacks.insert(context, { ...callback, tokenHash: sha256(token) });
+    context.receipt = { ...callback, url: null, token: null };
+    return {
+      ...callback,
+      url: `${(await facts.get(context.tx, 'hostUrl')) ?? DEFAULT_HOST_URL}/callbacks/${token}`,
+      token,
+    };
+  },
+
+  async 'callback/list'({ workflowRunId, status, ...paging }, context) {
+    await workflowRuns.mustExist(context, workflowRunId);
+    const page = await callbacks.list(context, { workflowRunId, status }, paging);
+    return { ...page, items: page.items.map(({ tokenHash: _, ...callback }) => callback) };
+  },
+
+  async 'callback/deliver'({ token, payload }, context) {
+    const callback = await callbacks.find(context, { tokenHash: sha256(token) });
+    if (callback === undefined)
+      throw new HolonError('not_found', 'There is no such callback.', {
+        fix: 'Use the whole URL that callback/create returned.',
+      });
+    const state =
+      callback.status === 'active' && callback.expiresAt !== null && callback.expiresAt <= context.now
+        ? 'expired'
+        : callback.status;
+    if (state !== 'active') {
+      throw new HolonError('invalid_state', `The callback is ${state}.`, {
+        fix: 'Ask for a new one.',
+        details: { state, allowed: ['active'] },
+      });
+    }
+    const event = { type: callback.eventType, ...(payload !== undefined && { payload }) };
+    return workflowStepHandlers['workflow-run/deliver-wait-event'](
+      { id: callback.workflowRunId, event, trust: 'untrusted-external' },
+      context,
+    );
+  },
+
+  async 'callback/revoke'({ id }, context) {
+    const { tokenHash: _, ...callback } = await callbacks.update(context, await callbacks.read(context, id), {
+      status: 'revoked',
+    });
+    return callback;
+  },
+};
