@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { Runtime, type RuntimeOptions } from 'holon-runtime/runtime-core';
 import { Secrets } from '#engine';
 import { HolonError, quote } from '#protocol';
-import { engineOf, loadConfiguration } from '#runtime-core';
+import { coreOf, loadConfiguration } from '#runtime-core';
 import { damagedRows, describeLocation, integrityFaults, isDatabaseUrl, sqliteVersion } from '#store';
 import { hostFaults } from './host-faults.ts';
 import { idleRules } from './idle-rules.ts';
@@ -61,7 +61,7 @@ export async function diagnose(
     },
     async adapters() {
       const runtime = await Runtime.open(':memory:', options);
-      const capabilities = [...engineOf(runtime).services.capabilities.values()];
+      const capabilities = [...coreOf(runtime).services.capabilities.values()];
       await runtime.close();
       const lost = capabilities.filter(
         ({ argv }) => argv?.[0] && !argv[0].includes('${') && !canRun(argv[0]),

@@ -2,13 +2,13 @@ import type { Runtime } from 'holon-runtime/runtime-core';
 import { capabilityKeys, namesCapability } from '#engine';
 import { AGENT_TOOLS } from '#features/agents/permissions';
 import type { PolicyRule } from '#protocol';
-import { engineOf } from '#runtime-core';
+import { coreOf } from '#runtime-core';
 
 /** The policy's rules whose pattern fits nothing that Holon itself would ask about. */
 export async function idleRules(runtime: Runtime): Promise<PolicyRule[]> {
-  const engine = engineOf(runtime);
-  const { configuration, capabilities } = engine.services;
-  const keys = await engine
+  const core = coreOf(runtime);
+  const { configuration, capabilities } = core.services;
+  const keys = await core
     .transactions()
     .read(capabilityKeys)
     .catch(() => capabilities.keys());

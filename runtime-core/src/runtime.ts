@@ -34,12 +34,12 @@ import {
 } from '#protocol';
 import { HealthCheck, Store } from '#store';
 import { type ConfigurationOptions, loadConfiguration } from './config/load-configuration.ts';
-import { Engine, engines } from './engine.ts';
-import { extensionRoute } from './extension.ts';
+import { Core } from './core.ts';
+import { runtimeDispatcher } from './dispatch.ts';
 import { features } from './features.ts';
 import { fixedCapabilities } from './fixed-capabilities.ts';
 import type { RuntimeHandlerContext } from './handler-context.ts';
-import { RuntimeSession } from './runtime-session.ts';
+import { Connection } from './middleware/call.ts';
 
 export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
   /** Capabilities of your own, which plans can use like the built-in ones. */
@@ -55,18 +55,26 @@ export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
   readonly handlers?: NoInfer<Handlers<Extra, RuntimeHandlerContext>>;
 }
 
+export const CORE = Symbol('core');
+
 type Embedded<Extra> = Omit<HolonMethods, keyof Extra> &
   Pick<ConnectionMethods, 'runtime/initialize' | 'rpc.discover'> &
   Durable<Extra>;
 
 /** Holon in this process. Call it directly, or hand it to `serveStdio` or `listenTcp`. */
 export class Runtime<Extra = {}> implements Dispatcher {
-  readonly #engine: Engine;
+  /** For the host, through `coreOf`. Its type is left out, so that this class's declaration reaches nothing of the store's. */
+  readonly [CORE]: unknown;
+  readonly protocol: Protocol;
+  readonly #core: Core;
+  readonly #connect: (state: Connection) => Session;
   readonly #session: Session;
   readonly #neverAborts = new AbortController().signal;
 
-  private constructor(engine: Engine) {
-    engines.set(this, (this.#engine = engine));
+  private constructor(core: Core, protocol: Protocol, connect: (state: Connection) => Session) {
+    this[CORE] = this.#core = core;
+    this.protocol = protocol;
+    this.#connect = connect;
     this.#session = this.connect(defaultLimits);
     setMaxListeners(0, this.#neverAborts);
   }
@@ -85,20 +93,24 @@ export class Runtime<Extra = {}> implements Dispatcher {
     }
     const extra = (options.methods ?? {}) as Record<string, Method>;
     const protocol = extendProtocol(holonProtocol, mapValues(extra, durable));
-    const routes = [...handlerMap<RuntimeHandlerContext>(extra, options.handlers ?? {})].map(
-      ([name, handler]) => extensionRoute(name, protocol.methods.get(name) as Method, handler, () => engine),
+    const connect = runtimeDispatcher(
+      protocol,
+      handlerMap(
+        mapValues(extra, (_, name) => protocol.methods.get(name) as Method),
+        options.handlers ?? {},
+      ),
     );
 
     const configuration = await loadConfiguration(options);
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);
     const store = await Store.open(path, { create: options.create, lockWaitMs: options.lockWaitMs });
     const healthCheck = new HealthCheck(store);
-    const engine: Engine = new Engine(protocol, routes, store, {
+    const core: Core = new Core(store, {
       now: timestamps(options.clock ?? store.clock),
       health: () => store.health,
       faults: () => healthCheck.faults(),
       search: (wanted) => store.search(wanted),
-      finishGoalChanges: () => engine.finishGoalChanges(),
+      finishGoalChanges: () => core.finishGoalChanges(),
       configuration,
       features,
       capabilities,
@@ -110,23 +122,19 @@ export class Runtime<Extra = {}> implements Dispatcher {
       ],
     });
     try {
-      await store.queue().read((tx) => engine.checkReady(tx));
+      await store.queue().read((tx) => core.checkReady(tx));
     } catch (error) {
       if (!(error instanceof HolonError && error.kind === 'not_initialized')) {
         await store.close();
         throw error;
       }
     }
-    return new Runtime(engine);
+    return new Runtime(core, protocol, connect);
   }
 
   /** The database's absolute path, `:memory:`, or its URL without the password. */
   get path(): string {
-    return this.#engine.store.path;
-  }
-
-  get protocol(): Protocol {
-    return this.#engine.protocol;
+    return this.#core.store.path;
   }
 
   /** Calls take effect in the order made, and writes that are made together share one sync. */
@@ -138,43 +146,43 @@ export class Runtime<Extra = {}> implements Dispatcher {
   async importHistory(paths: readonly string[], options: ImportOptions = {}): Promise<ImportReport> {
     if (!Array.isArray(paths) || !paths.every((path) => typeof path === 'string'))
       throw invalidParam('/paths', 'must be a list of paths');
-    const engine = this.#engine;
+    const core = this.#core;
     const { importHistory } = await import('#features/history/import-history');
-    const transactions = engine.transactions();
-    await transactions.read(({ tx }) => engine.checkReady(tx));
-    const signal = AbortSignal.any([engine.closing, options.signal ?? this.#neverAborts]);
-    return engine.track(importHistory(paths, { ...options, signal }, transactions));
+    const transactions = core.transactions();
+    await transactions.read(({ tx }) => core.checkReady(tx));
+    const signal = AbortSignal.any([core.closing, options.signal ?? this.#neverAborts]);
+    return core.track(importHistory(paths, { ...options, signal }, transactions));
   }
 
   /** For transports. */
   connect(limits: Limits): Session {
-    return new RuntimeSession(this.#engine, limits);
+    return this.#connect(new Connection(this.#core, limits));
   }
 
   /** Ends waits early, lets the calls that were made finish, and releases the database. */
   close(): Promise<void> {
-    return this.#engine.close();
+    return this.#core.close();
   }
 
   async #call(name: string, params?: unknown, { signal }: CallOptions = {}): Promise<unknown> {
     if (signal?.aborted) throw cancelled();
     if (name === 'runtime/initialize') refuseRemote(params);
-    const call: Exchange = {
+    const exchange: Exchange = {
       detach: () => ({
         cancelled: signal ?? this.#neverAborts,
-        ending: this.#engine.closing,
-        stopping: this.#engine.closing,
+        ending: this.#core.closing,
+        stopping: this.#core.closing,
       }),
     };
     try {
-      return await this.#session.dispatch(name, copyParams(params), call);
+      return await this.#session.dispatch(name, copyParams(params), exchange);
     } catch (error) {
       throw toHolonError(error);
     }
   }
 
   #follow(name: string, params: object, options: CallOptions = {}): AsyncGenerator<unknown, void> {
-    const stopped = (): boolean => this.#engine.closing.aborted || options.signal?.aborted === true;
+    const stopped = (): boolean => this.#core.closing.aborted || options.signal?.aborted === true;
     return followLog((range) => this.#call(name, range, options), params, stopped);
   }
 }

@@ -1,11 +1,20 @@
 import { afterTransaction, type Feature, type FeatureHandlers } from '#engine';
 import { countInbox } from '#features/approvals/index';
 import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
-import { attempts, countOpenTurns, Deadline, type Health, receipts, runs, workflowSteps } from '#store';
-import { resultErased, resultOf } from './operations.ts';
+import {
+  attempts,
+  countOpenTurns,
+  Deadline,
+  type Health,
+  receipts,
+  resultErased,
+  resultOf,
+  runs,
+  workflowSteps,
+} from '#store';
 
 /** The status of a database that holds no work, or is not there at all. */
-export function idleStatus(initialized: boolean, { backpressure, failure }: Health): RuntimeStatus {
+function idleStatus(initialized: boolean, { backpressure, failure }: Health): RuntimeStatus {
   return {
     initialized,
     queued: 0,
@@ -19,28 +28,31 @@ export function idleStatus(initialized: boolean, { backpressure, failure }: Heal
 }
 
 const runtimeHandlers: FeatureHandlers<RuntimeMethods> = {
-  async 'runtime/status'(_, context) {
-    const { running, waiting } = await countOpenTurns(context);
-    const [oldest] = (await runs.list(context, { status: 'queued' }, { limit: 1 })).items;
-    const executing = await attempts.count(context, {
-      status: 'running',
-      leaseExpiresAt: new Deadline(context.now, false),
-    });
-    const steps = await workflowSteps.tally(context.tx, context.now);
-    const waitedSince = Math.min(
-      ...[oldest?.createdAt, steps.oldest].map((at) => Date.parse(at ?? context.now)),
-    );
-    const status = {
-      ...idleStatus(true, context.services.health()),
-      queued: steps.ready + (await runs.count(context, { status: 'queued' })),
-      active: running + (await runs.count(context, { status: 'running' })) + executing + steps.running,
-      pending: waiting + (await countInbox(context)) + steps.forPerson,
-      lagMs: Math.max(0, Date.parse(context.now) - waitedSince),
-    };
-    return afterTransaction(context, status, async () => {
-      const degradedReasons = await context.services.faults();
-      return { ...status, degraded: degradedReasons.length > 0, degradedReasons };
-    });
+  'runtime/status': {
+    whenUninitialized: ({ health }) => idleStatus(false, health()),
+    async handle(_, context) {
+      const { running, waiting } = await countOpenTurns(context);
+      const [oldest] = (await runs.list(context, { status: 'queued' }, { limit: 1 })).items;
+      const executing = await attempts.count(context, {
+        status: 'running',
+        leaseExpiresAt: new Deadline(context.now, false),
+      });
+      const steps = await workflowSteps.tally(context.tx, context.now);
+      const waitedSince = Math.min(
+        ...[oldest?.createdAt, steps.oldest].map((at) => Date.parse(at ?? context.now)),
+      );
+      const status = {
+        ...idleStatus(true, context.services.health()),
+        queued: steps.ready + (await runs.count(context, { status: 'queued' })),
+        active: running + (await runs.count(context, { status: 'running' })) + executing + steps.running,
+        pending: waiting + (await countInbox(context)) + steps.forPerson,
+        lagMs: Math.max(0, Date.parse(context.now) - waitedSince),
+      };
+      return afterTransaction(context, status, async () => {
+        const degradedReasons = await context.services.faults();
+        return { ...status, degraded: degradedReasons.length > 0, degradedReasons };
+      });
+    },
   },
 
   async 'operation/read'({ id }, { tx }) {

@@ -1,11 +1,29 @@
 import type { Awaitable, JsonObject } from '#protocol';
 import type { Transaction } from './transaction.ts';
 
-export type Work<Result> = (tx: Transaction) => Awaitable<Result>;
+/**
+ * What a job returns when it has more to do than fits in one transaction. That transaction commits, and then
+ * `rest` runs on a queue of its own. Until it ends, the job's queue waits and all other queues go on.
+ */
+export class Continued<Result = unknown> {
+  /** The result as far as the first transaction settles it. A receipt stores this one. */
+  readonly soFar: Result | undefined;
+  readonly rest: (queue: Queue) => Promise<Result>;
+
+  constructor(soFar: Result | undefined, rest: (queue: Queue) => Promise<Result>) {
+    this.soFar = soFar;
+    this.rest = rest;
+  }
+}
+
+export type Sliced<Result> = Result | Continued<Result>;
+
+export type Work<Result> = (tx: Transaction) => Awaitable<Sliced<Result>>;
 
 /** The call that a write will make, for reading ahead. */
 export interface Expected {
-  readonly name: string;
+  /** Unset for an embedder's method, which may have any name and params of any shape. */
+  readonly name: string | undefined;
   readonly params: JsonObject;
 }
 
@@ -19,7 +37,7 @@ export interface Job {
   /** When it first found the lock taken. */
   lockedOutAt: number | undefined;
   failed: boolean;
-  /** Its result or error, held back until the transaction's fate is known. */
+  /** Its result or error, kept until the transaction's fate is known. */
   outcome: unknown;
 }
 

@@ -1,11 +1,10 @@
 import { HolonError } from '#protocol';
-import { Continued } from './continued.ts';
 import type { Hit, Wanted } from './domains/recall.ts';
 import { type Connection, type Driver, type OpenOptions, retryDelayMs } from './driver.ts';
+import { databaseBusy, databaseNotReady, lockTimedOut } from './failures.ts';
 import { migrations } from './migrations/index.ts';
 import { driverFor } from './open-driver.ts';
-import { type Expected, type Job, Queue, type QueueOptions } from './queue.ts';
-import { databaseBusy, databaseNotReady, lockTimedOut } from './failures.ts';
+import { Continued, type Expected, type Job, Queue, type QueueOptions } from './queue.ts';
 import type { Transaction } from './transaction.ts';
 
 /**

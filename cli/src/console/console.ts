@@ -5,7 +5,7 @@ import { parse } from 'shell-quote';
 import { Conversation, type TurnResult } from '#features/agents/conversation';
 import type { ToolCall } from '#features/agents/recorder';
 import { type ExecutionApproval, HolonError, type JsonObject, toHolonError, type Turn } from '#protocol';
-import { engineOf, untilStored } from '#runtime-core';
+import { coreOf, untilStored } from '#runtime-core';
 import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
@@ -37,7 +37,7 @@ export async function runConsole(flags: ConsoleFlags, invocation: Invocation): P
     await runtime.call('runtime/initialize', { clientKind: 'cli' });
     await new Console(
       runtime,
-      argv ?? engineOf(runtime).services.configuration.agent.value ?? undefined,
+      argv ?? coreOf(runtime).services.configuration.agent.value ?? undefined,
       flags,
       invocation,
     ).run();
@@ -154,7 +154,7 @@ class Console implements Desk {
 
   status(): JsonObject {
     const turn = this.asked.length > 0 ? 'waiting for an approval' : this.#turn ? 'running' : 'none';
-    const { autonomy } = engineOf(this.#runtime).services.configuration.policy;
+    const { autonomy } = coreOf(this.#runtime).services.configuration.policy;
     return {
       goal: this.#goalId ?? null,
       turn,
@@ -241,7 +241,7 @@ class Console implements Desk {
     const title = firstPrompt.trim().replace(/\s+/g, ' ').slice(0, 100);
     const goalId = (this.#goalId ??= (await this.call('goal/create', { id: this.#flags.goalId, title })).id);
     if (this.#conversation) return this.#conversation;
-    const engine = engineOf(this.#runtime);
+    const core = coreOf(this.#runtime);
     const { workspaceId } = await this.call('goal/read', { id: goalId });
     const root = workspaceId && (await this.call('workspace/read', { id: workspaceId })).root;
     const { dryRun, maxDurationMs, maxToolCalls } = this.#flags;
@@ -257,14 +257,14 @@ class Console implements Desk {
     };
     // What the agent has done cannot be done again, so its record waits for a database that is locked or full.
     const { signal } = this.#abandoned;
-    const { write } = engine.transactions();
+    const { write } = core.transactions();
     const call = (...args: Parameters<Runtime['call']>): unknown =>
       untilStored(() => this.call(...args), signal, false);
     return (this.#conversation = new Conversation(
       {
         write: (work) => untilStored(() => write(work), signal, false),
         call: call as Runtime['call'],
-        services: engine.services,
+        services: core.services,
       },
       options,
     ));

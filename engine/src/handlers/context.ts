@@ -1,15 +1,6 @@
 import { v7 } from 'uuid';
-import {
-  type Awaitable,
-  CatalogEntry,
-  type Handlers,
-  type JsonObject,
-  type Limits,
-  Policy,
-  Reason,
-  Trust,
-} from '#protocol';
-import type { Access, Health, Hit, RecordTable, Transaction, Wanted, Watch } from '#store';
+import { type Awaitable, CatalogEntry, type JsonObject, type Limits, Policy, Reason, Trust } from '#protocol';
+import type { Access, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
 import type { Capability, CapabilityContext } from '../capabilities/port.ts';
 import type { Hooks } from './hooks.ts';
 import type { Settings } from './settings.ts';
@@ -40,7 +31,7 @@ export interface Services {
 
 /** Each call of one of these is a transaction of its own. */
 export interface Transactions {
-  readonly read: <Result>(work: (context: Context) => Awaitable<Result>) => Promise<Result>;
+  readonly read: <Result>(work: (context: Context) => Awaitable<Sliced<Result>>) => Promise<Result>;
   readonly write: Transactions['read'];
   /** For work that most often changes nothing. It may run twice. */
   readonly writeIfNeeded: Transactions['read'];
@@ -81,15 +72,29 @@ export interface RegisteredCapability extends Capability<AdapterContext> {
 /** What the attempts of one call with `waitMs` share. */
 export interface Wait {
   mayGoOn: boolean;
+  isRepeat: boolean;
   subject?: unknown;
+  /** On the topic that the latest attempt waits for. */
+  watch?: Watch;
 }
 
-export interface Waiting {
-  readonly watch: Watch;
+/** A handler's result when it has nothing yet. It runs again at the next change, and this is the answer if none comes. */
+export class NotYet<Result> {
+  readonly result: Result;
+  readonly when: Resumption;
+
+  constructor(result: Result, when: Resumption) {
+    this.result = result;
+    this.when = when;
+  }
+}
+
+export interface Resumption {
+  readonly topic: string;
   /** Laid over the params of the next attempt. */
-  readonly resumeWith: JsonObject | undefined;
+  readonly params?: JsonObject;
   /** When the answer changes by the clock alone. */
-  readonly changesInMs: number | undefined;
+  readonly inMs?: number;
 }
 
 /** All that a handler may touch: its transaction, a clock and an id source. */
@@ -97,13 +102,11 @@ export class Context implements Access {
   readonly tx: Transaction;
   readonly limits: Limits;
   readonly services: Services;
-  /** The goals whose text the result may hold, so that deleting any of them can erase the receipt. */
+  /** The goals whose text the result may quote, so that deleting any of them can erase the receipt. */
   readonly goalIds: string[] = [];
   /** It runs inside an embedder's handler, whose one transaction cannot be cut into slices. */
   nested = false;
-  /** What an `operationId` keeps in place of the result: another one, none since its goal is gone, or no receipt at all. */
-  receipt: JsonObject | 'erased' | false | undefined;
-  waiting: Waiting | undefined;
+  hasDeletedGoal = false;
   readonly #wait: Wait | undefined;
   #now: string | undefined;
   #sliceEndsAt = Number.POSITIVE_INFINITY;
@@ -155,29 +158,12 @@ export class Context implements Access {
     if ((this.#wait.subject ??= identity) !== identity) throw table.notFound(id);
   }
 
-  /** Marks a result as "nothing yet". With `waitMs`, the handler runs again when the topic changes. */
-  waitFor(topic: string, resumeWith?: JsonObject, changesInMs?: number): void {
-    if (this.#wait?.mayGoOn) this.waiting = { watch: this.tx.watch(topic), resumeWith, changesInMs };
+  /** For a handler to return. Without `waitMs`, or once that has run out, it is the result itself. */
+  notYet<Result>(result: Result, when: Resumption): Result | NotYet<Result> {
+    const wait = this.#wait;
+    if (!wait?.mayGoOn) return result;
+    wait.watch?.stop();
+    wait.watch = this.tx.watch(when.topic);
+    return new NotYet(result, when);
   }
-}
-
-export type FeatureHandlers<Table> = {
-  readonly [Name in keyof Table]: Handlers<
-    Table,
-    Table[Name] extends { effect: 'execute' } ? Execution : Context
-  >[Name];
-};
-
-const detached = new WeakSet<object>();
-
-/** For a read that is long enough to be cancelled. It runs as an `execute` does, and opens short transactions of its own. */
-export function detachedRead<Params, Result>(
-  handler: (params: Params, execution: Execution) => Promise<Result>,
-): (params: Params, context: Context) => Promise<Result> {
-  detached.add(handler);
-  return handler as never;
-}
-
-export function isDetachedRead(handler: object): boolean {
-  return detached.has(handler);
 }

@@ -1,6 +1,6 @@
 import type { LogPage, LogParams } from '#protocol';
-import type { Filter, LogTable } from '#store';
-import type { Context } from './context.ts';
+import type { Filter, LogTable, Sliced } from '#store';
+import { type Context, NotYet } from './context.ts';
 import { readInSlices } from './slices.ts';
 
 interface Wanted<Entry extends { seq: number }> {
@@ -15,14 +15,12 @@ export function readLog<Entry extends { seq: number }>(
   first: Context,
   { log, owners, id, filter = {} }: Wanted<Entry>,
   { afterSeq, limit }: LogParams & { readonly limit?: number },
-): Promise<LogPage<Entry>> {
+): Promise<Sliced<LogPage<Entry> | NotYet<LogPage<Entry>>>> {
   return readInSlices(first, async (context) => {
     await context.pin(owners, id);
     const page = await log.read(context, id, filter, { afterSeq, limit });
     if (page.items.length > 0) return page;
     afterSeq = page.lastSeq;
-    if (page.hasMore) return undefined;
-    context.waitFor(log.topic(id), { afterSeq });
-    return page;
+    return page.hasMore ? undefined : context.notYet(page, { topic: log.topic(id), params: { afterSeq } });
   });
 }

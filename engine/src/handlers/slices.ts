@@ -1,6 +1,6 @@
-/** Long work is done a slice at a time, so that it holds up nobody but its own caller. */
+/** Long work is done a slice at a time, so that it delays nobody but its own caller. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Continued, isDatabaseFailure, type Queue } from '#store';
+import { Continued, isDatabaseFailure, type Queue, type Sliced } from '#store';
 import type { Context } from './context.ts';
 
 /** Another process tries the write lock every few milliseconds, and has to find it free. */
@@ -13,16 +13,18 @@ type Step<Result> = (context: Context) => Promise<Result | undefined>;
  * Repeats a step until it has a result: first in the call's own transaction, and once that has used its slice,
  * in further ones. The caller's later calls wait for the end, and everybody else's run between the slices.
  */
-export async function readInSlices<Result>(context: Context, step: Step<Result>): Promise<Result> {
+export async function readInSlices<Result>(context: Context, step: Step<Result>): Promise<Sliced<Result>> {
   return (
-    (await runSlice(context, step)) ?? continued(undefined, (queue) => runRest(queue, 'read', context, step))
+    (await runSlice(context, step)) ??
+    new Continued(undefined, (queue) => runRest(queue, 'read', context, step))
   );
 }
 
 /** The same for a step that writes. Each slice commits, so every one has to leave the database consistent. */
-export async function writeInSlices<Result>(context: Context, step: Step<Result>): Promise<Result> {
+export async function writeInSlices<Result>(context: Context, step: Step<Result>): Promise<Sliced<Result>> {
   return (
-    (await runSlice(context, step)) ?? continued(undefined, (queue) => runRest(queue, 'write', context, step))
+    (await runSlice(context, step)) ??
+    new Continued(undefined, (queue) => runRest(queue, 'write', context, step))
   );
 }
 
@@ -34,11 +36,11 @@ export async function finishInSlices<Result>(
   context: Context,
   result: Result,
   step: (context: Context) => Promise<boolean>,
-): Promise<Result> {
+): Promise<Sliced<Result>> {
   const untilDone: Step<Result> = async (slice) => ((await step(slice)) ? result : undefined);
   return (
     (await runSlice(context, untilDone)) ??
-    continued(result, (queue) =>
+    new Continued(result, (queue) =>
       runRest(queue, 'write', context, untilDone).catch((error: unknown) => {
         if (!isDatabaseFailure(error)) throw error;
         context.services.finishGoalChanges();
@@ -53,13 +55,8 @@ export function afterTransaction<Result>(
   context: Context,
   soFar: Result,
   rest: () => Promise<Result>,
-): Result {
-  return context.nested ? soFar : continued(soFar, rest);
-}
-
-/** The store replaces it with the result before any caller sees it. */
-function continued<Result>(soFar: Result | undefined, rest: (queue: Queue) => Promise<Result>): Result {
-  return new Continued(soFar, rest) as Result;
+): Sliced<Result> {
+  return context.nested ? soFar : new Continued(soFar, rest);
 }
 
 async function runSlice<Result>(context: Context, step: Step<Result>): Promise<Result | undefined> {
@@ -77,22 +74,7 @@ async function runRest<Result>(
 ): Promise<Result> {
   for (;;) {
     if (access === 'write') await sleep(WRITE_PAUSE_MS);
-    const result = await queue[access](async (tx) => {
-      const context = first.continuedIn(tx);
-      return runSlice(context, step).finally(() => (first.waiting = context.waiting));
-    });
+    const result = await queue[access]((tx) => runSlice(first.continuedIn(tx), step));
     if (result !== undefined) return result;
   }
-}
-
-/** For a write that has much to compute first. `prepare` does that in turns of its own, before the transaction begins. */
-export function prepared<Params, Result>(
-  prepare: (params: Params) => Promise<void>,
-  handler: (params: Params, context: Context) => Result,
-): (params: Params, context: Context) => Result {
-  return Object.assign(handler, { prepare });
-}
-
-export function preparationOf(handler: object): ((params: unknown) => Promise<void>) | undefined {
-  return Reflect.get(handler, 'prepare');
 }

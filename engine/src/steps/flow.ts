@@ -11,7 +11,7 @@ import {
 } from '#store';
 import { cancelApprovals } from '../approvals/approvals.ts';
 import { lowestTrust } from '../approvals/policy.ts';
-import type { Context } from '../handlers/context.ts';
+import { type Context, NotYet } from '../handlers/context.ts';
 import { requireState } from '../handlers/states.ts';
 import { DUE_TOPIC } from '../scheduler/topics.ts';
 import { type Graph, graphOf } from './graph.ts';
@@ -167,6 +167,11 @@ export class Flow {
     const { tx, now } = this.context;
     const [next] = await workflowSteps.nextDue(tx, { runId: this.#run.id, now });
     return next && Date.parse(next.dueAt as string) - Date.parse(now);
+  }
+
+  /** For a handler that waits for this run's next change. */
+  async notYet<Result>(result: Result): Promise<Result | NotYet<Result>> {
+    return this.context.notYet(result, { topic: this.topic, inMs: await this.nextChangeInMs() });
   }
 
   async signal(before: StepState, signal: Signal): Promise<StepState> {

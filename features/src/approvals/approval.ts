@@ -41,10 +41,12 @@ export const approvalHandlers: FeatureHandlers<ApprovalMethods> = {
 
   async 'execution-approval/read'({ id }, context) {
     const approval = approvalAsOf(context.now, await approvals.read(context, id));
-    const expiresInMs =
+    const inMs =
       approval.expiresAt === null ? undefined : Date.parse(approval.expiresAt) - Date.parse(context.now);
-    if (approval.status === 'pending') context.waitFor(approvalTopic(id), undefined, expiresInMs);
-    return presentApproval(context, approval);
+    const result = await presentApproval(context, approval);
+    return approval.status === 'pending'
+      ? context.notYet(result, { topic: approvalTopic(id), inMs })
+      : result;
   },
 
   async 'execution-approval/list'({ goalId, runId, workflowRunId, status, ...paging }, context) {

@@ -14,7 +14,7 @@ import {
   wakeRuns,
   workTopic,
 } from '#engine';
-import { cancelled, invalidParam, type Run, type RunMethods, type RunWithSteps } from '#protocol';
+import { cancelled, invalidParam, type RunMethods, type RunWithSteps } from '#protocol';
 import { evidence, goals, plans, runEvents, runs, workflowRuns } from '#store';
 import { advance, conclude, type Progress, runningHold } from './advance.ts';
 import { leaseOn } from './attempt.ts';
@@ -61,11 +61,14 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
     return { eligible: reasons.length === 0, reasons };
   },
 
-  'run/execute-safe': ({ id }, execution) => execute(id, true, 0, execution),
+  'run/execute-safe': { handle: ({ id }, execution) => execute(id, true, 0, execution), repeat: readRun },
 
-  'run/execute': ({ id, waitMs = 0 }, execution) => execute(id, false, waitMs, execution),
+  'run/execute': {
+    handle: ({ id, waitMs = 0 }, execution) => execute(id, false, waitMs, execution),
+    repeat: readRun,
+  },
 
-  'run/read': async ({ id }, context) => present(context, await runs.read(context, id)),
+  'run/read': readRun,
 
   async 'run/list'({ goalId, planId, status, ...paging }, context) {
     await goals.mustExist(context, goalId);
@@ -119,8 +122,8 @@ function ownerGoal(
 }
 
 /** A run whose process has died is still stored as running. A read shows what is so, without writing. */
-async function present(context: Context, stored: Run): Promise<RunWithSteps> {
-  const run = await withSteps(context, stored);
+async function readRun({ id }: { id: string }, context: Context): Promise<RunWithSteps> {
+  const run = await withSteps(context, await runs.read(context, id));
   if (run.status !== 'running') return run;
   const waitingFor = [];
   for (const step of run.steps)

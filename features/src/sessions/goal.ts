@@ -60,13 +60,17 @@ export const goalHandlers: FeatureHandlers<GoalMethods> = {
     return finishInSlices(context, changed, (slice) => finishGoalChange(slice, id));
   },
 
-  async 'goal/delete'(params, context) {
-    const { id } = params;
-    const goal = await goals.salvage(context, id);
-    await markGoalDeleted(context.tx, id);
-    // Under an operationId the result is stored, which would put the goal's text straight back.
-    const result = 'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
-    return finishInSlices(context, result, (slice) => finishGoalChange(slice, id));
+  'goal/delete': {
+    deletesGoal: true,
+    async handle(params, context) {
+      const { id } = params;
+      const goal = await goals.salvage(context, id);
+      await markGoalDeleted(context.tx, id);
+      // Under an operationId the result is stored, which would put the goal's text straight back.
+      const result =
+        'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
+      return finishInSlices(context, result, (slice) => finishGoalChange(slice, id));
+    },
   },
 };
 

@@ -1,29 +1,9 @@
-import { checkOwned, checkPlace, type FeatureHandlers, readLog, toUtc } from '#engine';
-import type { SessionEvent, SessionEventMethods } from '#protocol';
+import { checkOwned, checkPlace, Context, type FeatureHandlers, readLog, toUtc } from '#engine';
+import type { ParamsOf, ResultOf, SessionEvent, SessionEventMethods } from '#protocol';
 import { childLanes, goals, sessionEvents, turns } from '#store';
 
 export const sessionEventHandlers: FeatureHandlers<SessionEventMethods> = {
-  async 'session-event/append'({ goalId, events }, context) {
-    const entries: SessionEvent[] = [];
-    for (const { kind, payload = {}, turnId = null, laneId = null, sourceKey = null, occurredAt } of events) {
-      // Events come in runs from one turn and lane, and each run needs checking only once.
-      const before = entries.at(-1);
-      if (turnId && turnId !== before?.turnId) await checkOwned(context, turns, turnId, goalId);
-      if (laneId && laneId !== before?.laneId) await checkOwned(context, childLanes, laneId, goalId);
-      entries.push({
-        goalId,
-        seq: 0,
-        kind,
-        payload,
-        turnId,
-        laneId,
-        sourceKey,
-        occurredAt: occurredAt ? toUtc(occurredAt, `/events/${entries.length}/occurredAt`) : null,
-        createdAt: context.now,
-      });
-    }
-    return sessionEvents.append(context, goalId, entries);
-  },
+  'session-event/append': appendEvents,
 
   async 'session-event/list'({ goalId, turnId, kinds, ...range }, context) {
     if (turnId) await checkPlace(context, { goalId, turnId });
@@ -34,3 +14,30 @@ export const sessionEventHandlers: FeatureHandlers<SessionEventMethods> = {
     );
   },
 };
+
+type Append = SessionEventMethods['session-event/append'];
+
+export async function appendEvents(
+  { goalId, events }: ParamsOf<Append>,
+  context: Context,
+): Promise<ResultOf<Append>> {
+  const entries: SessionEvent[] = [];
+  for (const { kind, payload = {}, turnId = null, laneId = null, sourceKey = null, occurredAt } of events) {
+    // Events come in runs from one turn and lane, and each run needs checking only once.
+    const before = entries.at(-1);
+    if (turnId && turnId !== before?.turnId) await checkOwned(context, turns, turnId, goalId);
+    if (laneId && laneId !== before?.laneId) await checkOwned(context, childLanes, laneId, goalId);
+    entries.push({
+      goalId,
+      seq: 0,
+      kind,
+      payload,
+      turnId,
+      laneId,
+      sourceKey,
+      occurredAt: occurredAt ? toUtc(occurredAt, `/events/${entries.length}/occurredAt`) : null,
+      createdAt: context.now,
+    });
+  }
+  return sessionEvents.append(context, goalId, entries);
+}

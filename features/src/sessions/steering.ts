@@ -1,7 +1,7 @@
 import { type Context, type FeatureHandlers, requireState } from '#engine';
 import type { SteeringMethods } from '#protocol';
 import { goals, steerings } from '#store';
-import { sessionEventHandlers } from './session-event.ts';
+import { appendEvents } from './session-event.ts';
 
 export const steeringHandlers: FeatureHandlers<SteeringMethods> = {
   async 'steering/queue'(params, context) {
@@ -28,6 +28,6 @@ export async function takeSteering(context: Context, goalId: string, turnId: str
   const { items: queued } = await steerings.list(context, { goalId, status: 'queued' }, { limit: 1000 });
   for (const steering of queued) await steerings.update(context, steering, { status: 'delivered', turnId });
   const events = queued.map(({ text }) => ({ kind: 'steering', turnId, payload: { text } }));
-  await sessionEventHandlers['session-event/append']({ goalId, events }, context);
+  await appendEvents({ goalId, events }, context);
   return queued.map(({ text }) => text);
 }

@@ -3,7 +3,6 @@ import {
   compileAhead,
   type Context,
   type FeatureHandlers,
-  prepared,
   schemaFault,
   sha256,
   writeInSlices,
@@ -19,7 +18,7 @@ import {
   type SkillSource,
   wireBytes,
 } from '#protocol';
-import { capabilityBindings, skillDefinitions, skillSources, storedCapabilities } from '#store';
+import { capabilityBindings, skillDefinitions, skillSources, type Sliced, storedCapabilities } from '#store';
 import { discover, type Discovery } from '../skills/discover.ts';
 import { readElegy, type Skill } from '../skills/elegy.ts';
 
@@ -50,14 +49,14 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
 
   'skill-source/list': (paging, context) => skillSources.list(context, {}, paging),
 
-  'skill-definition/create': prepared(
-    (params) => compileSchemas(skillOf(params)),
-    (params, context) => {
+  'skill-definition/create': {
+    prepare: (params) => compileSchemas(skillOf(params)),
+    handle(params, context) {
       const skill = skillOf(params);
       checkSkill(skill);
       return storeSkill(context, { ...skill, sourceId: null, location: null }, params);
     },
-  ),
+  },
 
   async 'skill-definition/list'({ sourceId, ...paging }, context) {
     await skillSources.mustExist(context, sourceId);
@@ -157,7 +156,7 @@ function storeDiscovery(
   first: Context,
   { id: sourceId }: SkillSource,
   { skills, problems }: Discovery,
-): Promise<SkillSource> {
+): Promise<Sliced<SkillSource>> {
   let next = 0;
   return writeInSlices(first, async (context) => {
     const skill = skills[next++];

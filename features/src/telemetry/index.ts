@@ -1,5 +1,5 @@
 /** Exports and analyses of sessions, and the harness profiles that those propose. */
-import { detachedRead, type Feature, type FeatureHandlers } from '#engine';
+import type { Feature, FeatureHandlers } from '#engine';
 import type { TelemetryMethods } from '#protocol';
 import { analyze } from '../telemetry/analyze.ts';
 import { exportPage } from '../telemetry/export.ts';
@@ -7,7 +7,7 @@ import { harnessProfileHandlers } from './harness-profile.ts';
 
 const telemetryHandlers: FeatureHandlers<TelemetryMethods> = {
   'telemetry/export': exportPage,
-  'telemetry/analyze': detachedRead(analyze),
+  'telemetry/analyze': { detached: analyze },
 };
 
 export const telemetryFeature: Feature = { handlers: { ...telemetryHandlers, ...harnessProfileHandlers } };

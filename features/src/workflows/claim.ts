@@ -8,6 +8,7 @@ import {
   inputOf,
   isFinal,
   isSuspended,
+  NotYet,
   openSteps,
   requireHolder,
   requireKind,
@@ -30,39 +31,34 @@ import { changedStep } from './present.ts';
 type Wanted = ParamsOf<WorkflowStepMethods['workflow-run/claim-step']>;
 type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
 
-export async function claimStep(wanted: Wanted, context: Context): Promise<{ claim: Claim | null }> {
+type Claimed = { claim: Claim | null } | NotYet<{ claim: null }>;
+
+export function claimStep(wanted: Wanted, context: Context): Promise<Claimed> {
   if (wanted.id === undefined && wanted.stepKey !== undefined)
     throw invalidParam('/stepKey', 'needs the id of its run', 'Give id too, or claim by queue.');
-  const claim = await (wanted.id === undefined
+  return wanted.id === undefined
     ? fromAnyRun(context, wanted)
-    : Flow.change(context, wanted.id, (flow) => fromRun(flow, wanted)));
-  // Otherwise a repeat could never find the work that has come since.
-  if (claim === null) context.receipt = false;
-  return { claim };
+    : Flow.change(context, wanted.id, (flow) => fromRun(flow, wanted));
 }
 
 export function claimScope(queue: string | undefined): Scope {
   return queue === undefined ? { kind: 'external' } : { queue };
 }
 
-async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claim | null> {
+async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claimed> {
   const { tx, now } = context;
   const scope = claimScope(wanted.queue);
   for (context.startSlice(); ; ) {
     const [next] = await cachedRuns.nextSteps(tx, scope, 1);
     const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
     // A step that is ready stays so, even if the clock has stepped back since.
-    if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0)) {
-      context.waitFor(claimTopic(scope), undefined, inMs);
-      return null;
-    }
+    if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0))
+      return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs });
     context.goalIds.length = 0;
     const claim = await takeFromRun(context, next, wanted);
-    if (claim) return claim;
-    if (context.hasTime()) continue;
+    if (claim) return { claim };
     // Whoever waits looks again at once, after the other callers have had their turn.
-    context.waitFor(claimTopic(scope), undefined, 0);
-    return null;
+    if (!context.hasTime()) return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs: 0 });
   }
 }
 
@@ -83,19 +79,18 @@ async function takeFromRun(context: Context, step: StepState, wanted: Wanted): P
   return claim;
 }
 
-async function fromRun(flow: Flow, wanted: Wanted): Promise<Claim | null> {
+async function fromRun(flow: Flow, wanted: Wanted): Promise<Claimed> {
   const named = wanted.stepKey === undefined ? undefined : await flow.step(wanted.stepKey);
   if (named) requireKind(named, 'external');
   if (named && isFinal(named))
     requireState('step', { id: named.key, status: named.status }, ['ready'], 'It never runs again.');
-  if (isFinal(flow.run)) return null;
+  if (isFinal(flow.run)) return { claim: null };
   if (!isSuspended(flow.run)) {
     for await (const step of named ? [named] : openSteps(flow, 'ready', 'external'))
       if (step.status === 'ready' && (wanted.queue ?? step.channel) === step.channel)
-        return take(flow, step, wanted);
+        return { claim: await take(flow, step, wanted) };
   }
-  if (wanted.waitMs) flow.context.waitFor(flow.topic, undefined, await flow.nextChangeInMs());
-  return null;
+  return wanted.waitMs ? flow.notYet({ claim: null }) : { claim: null };
 }
 
 async function take(

@@ -1,22 +1,25 @@
 import { canonicalJson, type Context, type FeatureHandlers, sha256, toInstant } from '#engine';
 import type { StepDefinition, WorkflowDefinitionMethods } from '#protocol';
 import { bridgeBindings, targets, workflowDefinitions } from '#store';
-import { checkDefinition, type Fault } from './check-definition.ts';
+import { checkDefinition, explainDefinition, type Fault } from './check-definition.ts';
 import { inputFaults } from './check-inputs.ts';
 
 const DEFAULT_BACKOFF_MS = 1000;
 
 export const workflowDefinitionHandlers: FeatureHandlers<WorkflowDefinitionMethods> = {
-  async 'workflow-definition/create'(params, context) {
-    checkDefinition(params.steps, [
-      ...(await checkTargets(params.steps, context)),
-      ...inputFaults(params.steps, context.services),
-    ]);
-    const { name } = params;
-    const steps = params.steps.map(normalized);
-    const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
-    const { id, ...stamp } = context.stamp(params);
-    return workflowDefinitions.insert(context, { id, name, hash, steps, ...stamp });
+  'workflow-definition/create': {
+    explain: explainDefinition,
+    async handle(params, context) {
+      checkDefinition(params.steps, [
+        ...(await checkTargets(params.steps, context)),
+        ...inputFaults(params.steps, context.services),
+      ]);
+      const { name } = params;
+      const steps = params.steps.map(normalized);
+      const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
+      const { id, ...stamp } = context.stamp(params);
+      return workflowDefinitions.insert(context, { id, name, hash, steps, ...stamp });
+    },
   },
 
   'workflow-definition/read': ({ id }, context) => workflowDefinitions.read(context, id),

@@ -30,5 +30,3 @@ export const workflowsFeature: Feature = {
   jobs: (scheduler) => [executeReadyRuns(scheduler), dueSchedules(scheduler)],
   readAhead,
 };
-
-export { explainDefinition } from './check-definition.ts';

@@ -45,7 +45,7 @@ async function subjectsOf(calls: readonly Expected[], context: Context): Promise
   const subjects: Subject[] = [];
   const claims = new Map<string | undefined, number>();
   for (const { name, params } of calls) {
-    if (!name.startsWith('workflow-run/') || name === 'workflow-run/create') continue;
+    if (!name?.startsWith('workflow-run/') || name === 'workflow-run/create') continue;
     const { id, stepKey, queue } = params as Partial<Record<string, string>>;
     if (id === undefined) claims.set(queue, (claims.get(queue) ?? 0) + 1);
     else subjects.push({ id, stepKey, claimed: false });

@@ -15,13 +15,21 @@ import {
   startRun,
   unpaused,
 } from '#engine';
-import type { ListParams, Page, ParamsOf, WorkflowRun, WorkflowRunMethods } from '#protocol';
+import {
+  type ListParams,
+  type Page,
+  type ParamsOf,
+  type WorkflowRun,
+  type WorkflowRunMethods,
+  WorkflowRunWithSteps,
+} from '#protocol';
 import {
   cachedRuns,
   evidence,
   type Filter,
   goals,
   type RunState,
+  type Sliced,
   unfinishedGoal,
   workflowDefinitions,
   workflowEvents,
@@ -41,9 +49,7 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
     const run = await withSteps(flow);
     if (stepKey !== undefined)
       run.output = await workflowValues.get(context.tx, id, (await flow.step(stepKey)).key);
-    if (waitMs && !isFinal(run) && !run.needsPerson)
-      context.waitFor(flow.topic, undefined, await flow.nextChangeInMs());
-    return run;
+    return waitMs && !isFinal(run) && !run.needsPerson ? flow.notYet(run) : run;
   },
 
   async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
@@ -81,9 +87,15 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
       return saved(flow);
     }),
 
-  'workflow-run/execute-safe': (params, execution) => execute({ ...params, safe: true }, execution),
+  'workflow-run/execute-safe': {
+    handle: (params, execution) => execute({ ...params, safe: true }, execution),
+    repeat,
+  },
 
-  'workflow-run/execute-ready': (params, execution) => execute({ ...params, safe: false }, execution),
+  'workflow-run/execute-ready': {
+    handle: (params, execution) => execute({ ...params, safe: false }, execution),
+    repeat,
+  },
 
   'workflow-run/events': ({ id, ...range }, context) =>
     readLog(context, { log: workflowEvents, owners: workflowRuns, id }, range),
@@ -135,6 +147,10 @@ export async function createRun(
   return flow;
 }
 
+async function repeat({ id }: { id: string }, context: Context): Promise<WorkflowRunWithSteps> {
+  return withSteps(await Flow.load(context, id));
+}
+
 async function saved(flow: Flow): ReturnType<typeof withSteps> {
   await flow.save();
   return withSteps(flow);
@@ -152,7 +168,7 @@ function listAsOfNow(
   filter: Filter<RunState>,
   wanted: RunState['status'] | undefined,
   paging: ListParams,
-): Promise<Page<WorkflowRun>> {
+): Promise<Sliced<Page<WorkflowRun>>> {
   let { cursor } = paging;
   return readInSlices(first, async (context) => {
     const { items: stored, nextCursor } = await workflowRuns.list(context, filter, { ...paging, cursor });

@@ -4,6 +4,7 @@ import {
   blocked,
   capabilityOf,
   checkValue,
+  Context,
   type FeatureHandlers,
   finishStep,
   Flow,
@@ -17,7 +18,14 @@ import {
   requireState,
   verdictOn,
 } from '#engine';
-import { HolonError, invalidParam, quote, type WorkflowStepMethods } from '#protocol';
+import {
+  HolonError,
+  invalidParam,
+  type ParamsOf,
+  quote,
+  type ResultOf,
+  type WorkflowStepMethods,
+} from '#protocol';
 import { approvals, keptEvents, type StepState, workflowValues } from '#store';
 import { claimStep, setStepStatus } from './claim.ts';
 import { changedStep, reasonsAgainst, targetBlockers } from './present.ts';
@@ -41,7 +49,11 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
     return { ready: reasons.length === 0, reasons };
   },
 
-  'workflow-run/claim-step': claimStep,
+  // With no claim there is no receipt, or a repeat could never find the work that has come since.
+  'workflow-run/claim-step': {
+    handle: claimStep,
+    receiptOf: (result) => (result.claim ? result : undefined),
+  },
 
   'workflow-run/set-step-status': setStepStatus,
 
@@ -99,43 +111,44 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
       return changedStep(flow, stepKey);
     }),
 
-  'workflow-run/deliver-wait-event': ({ id, event, stepKey = null, trust = 'trusted-operator' }, context) =>
-    Flow.change(context, id, async (flow) => {
-      checkValue(event, '/event');
-      const { type } = event;
-      const step = await (stepKey === null ? firstWaitingFor(flow, type) : addressee(flow, stepKey, type));
-      requireOpen(flow);
-      const consumedBy = step?.status === 'waiting' ? step.key : null;
-      flow.log('event-received', consumedBy ?? stepKey, { type, trust, kept: consumedBy === null });
-      if (step && consumedBy) {
-        flow.consume(trust);
-        await finishStep(flow, step, event);
-      } else if ((await keptEvents.count(context, { workflowRunId: id })) < MAX_KEPT_EVENTS) {
-        const { id: eventId, createdAt } = context.stamp({});
-        await keptEvents.insert(context, {
-          id: eventId,
-          workflowRunId: id,
-          type,
-          stepKey,
-          trust,
-          envelope: event,
-          createdAt,
-        });
-      } else {
-        const message = `The run already keeps ${MAX_KEPT_EVENTS} events that no step has consumed.`;
-        throw blocked(
-          [{ kind: 'too-many-events', message }],
-          'Check the event’s type against the definition.',
-        );
-      }
-      const expected =
-        step !== undefined ||
-        flow.graph.steps.some(
-          ({ kind, eventType = type }) => kind === 'wait-for-event' && eventType === type,
-        );
-      return { workflowRunId: id, consumedBy, expected, runStatus: flow.run.status };
-    }),
+  'workflow-run/deliver-wait-event': deliverEvent,
 };
+
+type Delivery = WorkflowStepMethods['workflow-run/deliver-wait-event'];
+
+export function deliverEvent(delivery: ParamsOf<Delivery>, context: Context): Promise<ResultOf<Delivery>> {
+  const { id, event, stepKey = null, trust = 'trusted-operator' } = delivery;
+  return Flow.change(context, id, async (flow) => {
+    checkValue(event, '/event');
+    const { type } = event;
+    const step = await (stepKey === null ? firstWaitingFor(flow, type) : addressee(flow, stepKey, type));
+    requireOpen(flow);
+    const consumedBy = step?.status === 'waiting' ? step.key : null;
+    flow.log('event-received', consumedBy ?? stepKey, { type, trust, kept: consumedBy === null });
+    if (step && consumedBy) {
+      flow.consume(trust);
+      await finishStep(flow, step, event);
+    } else if ((await keptEvents.count(context, { workflowRunId: id })) < MAX_KEPT_EVENTS) {
+      const { id: eventId, createdAt } = context.stamp({});
+      await keptEvents.insert(context, {
+        id: eventId,
+        workflowRunId: id,
+        type,
+        stepKey,
+        trust,
+        envelope: event,
+        createdAt,
+      });
+    } else {
+      const message = `The run already keeps ${MAX_KEPT_EVENTS} events that no step has consumed.`;
+      throw blocked([{ kind: 'too-many-events', message }], 'Check the event’s type against the definition.');
+    }
+    const expected =
+      step !== undefined ||
+      flow.graph.steps.some(({ kind, eventType = type }) => kind === 'wait-for-event' && eventType === type);
+    return { workflowRunId: id, consumedBy, expected, runStatus: flow.run.status };
+  });
+}
 
 async function waitingStep(flow: Flow, key: string, kind: StepState['kind']): Promise<StepState> {
   const step = await flow.step(key);

@@ -12,7 +12,7 @@ import {
 } from '#engine';
 import { HolonError, invalidParam, type TriggerMethods } from '#protocol';
 import { callbacks, facts, schedules, workflowDefinitions, workflowRuns } from '#store';
-import { workflowStepHandlers } from './step.ts';
+import { deliverEvent } from './step.ts';
 import { nextTick } from './ticks.ts';
 
 /** Until a host has said where it listens. */
@@ -52,20 +52,23 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
     return schedule;
   },
 
-  async 'callback/create'(params, context) {
-    const { workflowRunId, eventType, expiresInMs } = params;
-    requireOpen(await Flow.load(context, workflowRunId));
-    const token = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('hex');
-    const expiresAt = expiresInMs === undefined ? null : later(context.now, expiresInMs);
-    const { id, ...stamp } = context.stamp(params);
-    const callback = { id, status: 'active', workflowRunId, eventType, expiresAt, ...stamp } as const;
-    await callbacks.insert(context, { ...callback, tokenHash: sha256(token) });
-    context.receipt = { ...callback, url: null, token: null };
-    return {
-      ...callback,
-      url: `${(await facts.get(context.tx, 'hostUrl')) ?? DEFAULT_HOST_URL}/callbacks/${token}`,
-      token,
-    };
+  'callback/create': {
+    receiptOf: (callback) => ({ ...callback, url: null, token: null }),
+    async handle(params, context) {
+      const { workflowRunId, eventType, expiresInMs } = params;
+      requireOpen(await Flow.load(context, workflowRunId));
+      const token = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('hex');
+      const expiresAt = expiresInMs === undefined ? null : later(context.now, expiresInMs);
+      const { id, ...stamp } = context.stamp(params);
+      const callback = { id, status: 'active', workflowRunId, eventType, expiresAt, ...stamp } as const;
+      await callbacks.insert(context, { ...callback, tokenHash: sha256(token) });
+
+      return {
+        ...callback,
+        url: `${(await facts.get(context.tx, 'hostUrl')) ?? DEFAULT_HOST_URL}/callbacks/${token}`,
+        token,
+      };
+    },
   },
 
   async 'callback/list'({ workflowRunId, status, ...paging }, context) {
@@ -91,10 +94,7 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
       });
     }
     const event = { type: callback.eventType, ...(payload !== undefined && { payload }) };
-    return workflowStepHandlers['workflow-run/deliver-wait-event'](
-      { id: callback.workflowRunId, event, trust: 'untrusted-external' },
-      context,
-    );
+    return deliverEvent({ id: callback.workflowRunId, event, trust: 'untrusted-external' }, context);
   },
 
   async 'callback/revoke'({ id }, context) {

@@ -1,4 +1,6 @@
 import { type Generated, type Kysely, sql } from 'kysely';
+import { HolonError, quote } from '#protocol';
+import { parseStored } from '../failures.ts';
 import { atMost, change, query } from '../query.ts';
 import { sqlOf, type Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
@@ -106,3 +108,14 @@ export const receipts = {
   prune: (tx: Transaction, range: PruneRange): void => prune.send(tx, range),
   delete: change((db: Db, { id }: Pick<Receipt, 'id'>) => db.deleteFrom('operations').where('id', '=', id)),
 };
+
+export function resultOf(id: string, { result }: Pick<Receipt, 'result'>): unknown {
+  return parseStored(result ?? 'null', 'operations', id, 'result');
+}
+
+export function resultErased(id: string): HolonError {
+  return new HolonError('not_found', `The operation ${quote(id)} was applied, and erased with its goal.`, {
+    fix: 'Do not repeat it. To do the same again, use a new operationId.',
+    details: { id, erased: true },
+  });
+}

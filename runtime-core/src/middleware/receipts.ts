@@ -1,11 +1,19 @@
-import { canonicalJson, type Context, later, sha256 } from '#engine';
-import { HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
-import { goals, parseStored, type Receipt, receipts } from '#store';
+import { canonicalJson, type Context, later, NotYet, sha256 } from '#engine';
+import { type Call, HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
+import { Continued, goals, type Receipt, receipts, resultErased, resultOf } from '#store';
+import type { RuntimeHandler } from './call.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 const KEEP_MS = 7 * DAY_MS;
 /** A longer gap between receipts may be the clock's mistake. Those before it are kept until the ones after it are old. */
 const MAX_GAP_MS = 30 * DAY_MS;
+
+type AnyCall = Call<unknown, RuntimeHandler>;
+
+/** Applies a write once for each `operationId`. The receipt commits with the write, or neither does. */
+export function withReceipt(call: AnyCall, next: () => unknown): unknown {
+  return Operation.of(call)?.apply(call, next) ?? next();
+}
 
 /** A call that came with an `operationId`. */
 export class Operation {
@@ -19,7 +27,7 @@ export class Operation {
     this.#hash = sha256(canonicalJson([method, params]));
   }
 
-  static of(method: string, params: JsonObject): Operation | undefined {
+  static of({ method, params }: AnyCall): Operation | undefined {
     return typeof params.operationId === 'string'
       ? new Operation(params.operationId, method, params)
       : undefined;
@@ -51,10 +59,20 @@ export class Operation {
     return { result: resultOf(id, receipt) };
   }
 
-  /** For a write: the receipt commits with the write, or neither does. */
-  record(context: Context, result: unknown): void {
-    if (context.receipt === 'erased') this.#insert(context, 'erased', null);
-    else this.#insert(context, 'done', JSON.stringify(context.receipt ?? result ?? null));
+  async apply(call: AnyCall, next: () => unknown): Promise<unknown> {
+    const { handler } = call;
+    const context = call.context as Context;
+    const earlier = await this.earlier(context);
+    if (earlier) return earlier.result;
+    const outcome = await next();
+    if (outcome instanceof NotYet) return outcome;
+    const result = (outcome instanceof Continued ? outcome.soFar : outcome) ?? null;
+    const kept = handler.receiptOf ? handler.receiptOf(result) : result;
+    const isErased = context.hasDeletedGoal && (await anyGoalIsGone(context, context.goalIds));
+    context.goalIds.push(...goalsOf(call, result));
+    if (isErased) this.#insert(context, 'erased', null);
+    else if (kept !== undefined) this.#insert(context, 'done', JSON.stringify(kept));
+    return outcome;
   }
 
   /** For an execute: stored before the work starts, so that no crash can lead to a silent second run. */
@@ -102,26 +120,15 @@ export class Operation {
   }
 }
 
-export async function anyGoalIsGone(context: Context, goalIds: readonly string[]): Promise<boolean> {
+async function anyGoalIsGone(context: Context, goalIds: readonly string[]): Promise<boolean> {
   for (const id of new Set(goalIds)) if ((await goals.identity(context, id)) === undefined) return true;
   return false;
 }
 
-export function resultOf(id: string, { result }: Pick<Receipt, 'result'>): unknown {
-  return parseStored(result ?? 'null', 'operations', id, 'result');
-}
-
-export function resultErased(id: string): HolonError {
-  return new HolonError('not_found', `The operation ${quote(id)} was applied, and erased with its goal.`, {
-    fix: 'Do not repeat it. To do the same again, use a new operationId.',
-    details: { id, erased: true },
-  });
-}
-
 /** The goals that a call is about, by the convention that records, a page's items and a search's hits name theirs `goalId`. */
-export function goalsOf(method: string, params: JsonObject, result: unknown): string[] {
+export function goalsOf({ method, params, handler }: AnyCall, result: unknown): string[] {
   // It answers with a goal whose text it has blanked.
-  if (method === 'goal/delete' && 'operationId' in params) return [];
+  if (handler.deletesGoal && 'operationId' in params) return [];
   const record = isJsonObject(result) ? result : {};
   const members = record.items ?? (isJsonObject(record.output) ? record.output.hits : undefined);
   const field = method.startsWith('goal/') ? 'id' : 'goalId';

@@ -1,0 +1,100 @@
+import { setMaxListeners } from 'node:events';
+import { Context, type Services, type Transactions, writeInSlices } from '#engine';
+import { finishAnyGoalChange } from '#features/sessions/index';
+import { defaultLimits } from '#protocol';
+import {
+  databaseNotReady,
+  type Expected,
+  isInitialized,
+  receipts,
+  type Store,
+  type Transaction,
+  unfinishedGoal,
+} from '#store';
+import { features } from './features.ts';
+
+/** The state that all the sessions of one runtime share. */
+export class Core {
+  readonly store: Store;
+  readonly services: Services;
+
+  readonly #closing = new AbortController();
+  /** Calls that outlive their first transaction, which closing has to wait for. */
+  readonly #longCalls = new Set<Promise<unknown>>();
+  /** Safe to remember across processes, because a database never goes back to uninitialized. */
+  #ready = false;
+  /** A process may have died halfway through deleting a goal, or through cancelling its runs. */
+  #hasLeftovers = false;
+  #finishing: Promise<unknown> | undefined;
+
+  constructor(store: Store, services: Services) {
+    this.store = store;
+    this.services = services;
+
+    setMaxListeners(0, this.#closing.signal);
+    store.readAhead = (calls, tx) => this.#readAhead(calls, tx);
+  }
+
+  get ready(): boolean {
+    return this.#ready;
+  }
+
+  get closing(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
+    const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
+
+    await Promise.all([
+      receipts.fetch(tx, operationIds),
+      ...features.map(async ({ readAhead }) =>
+        readAhead?.(calls, new Context(tx, defaultLimits, this.services)),
+      ),
+    ]);
+  }
+
+  async checkReady(tx: Transaction): Promise<void> {
+    if (!(await isInitialized(tx))) throw databaseNotReady();
+    this.#hasLeftovers = (await unfinishedGoal(tx, {})).length > 0;
+    tx.afterCommit(() => (this.#ready = true));
+  }
+
+  /** Only a process that writes takes up what another has left. */
+  beforeWrite(): void {
+    if (this.#hasLeftovers) this.finishGoalChanges();
+  }
+
+  finishGoalChanges(): void {
+    if (this.#finishing || this.closing.aborted) return;
+    this.#hasLeftovers = false;
+    this.#finishing = this.track(
+      this.transactions().write((context) => writeInSlices(context, finishAnyGoalChange)),
+    )
+      // The database is failing, which every other write reports. The next one tries this again.
+      .catch(() => (this.#hasLeftovers = true))
+      .finally(() => (this.#finishing = undefined));
+  }
+
+  /** On a queue of their own, so that no caller who has stopped reading can stall them. */
+  transactions(queue = this.store.queue()): Transactions {
+    const contextOf = (tx: Transaction): Context => new Context(tx, defaultLimits, this.services);
+    return {
+      read: (work) => queue.read((tx) => work(contextOf(tx))),
+      write: (work) => queue.write((tx) => work(contextOf(tx))),
+      writeIfNeeded: (work) => queue.writeIfNeeded((tx) => work(contextOf(tx))),
+    };
+  }
+
+  track<Result>(call: Promise<Result>): Promise<Result> {
+    this.#longCalls.add(call);
+    return call.finally(() => this.#longCalls.delete(call));
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.store.drain();
+    while (this.#longCalls.size > 0) await Promise.allSettled(this.#longCalls);
+    await this.store.close();
+  }
+}

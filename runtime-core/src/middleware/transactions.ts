@@ -1,0 +1,34 @@
+import { Context } from '#engine';
+import { HolonError } from '#protocol';
+import { Continued, type Queue, type Transaction } from '#store';
+import { Connection, type RuntimeMiddleware } from './call.ts';
+
+/** Gives a read a snapshot and a write a transaction, in its connection's order. It answers once that is safe. */
+export const inTransaction: RuntimeMiddleware = (call, next) => {
+  const { core, limits, queue } = call.state;
+  const { exchange, wait } = call;
+  function work(tx: Transaction): unknown {
+    exchange.checkWanted?.();
+    const inside = { ...call, context: new Context(tx, limits, core.services, wait) };
+    return core.ready ? next(inside) : core.checkReady(tx).then(() => next(inside));
+  }
+  if (call.definition.effect === 'read') return queue.read(work);
+  const expected = { name: call.handler.isEmbedded ? undefined : call.method, params: call.params };
+  return wait?.isRepeat ? queue.writeIfNeeded(work, expected) : queue.write(work, expected);
+};
+
+/** The connection's later calls wait meanwhile, and those of other connections go on. */
+export const prepareFirst: RuntimeMiddleware = (call, next) => {
+  const { core, limits, queue } = call.state;
+  async function prepareThenRun(own: Queue): Promise<unknown> {
+    await call.handler.prepare?.(call.params);
+    return next({ ...call, state: new Connection(core, limits, own) });
+  }
+  return queue.read(() => new Continued(undefined, prepareThenRun));
+};
+
+export const answerWhenUninitialized: RuntimeMiddleware = ({ handler, state }, next) =>
+  (next() as Promise<unknown>).catch((error: unknown) => {
+    if (!(error instanceof HolonError && error.kind === 'not_initialized')) throw error;
+    return handler.whenUninitialized?.(state.core.services);
+  });
