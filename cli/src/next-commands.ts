@@ -1,6 +1,6 @@
 import {
   asJsonSchema,
-  type Hold,
+  type Blocker,
   holonProtocol,
   isInScope,
   isJsonObject,
@@ -35,8 +35,8 @@ export function nextCommands(
   // A result may be a part of the record, as a step is of its run.
   const id = result[ownKey] ?? result.id;
   const known: JsonObject = { ...params, ...result, id, [ownKey]: id };
-  const holds = Array.isArray(result.waitingFor) ? (result.waitingFor as Hold[]) : [];
-  const suggestions = holds.flatMap(({ approvalId }) =>
+  const blockers = Array.isArray(result.waitingFor) ? (result.waitingFor as Blocker[]) : [];
+  const suggestions = blockers.flatMap(({ approvalId }) =>
     approvalId ? [invocation.suggest('execution-approval', 'read', approvalId)] : [],
   );
   for (const [other, candidate] of holonProtocol.methods) {

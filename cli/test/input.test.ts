@@ -96,7 +96,7 @@ test('a kind that no event can have is pointed out', async (t) => {
 });
 
 test('schema with --connect is that server’s, reached as localhost on [::1]', async (t) => {
-  const row = (remoteScope) =>
+  const definition = (remoteScope) =>
     method({
       summary: 'Count.',
       effect: 'read',
@@ -105,7 +105,7 @@ test('schema with --connect is that server’s, reached as localhost on [::1]', 
       result: Type.Number(),
       example: {},
     });
-  const methods = { 'acme/open': row('remote-read-continuity'), 'acme/closed': row() };
+  const methods = { 'acme/open': definition('remote-read-continuity'), 'acme/closed': definition() };
   const dispatcher = createDispatcher({
     name: 'acme',
     version: '2',

@@ -10,12 +10,13 @@ const { values, positionals } = parseArgs({
   options: { db: text, 'remote-token-env': text, 'max-frame-bytes': text },
 });
 
-/** `row` edits the method table, `params` a call, `request` the input, and `reply` a line of output. */
+/** `definition` edits the method table, `params` a call, `request` the input, and `reply` a line of output. */
 const faults = {
   none: {},
-  'gate left open': { row: (row) => ({ ...row, beforeInitialize: 'always' }) },
+  'gate left open': { definition: (definition) => ({ ...definition, beforeInitialize: 'always' }) },
   'widened allowlist': {
-    row: (row, name) => (name === 'goal/list' ? { ...row, remoteScope: 'remote-read-continuity' } : row),
+    definition: (definition, name) =>
+      name === 'goal/list' ? { ...definition, remoteScope: 'remote-read-continuity' } : definition,
   },
   'token ignored': { token: undefined },
   'dead counter': { reply: (line) => line.replace(/"malformedFrames":\d+/, '"malformedFrames":0') },
@@ -43,7 +44,10 @@ const fault = { db: values.db, token: process.env[values['remote-token-env']], .
 
 const runtime = await Runtime.open(fault.db);
 const methods = new Map(
-  [...runtime.protocol.methods].map(([name, row]) => [name, fault.row?.(row, name) ?? row]),
+  [...runtime.protocol.methods].map(([name, definition]) => [
+    name,
+    fault.definition?.(definition, name) ?? definition,
+  ]),
 );
 function connect(limits) {
   const session = runtime.connect(limits);

@@ -1,4 +1,5 @@
 /** What the other folders import as `#engine`. Users cannot reach it, so it is free to change. */
+export * from './approvals/admission.ts';
 export * from './approvals/approvals.ts';
 export * from './approvals/evidence.ts';
 export * from './approvals/policy.ts';
@@ -25,12 +26,14 @@ export * from './scheduler/executions.ts';
 export * from './scheduler/scheduler.ts';
 export * from './scheduler/topics.ts';
 export * from './sha256.ts';
+export * from './steps/attempt.ts';
+export * from './steps/decisions.ts';
+export * from './steps/execute.ts';
 export * from './steps/flow.ts';
 export * from './steps/graph.ts';
 export * from './steps/input.ts';
 export * from './steps/machine.ts';
 export * from './steps/progress.ts';
 export * from './steps/step-approval.ts';
-export * from './steps/step-executor.ts';
 export * from './steps/template.ts';
 export * from './utc.ts';

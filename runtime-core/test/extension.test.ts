@@ -6,7 +6,7 @@ import { Runtime } from 'holon-runtime/runtime-core';
 import { memoryClient } from 'holon-runtime/transport';
 import { note, refusal, runtimeWithGoal, scratchDb, until } from '#testing';
 
-const row = (effect, policy) =>
+const definition = (effect, policy) =>
   method({
     summary: 'Do it.',
     effect,
@@ -16,7 +16,7 @@ const row = (effect, policy) =>
     ...policy,
   });
 const extended = (t, effect, handler, path) =>
-  runtimeWithGoal(t, path, { methods: { 'acme/do': row(effect) }, handlers: { 'acme/do': handler } });
+  runtimeWithGoal(t, path, { methods: { 'acme/do': definition(effect) }, handlers: { 'acme/do': handler } });
 const append = (...events) => ['session-event/append', { goalId: 'g', events }];
 const payloads = async (runtime) =>
   (await runtime.call('session-event/list', { goalId: 'g' })).items.map(({ payload }) => payload.n);
@@ -91,7 +91,7 @@ test('an execute that failed may be repeated; one that was cancelled is not, eve
   await runtime.close();
 
   const restarted = await Runtime.open(path, {
-    methods: { 'acme/do': row('execute') },
+    methods: { 'acme/do': definition('execute') },
     handlers: { 'acme/do': handler },
   });
   await refusal(restarted.call('acme/do', { operationId: 'op' }), 'invalid_state');
@@ -101,8 +101,8 @@ test('an execute that failed may be repeated; one that was cancelled is not, eve
 
 test('own methods are discovered and gated like Holon’s', async (t) => {
   const methods = {
-    'acme/open': row('read', { remoteScope: 'remote-read-continuity' }),
-    'acme/closed': row('read'),
+    'acme/open': definition('read', { remoteScope: 'remote-read-continuity' }),
+    'acme/closed': definition('read'),
   };
   const runtime = await runtimeWithGoal(t, ':memory:', {
     methods,
@@ -117,10 +117,13 @@ test('own methods are discovered and gated like Holon’s', async (t) => {
 
 test('a taken name and a missing handler are refused when the runtime opens', async () => {
   await assert.rejects(
-    Runtime.open(':memory:', { methods: { 'goal/read': row('read') }, handlers: { 'goal/read': () => 1 } }),
+    Runtime.open(':memory:', {
+      methods: { 'goal/read': definition('read') },
+      handlers: { 'goal/read': () => 1 },
+    }),
     TypeError,
   );
-  await assert.rejects(Runtime.open(':memory:', { methods: { 'acme/do': row('read') } }), TypeError);
+  await assert.rejects(Runtime.open(':memory:', { methods: { 'acme/do': definition('read') } }), TypeError);
 });
 
 test('a handler’s own file error is its own failure, and not the database’s', async (t) => {
@@ -131,7 +134,7 @@ test('a handler’s own file error is its own failure, and not the database’s'
 
 test('an embedder’s method keeps its name when a later release has one of that name', async (t) => {
   const { call } = await runtimeWithGoal(t, ':memory:', {
-    methods: { 'callback/list': row('read') },
+    methods: { 'callback/list': definition('read') },
     handlers: { 'callback/list': () => 'mine' },
   });
   assert.equal(await call('callback/list'), 'mine');

@@ -9,7 +9,7 @@ import { holon, note, refusal, run, runtimeWithGoal, scratchDb } from '#testing'
 const append = ({ call }) => call('session-event/append', { goalId: 'g', events: [note(1)] });
 
 async function embedding(t, handler) {
-  const row = method({
+  const definition = method({
     summary: 'Pay.',
     effect: 'execute',
     params: Type.Object({}),
@@ -18,7 +18,7 @@ async function embedding(t, handler) {
   });
   const runtime = await runtimeWithGoal(t, scratchDb(), {
     lockWaitMs: 30,
-    methods: { 'acme/pay': row },
+    methods: { 'acme/pay': definition },
     handlers: { 'acme/pay': (_, context) => handler(context, runtime) },
   });
   const outside = new Database(runtime.path);

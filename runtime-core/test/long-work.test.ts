@@ -83,7 +83,7 @@ test('a delete whose process is killed halfway stays whole, and the next writer 
 });
 
 test('inside an embedder’s write, a large delete is part of that one transaction', async (t) => {
-  const row = method({
+  const definition = method({
     summary: 'Reset.',
     effect: 'write',
     params: Type.Object({}),
@@ -93,7 +93,7 @@ test('inside an embedder’s write, a large delete is part of that one transacti
   const reset = (_, { call }) =>
     call('goal/delete', { id: 'g' }).then(() => call('goal/create', { id: 'g', title: 'Again' }));
   const { call, path } = await largeGoal(t, {
-    methods: { 'acme/reset': row },
+    methods: { 'acme/reset': definition },
     handlers: { 'acme/reset': reset },
   });
   assert.deepEqual([(await call('acme/reset')).title, count(path, 'sessionEvents')], ['Again', 0]);

@@ -106,7 +106,7 @@ test('while another process has a large database open, the rewrite is left to th
 });
 
 test('a receipt goes with any of the goals that its result quotes', async (t) => {
-  const row = (effect) =>
+  const definition = (effect) =>
     method({ summary: 'Read.', effect, params: Type.Object({}), result: Type.Unknown(), example: {} });
   const titles = async (_, { call }) => [
     (await call('goal/read', { id: 'g' })).title,
@@ -116,7 +116,11 @@ test('a receipt goes with any of the goals that its result quotes', async (t) =>
   const slow = (...args) =>
     titles(...args).then((result) => new Promise((resolve) => (proceed = () => resolve(result))));
   const runtime = await runtimeWithGoal(t, scratchDb(), {
-    methods: { 'acme/write': row('write'), 'acme/execute': row('execute'), 'acme/slow': row('execute') },
+    methods: {
+      'acme/write': definition('write'),
+      'acme/execute': definition('execute'),
+      'acme/slow': definition('execute'),
+    },
     handlers: { 'acme/write': titles, 'acme/execute': titles, 'acme/slow': slow },
   });
   const { call } = runtime;

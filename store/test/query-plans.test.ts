@@ -46,13 +46,13 @@ test('no query scans a table or sorts its rows, whatever the filters', async (t)
     return call(runtime, name, params);
   });
   async function listEveryWay() {
-    for (const [name, row] of holonProtocol.methods) {
-      if (!pagingOf(row)) continue;
-      const { properties, required = [] } = asJsonSchema(row.params);
+    for (const [name, definition] of holonProtocol.methods) {
+      if (!pagingOf(definition)) continue;
+      const { properties, required = [] } = asJsonSchema(definition.params);
       const optional = Object.keys(properties).filter(
         (field) => ![...required, 'limit', 'cursor', 'afterSeq', 'waitMs'].includes(field),
       );
-      const base = Object.fromEntries(required.map((field) => [field, row.example[field]]));
+      const base = Object.fromEntries(required.map((field) => [field, definition.example[field]]));
       // Evidence is listed by exactly one owner.
       const isValid = (fields) =>
         name !== 'evidence/list' || fields.filter((field) => field.endsWith('Id')).length === 1;

@@ -5,7 +5,7 @@ import { createDispatcher, HolonError, method, Type } from 'holon-runtime/protoc
 import { connectClient, listenTcp, memoryClient } from 'holon-runtime/transport';
 import { evaluate, refusal } from '#testing';
 
-const row = (effect, fields = {}, policy = {}) =>
+const definition = (effect, fields = {}, policy = {}) =>
   method({
     summary: 'Do it.',
     effect,
@@ -21,14 +21,14 @@ function counter() {
     name: 'counter',
     version: '2.0.0',
     methods: {
-      add: row('write', {
+      add: definition('write', {
         by: Type.Integer(),
         options: Type.Optional(Type.Object({ slow: Type.Boolean() })),
       }),
-      get: row('read', {}, { remoteScope: 'remote-read-continuity' }),
-      hang: row('execute'),
-      cyclic: row('read'),
-      refuse: row('read'),
+      get: definition('read', {}, { remoteScope: 'remote-read-continuity' }),
+      hang: definition('execute'),
+      cyclic: definition('read'),
+      refuse: definition('read'),
     },
     handlers: {
       add: async ({ by, options }) => void (total += await sleep(options?.slow ? 20 : 0, by)),
@@ -109,7 +109,7 @@ test('it loads neither SQLite nor the store', async () => {
 });
 
 test('a schema that cannot be compiled is refused at start-up', () => {
-  const methods = { mail: row('read', { to: Type.String({ format: 'email' }) }) };
+  const methods = { mail: definition('read', { to: Type.String({ format: 'email' }) }) };
   assert.throws(
     () => createDispatcher({ name: 'bad', version: '1', methods, handlers: { mail() {} } }),
     /format/,

@@ -29,9 +29,9 @@ test('a handler’s console.log and its exceptions reach stderr, never the peer'
     `import { method, Type } from 'holon-runtime/protocol';
      import { Runtime } from 'holon-runtime/runtime-core';
      import { serveStdio } from 'holon-runtime/transport';
-     const row = method({ summary: 'Talk.', effect: 'read', params: Type.Object({}), result: Type.Null(), example: {} });
+     const definition = method({ summary: 'Talk.', effect: 'read', params: Type.Object({}), result: Type.Null(), example: {} });
      const noisy = () => { console.log('chatter'); process.stdout.write('more'); throw new Error('private detail'); };
-     const runtime = await Runtime.open(':memory:', { methods: { noisy: row }, handlers: { noisy } });
+     const runtime = await Runtime.open(':memory:', { methods: { noisy: definition }, handlers: { noisy } });
      await serveStdio(runtime);
      await runtime.close();`,
     { input: hello + frame(2, 'noisy') },

@@ -1,6 +1,6 @@
 /** Where the engine and the wiring ask the features, which they cannot import. */
-import { type Awaitable, InboxItem } from '#protocol';
-import type { Waiting } from '#store';
+import { type Awaitable, InboxItem, StepDefinition } from '#protocol';
+import { RunState, type StepState, type Waiting } from '#store';
 
 export interface InboxSource<Context> {
   /** How many items wait. Left out where the engine's tally of steps, or the count of turns, includes them. */
@@ -18,7 +18,16 @@ export interface CapabilitySource<Context, Capability> {
   keys(context: Context): Promise<string[]>;
 }
 
+/** A kind of run whose feature says when each step starts. The engine keeps the attempts, leases and resume decisions. */
+export interface DrivenKind<Context> {
+  /** Steps may be added at the end, and never removed. */
+  stepsOf(context: Context, run: RunState): Promise<StepDefinition[]>;
+  /** After each signal to a step, but not for what the clock changes, since a read applies that too. */
+  onStep(context: Context, run: RunState, step: StepState): Promise<void>;
+}
+
 export interface Hooks<Context, Capability> {
+  readonly runKinds?: Readonly<Record<string, DrivenKind<Context>>>;
   readonly inboxSources?: Partial<Record<InboxItem['kind'], InboxSource<Context>>>;
   readonly capabilitySource?: CapabilitySource<Context, Capability>;
   /** Runs once for each database, in the transaction that initializes it. */

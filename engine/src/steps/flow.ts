@@ -12,10 +12,20 @@ import {
 import { cancelApprovals } from '../approvals/approvals.ts';
 import { lowestTrust } from '../approvals/policy.ts';
 import { type Context, NotYet } from '../handlers/context.ts';
+import type { DrivenKind } from '../handlers/hooks.ts';
 import { requireState } from '../handlers/states.ts';
 import { DUE_TOPIC } from '../scheduler/topics.ts';
-import { type Graph, graphOf } from './graph.ts';
-import { claimableAt, isFinal, isSuspended, newStep, runAfter, type Signal, stepAfter } from './machine.ts';
+import { Graph, graphOf } from './graph.ts';
+import {
+  claimableAt,
+  isDriven,
+  isFinal,
+  isSuspended,
+  newStep,
+  runAfter,
+  type Signal,
+  stepAfter,
+} from './machine.ts';
 
 const CHANGING = [
   'status',
@@ -40,8 +50,8 @@ export function cannotBeLoaded(error: unknown): boolean {
 }
 
 /**
- * One workflow run within one transaction. It loads only the steps that are asked for, applies the
- * machine's rules in memory, and writes when told to. A read never tells it to, which is how reads show
+ * One run within one transaction. It loads only the steps that are asked for, applies the
+ * machine's rules in memory, and writes when told to. A read never saves, so it shows
  * what the clock has changed without writing.
  */
 export class Flow {
@@ -78,7 +88,10 @@ export class Flow {
 
   static async asStored(context: Context, source: string | RunState): Promise<Flow> {
     const run = typeof source === 'string' ? await cachedRuns.read(context, source) : source;
-    return new Flow(context, await graphOf(context, run.definitionId), run, false);
+    const graph = isDriven(run)
+      ? new Graph(run.name, await kindOf(context, run).stepsOf(context, run))
+      : await graphOf(context, run.definitionId);
+    return new Flow(context, graph, run, false);
   }
 
   /** The run as it is now: with the leases that have lapsed, the waits that have timed out, and its goal's status. */
@@ -90,7 +103,7 @@ export class Flow {
       for (const step of await workflowSteps.due(context.tx, { runId: id, now: context.now }))
         if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
     }
-    if (goalId !== null) await flow.followGoal();
+    if (goalId !== null && !isDriven(flow.run)) await flow.followGoal();
     flow.#logStatus();
     return flow;
   }
@@ -177,7 +190,12 @@ export class Flow {
   async signal(before: StepState, signal: Signal): Promise<StepState> {
     const { now } = this.context;
     const after = this.#put(stepAfter(this.graph.spec(before), before, signal, now));
-    if (after.status !== before.status) this.log('step-status', after.key, changeOf(before, after, signal));
+    if (isDriven(this.#run)) {
+      if (!signal.cause.startsWith('clock'))
+        await kindOf(this.context, this.#run).onStep(this.context, this.#run, after);
+    } else if (after.status !== before.status) {
+      this.log('step-status', after.key, changeOf(before, after, signal));
+    }
     await this.become(
       runAfter(this.#run, before, after, signal.cause === 'clock' ? (before.dueAt as string) : now),
     );
@@ -261,6 +279,10 @@ export class Flow {
   }
 }
 
+function kindOf({ services }: Context, { kind }: RunState): DrivenKind<Context> {
+  return services.features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind] as DrivenKind<Context>;
+}
+
 function changeOf(before: StepState, after: StepState, signal: Signal): JsonObject {
   const byClock =
     before.status === 'running' ? 'lease-lapsed' : before.status === 'pending' ? 'retry-due' : 'timed-out';
@@ -270,8 +292,4 @@ function changeOf(before: StepState, after: StepState, signal: Signal): JsonObje
   if (signal.cause === 'claimed') change.workerId = signal.workerId;
   if (after.error && after.error !== before.error) change.error = after.error;
   return change;
-}
-
-export async function decisionIdOf(flow: Flow, { position, attempts }: StepState): Promise<string> {
-  return `resume-${String(await flow.identity())}-${position}-${attempts}`;
 }

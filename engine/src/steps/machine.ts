@@ -1,5 +1,5 @@
 /** Every rule by which a step or a run changes, as functions of their state and the time. No I/O. */
-import { HolonError, quote, type Reason, type StepDefinition, type StepKind } from '#protocol';
+import { HolonError, PlanStep, quote, type Reason, type StepDefinition, type StepKind } from '#protocol';
 import type { RunState, StepState } from '#store';
 import { later } from '../utc.ts';
 
@@ -17,6 +17,7 @@ export type Signal =
   | { readonly cause: 'start' | 'dependency-done' | 'clock' | 'approved' | 'rerun' | 'skip' | 'run-ended' }
   | { readonly cause: 'finished' | 'interrupted' }
   | { readonly cause: 'clock-went-back'; readonly byMs: number }
+  | { readonly cause: 'reported'; readonly status: 'ready' | 'succeeded' | 'failed' | 'skipped' }
   | { readonly cause: 'asked'; readonly approvalId: string }
   | { readonly cause: 'renewed'; readonly leaseMs?: number }
   | { readonly cause: 'given-up'; readonly error: Reason }
@@ -34,7 +35,7 @@ export function isFinal({ status }: { readonly status: string }): boolean {
 }
 
 /** Whether its dependents may go on. */
-export function isDone({ status }: StepState): boolean {
+export function isDone({ status }: Pick<StepState, 'status'>): boolean {
   return status === 'succeeded' || status === 'skipped';
 }
 
@@ -88,7 +89,7 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       return become(step, 'ready', now, { claimToken: null });
     case 'claimed': {
       const { claimToken, workerId, leaseMs } = signal;
-      const reclaims = step.reclaims + Number(step.claimToken !== null);
+      const reclaims = reclaimsAfter(step);
       const repeatable = signal.idempotent && reclaims < MAX_RECLAIMS;
       const [attempts, dueAt] = [step.attempts + 1, later(now, leaseMs)];
       return become(step, 'running', now, {
@@ -124,6 +125,8 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       );
     case 'given-up':
       return become(step, 'failed', now, { error: signal.error, claimToken: null });
+    case 'reported':
+      return become(step, signal.status, now, { claimToken: null, reclaims: reclaimsAfter(step) });
     case 'skip':
       return become(step, 'skipped', now, { claimToken: null });
     case 'run-ended': {
@@ -131,6 +134,11 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       return become(step, 'cancelled', now, { claimToken: null, error });
     }
   }
+}
+
+/** Once the step has been taken from its holder, if it has one. */
+function reclaimsAfter({ reclaims, claimToken }: StepState): number {
+  return reclaims + Number(claimToken !== null);
 }
 
 function opened(spec: StepDefinition, step: StepState, now: string): StepState {
@@ -163,18 +171,30 @@ function afterFailure({ retry }: Pick<StepDefinition, 'retry'>, step: StepState,
   return become(step, 'pending', now, { claimToken: null, dueAt: later(now, pauseMs) });
 }
 
+/** Whether a feature decides when its steps start and when it is over, as for a plan. */
+export function isDriven({ kind }: RunState): boolean {
+  return kind !== 'graph';
+}
+
+/** A step's status for those who know nothing of leases: it has not started, has started, or has ended. */
+export function coarseStatus({ status }: StepState): PlanStep['status'] {
+  if (status === 'running' || status === 'needs-decision') return 'running';
+  return status === 'succeeded' || status === 'failed' || status === 'skipped' ? status : 'pending';
+}
+
 /** Whether its steps may not start, though it has not ended. */
 export function isSuspended({ status, goalInactive }: RunState): boolean {
   return status === 'paused' || goalInactive;
 }
 
 export function claimableAt(run: RunState, step: StepState): string | null {
-  if (isSuspended(run)) return null;
+  if (isSuspended(run) || isDriven(run)) return null;
   if (step.status === 'ready') return step.since;
   return step.status === 'pending' || (step.status === 'running' && step.repeatable) ? step.dueAt : null;
 }
 
 export function runAfter(run: RunState, before: StepState, after: StepState, at: string): RunState {
+  if (isDriven(run)) return run;
   const active = run.active + Number(isActive(after)) - Number(isActive(before));
   const unfinished = run.unfinished - Number(isDone(after)) + Number(isDone(before));
   if (active === run.active && unfinished === run.unfinished && after.status !== 'failed' && active > 0)

@@ -2,7 +2,7 @@
 import { keptEvents, oldestKeptEvent, type StepState, workflowSteps, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
 import { inputOf } from './input.ts';
-import { isDone, isFinal } from './machine.ts';
+import { isDone, isDriven, isFinal } from './machine.ts';
 import { askApproval } from './step-approval.ts';
 
 export async function startRun(flow: Flow): Promise<void> {
@@ -25,7 +25,8 @@ export async function skipStep(flow: Flow, step: StepState): Promise<void> {
 }
 
 async function succeed(flow: Flow, step: StepState, output: unknown): Promise<StepState> {
-  workflowValues.put(flow.context.tx, flow.run.id, step.key, output);
+  // Only a graph's steps take the outputs of others.
+  if (!isDriven(flow.run)) workflowValues.put(flow.context.tx, flow.run.id, step.key, output);
   return flow.signal(step, { cause: 'finished' });
 }
 

@@ -1,24 +1,24 @@
 /** A workflow step's approval covers all its attempts: they share one input, and the retries are declared. */
 import { clip, type ExecutionApproval } from '#protocol';
 import { approvals, type StepState, type StoredApproval } from '#store';
+import { approvalFor, type Described, type Step } from '../approvals/admission.ts';
 import { findCapability } from '../capabilities/catalog.ts';
 import type { Context, RegisteredCapability } from '../handlers/context.ts';
 import { Flow } from './flow.ts';
 import { type Input, inputOf } from './input.ts';
-import { approvalFor, type Step } from './step-executor.ts';
 
 /** An approval stores an input that has more than this filled in as its template. */
 const MAX_STORED_BYTES = 4096;
 /** Filling such an input in parses the values that it comes from, so part of their size counts towards a page. */
 const SOURCE_SHARE = 1 / 4;
 
-/** A workflow step in the terms of the step executor. */
-export async function asExecuted<Capability extends Step['capability']>(
+/** A workflow step as the policy and an approval see it. */
+export async function asExecuted<Capability extends Described>(
   flow: Flow,
   step: StepState,
   capability: Capability,
   { value: input, filledBytes, sourceBytes }: Input,
-): Promise<Step & { capability: Capability }> {
+): Promise<Step<Capability>> {
   // An approval that an earlier release stored whole has to go on counting.
   const asTemplate =
     filledBytes > MAX_STORED_BYTES &&

@@ -1,8 +1,8 @@
 /** What waits for a person: approvals, steps that were cut off, and the inbox that lists them all. */
-import type { Feature } from '#engine';
-import { approvals, attempts, Deadline, summaryOfText } from '#store';
+import { type Feature, readDecision } from '#engine';
+import { approvals, Deadline, summaryOfText } from '#store';
 import { approvalHandlers } from './approval.ts';
-import { describeDecision, lapsedAttempts, resumeDecisionHandlers } from './resume-decision.ts';
+import { resumeDecisionHandlers } from './resume-decision.ts';
 
 export const approvalsFeature: Feature = {
   handlers: { ...approvalHandlers, ...resumeDecisionHandlers },
@@ -12,10 +12,7 @@ export const approvalsFeature: Feature = {
         approvals.count(context, { status: 'pending', expiresAt: new Deadline(context.now, false) }),
       describe: summaryOfText,
     },
-    'resume-decision': {
-      count: (context) => attempts.count(context, lapsedAttempts(context.now)),
-      describe: describeDecision,
-    },
+    'resume-decision': { describe: (context, { id }) => readDecision(context, id) },
   },
 };
 

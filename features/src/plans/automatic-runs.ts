@@ -1,6 +1,5 @@
-import { type Job, MAX_EXECUTIONS, RETRIES_PER_SECOND, type Scheduler, writeInSlices } from '#engine';
+import { type Job, MAX_EXECUTIONS, RETRIES_PER_SECOND, type Scheduler } from '#engine';
 import { automaticRuns } from '#store';
-import { correctAttempt } from './attempt.ts';
 
 /**
  * Executes the open runs of `autoEndToEnd` goals. A change that a run may wait for marks it as due. What marks
@@ -10,8 +9,7 @@ export function executeAutomaticRuns(scheduler: Scheduler): Job {
   const { read, write } = scheduler;
   const executions = scheduler.executionsOf('run/execute');
   let [afterSeq, pollAt] = [0, 0];
-  return async (clockWentBack) => {
-    if (clockWentBack) await scheduler.writeIfNeeded((context) => writeInSlices(context, correctAttempt));
+  return async () => {
     const marked = await read(({ tx }) => automaticRuns.due(tx, { limit: 2 * MAX_EXECUTIONS }));
     const due = executions.admit(marked.map(({ runId }) => runId));
     // Cleared first, so that a change which comes while the run executes marks it again.

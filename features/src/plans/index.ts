@@ -3,6 +3,7 @@ import type { Feature } from '#engine';
 import { plans, questions, summaryOfText } from '#store';
 import { assumptionHandlers } from './assumption.ts';
 import { executeAutomaticRuns } from './automatic-runs.ts';
+import { planKind } from './engine-run.ts';
 import { planHandlers } from './plan.ts';
 import { questionHandlers } from './question.ts';
 import { planReviewHandlers } from './review.ts';
@@ -24,8 +25,7 @@ export const plansFeature: Feature = {
       describe: summaryOfText,
     },
   },
+  runKinds: { plan: planKind },
   onGoalCancelled: cancelRunsOfGoal,
   jobs: (scheduler) => [executeAutomaticRuns(scheduler)],
 };
-
-export { setStepStatus } from './plan.ts';

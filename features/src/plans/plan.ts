@@ -19,7 +19,8 @@ import {
   quote,
   wireBytes,
 } from '#protocol';
-import { attempts, goals, plans, planSteps, runs } from '#store';
+import { goals, plans, planSteps, runs } from '#store';
+import { isClaimed, reportStep } from './engine-run.ts';
 import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
 import { isOpen } from './run-record.ts';
 
@@ -35,9 +36,9 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
   async 'plan/create-revision'(params, context) {
     const { steps: parentSteps, ...parent } = await readPlan(context, params.parentPlanId);
     requireState(plans.noun, parent, revisable, 'Revise the latest revision, or create a new plan.');
-    for (const step of parentSteps.filter(({ status }) => status === 'running')) {
+    for (const step of parentSteps) {
       // The revision starts every step afresh, and would repeat this one with nobody having looked.
-      if ((await attempts.count(context, { stepId: step.id, status: 'running' })) === 0) continue;
+      if (!(await isClaimed(context, step))) continue;
       throw new HolonError(
         'invalid_state',
         `The step ${quote(step.key)} is being executed, or was cut off.`,
@@ -128,17 +129,9 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
 
   async 'plan-step/set-status'({ id, status }, context) {
     const step = await planSteps.read(context, id);
-    if (!checkTransition(planSteps.noun, step, status, stepTransitions)) return step;
-    for (const attempt of await attempts.all(context, { stepId: id, status: 'running' })) {
-      if (attempt.leaseExpiresAt > context.now) {
-        throw new HolonError('invalid_state', `The step ${quote(step.key)} is being executed.`, {
-          fix: `Cancel its run. If its process has died, decide after ${attempt.leaseExpiresAt}.`,
-          details: { state: 'running', allowed: [] },
-        });
-      }
-      await attempts.update(context, attempt, { status: 'abandoned' });
-    }
-    return setStepStatus(context, step, status);
+    return checkTransition(planSteps.noun, step, status, stepTransitions)
+      ? reportStep(context, step, status)
+      : step;
   },
 };
 
@@ -154,15 +147,6 @@ export async function setPlanStatus(context: Context, plan: Plan, status: Plan['
   }
   await wakeRuns(context, plan.goalId, 'planId', plan.id);
   return plans.update(context, plan, { status, updatedAt: context.now });
-}
-
-export async function setStepStatus(
-  context: Context,
-  step: PlanStep,
-  status: PlanStep['status'],
-): Promise<PlanStep> {
-  await wakeRuns(context, step.goalId, 'planId', step.planId);
-  return planSteps.update(context, step, { status, updatedAt: context.now });
 }
 
 /** Raises the version, so that the reviews of what the plan was no longer count. */

@@ -1,24 +1,19 @@
 import {
-  changesBefore,
   type Context,
-  type Execution,
   type FeatureHandlers,
   lowestTrust,
-  perform,
   policyToKeep,
   readLog,
   recordEvidence,
   requireState,
   scopeOf,
-  shortMessage,
   wakeRuns,
-  workTopic,
 } from '#engine';
-import { cancelled, invalidParam, type RunMethods, type RunWithSteps } from '#protocol';
+import { invalidParam, type RunMethods } from '#protocol';
 import { evidence, goals, plans, runEvents, runs, workflowRuns } from '#store';
-import { advance, conclude, type Progress, runningHold } from './advance.ts';
-import { leaseOn } from './attempt.ts';
 import { reasonsAgainst } from './eligibility.ts';
+import { createEngineRun, hasEngineRun } from './engine-run.ts';
+import { executing, readRun } from './execute.ts';
 import { readPlan } from './plan.ts';
 import {
   appendRunEvent,
@@ -45,6 +40,7 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
       ...stamp,
       updatedAt: context.now,
     });
+    if (!(await hasEngineRun(context, planId))) await createEngineRun(context, planId, goalId);
     await logRun(context, run, 'run-status', { status: 'queued', previousStatus: null });
     await wakeRuns(context, goalId, 'id', id);
     return withSteps(context, run);
@@ -61,12 +57,9 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
     return { eligible: reasons.length === 0, reasons };
   },
 
-  'run/execute-safe': { handle: ({ id }, execution) => execute(id, true, 0, execution), repeat: readRun },
+  'run/execute-safe': executing(true),
 
-  'run/execute': {
-    handle: ({ id, waitMs = 0 }, execution) => execute(id, false, waitMs, execution),
-    repeat: readRun,
-  },
+  'run/execute': executing(false),
 
   'run/read': readRun,
 
@@ -119,58 +112,4 @@ function ownerGoal(
   if (runId !== undefined) return runs.readField(context, runId, 'goalId');
   if (workflowRunId !== undefined) return workflowRuns.readField(context, workflowRunId, 'goalId');
   return goals.readField(context, goalId as string, 'id');
-}
-
-/** A run whose process has died is still stored as running. A read shows what is so, without writing. */
-async function readRun({ id }: { id: string }, context: Context): Promise<RunWithSteps> {
-  const run = await withSteps(context, await runs.read(context, id));
-  if (run.status !== 'running') return run;
-  const waitingFor = [];
-  for (const step of run.steps)
-    if (step.status === 'running') waitingFor.push(await runningHold(context, step));
-  const cutOff =
-    waitingFor.length > 0 && waitingFor.every(({ kind }) => kind === 'needs-decision' || kind === 'stopped');
-  return cutOff ? { ...run, status: 'waiting', waitingFor } : run;
-}
-
-async function execute(
-  id: string,
-  safe: boolean,
-  waitMs: number,
-  execution: Execution,
-): Promise<RunWithSteps> {
-  const { signal, ending, stopping } = execution;
-  if (signal.aborted) throw cancelled();
-  const progress: Progress = { safe, tried: new Map(), first: true, stopping: false };
-  let waitUntil: number | undefined;
-  for (; ; progress.first = false) {
-    const next = await execution.writeIfNeeded(async (context) => {
-      progress.stopping = signal.aborted || stopping.aborted;
-      const found = await advance(context, id, progress);
-      if ('task' in found) return found;
-      const watch =
-        waitMs > 0 && isOpen(found.run) ? context.tx.watch(workTopic(found.run.goalId)) : undefined;
-      return { run: await withSteps(context, found.run), watch };
-    });
-    if ('task' in next) {
-      const { task, tentative } = next;
-      const outcome = await perform(task, execution, leaseOn(task));
-      if (tentative) progress.tried.set(task.id, outcome.error && shortMessage(outcome.error));
-      await execution.write((context) => conclude(context, task, outcome, tentative));
-      waitUntil = undefined;
-      continue;
-    }
-    const { run, watch } = next;
-    waitUntil ??= performance.now() + waitMs;
-    // A lease lapses by the clock alone, with no change to announce.
-    const leased = run.waitingFor.some(({ kind }) => kind === 'step-running');
-    const lookAgainAt: number = leased ? Math.min(waitUntil, performance.now() + 1000) : waitUntil;
-    const changed =
-      watch &&
-      (await changesBefore(watch.changed, lookAgainAt, [signal, ending, stopping]).finally(() =>
-        watch.stop(),
-      ));
-    if (signal.aborted && isOpen(run)) throw cancelled();
-    if (!changed && (lookAgainAt >= waitUntil || !watch || ending.aborted || stopping.aborted)) return run;
-  }
 }

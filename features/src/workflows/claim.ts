@@ -2,6 +2,7 @@
 import {
   cannotBeLoaded,
   checkValue,
+  claimStep,
   type Context,
   finishStep,
   Flow,
@@ -33,7 +34,7 @@ type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
 
 type Claimed = { claim: Claim | null } | NotYet<{ claim: null }>;
 
-export function claimStep(wanted: Wanted, context: Context): Promise<Claimed> {
+export function claimNext(wanted: Wanted, context: Context): Promise<Claimed> {
   if (wanted.id === undefined && wanted.stepKey !== undefined)
     throw invalidParam('/stepKey', 'needs the id of its run', 'Give id too, or claim by queue.');
   return wanted.id === undefined
@@ -99,24 +100,10 @@ async function take(
   { workerId, leaseMs = DEFAULT_LEASE_MS }: Wanted,
 ): Promise<Claim> {
   const input = (await inputOf(flow, step)).copy();
-  const claimToken = crypto.randomUUID();
   const idempotent = flow.graph.spec(step).idempotent === true;
-  const { attempts, dueAt } = await flow.signal(step, {
-    cause: 'claimed',
-    claimToken,
-    workerId,
-    leaseMs,
-    idempotent,
-  });
-  const leaseExpiresAt = dueAt as string;
-  return {
-    workflowRunId: flow.run.id,
-    stepKey: step.key,
-    attempt: attempts,
-    claimToken,
-    input,
-    leaseExpiresAt,
-  };
+  const claimToken = await claimStep(flow, step, { workerId, leaseMs, idempotent });
+  const { key: stepKey, attempts: attempt, dueAt } = await flow.stepAt(step.position);
+  return { workflowRunId: flow.run.id, stepKey, attempt, claimToken, input, leaseExpiresAt: dueAt as string };
 }
 
 export function setStepStatus(report: Report, context: Context): Promise<ChangedStep> {

@@ -15,6 +15,7 @@ import { targetReasons } from '../targets/index.ts';
 const NAMED_DEPENDENCIES = 5;
 
 export function presentRun({
+  kind: _k,
   unfinished: _u,
   active: _a,
   root: _r,

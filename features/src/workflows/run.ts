@@ -15,14 +15,7 @@ import {
   startRun,
   unpaused,
 } from '#engine';
-import {
-  type ListParams,
-  type Page,
-  type ParamsOf,
-  type WorkflowRun,
-  type WorkflowRunMethods,
-  WorkflowRunWithSteps,
-} from '#protocol';
+import type { ListParams, Page, ParamsOf, WorkflowRun, WorkflowRunMethods } from '#protocol';
 import {
   cachedRuns,
   evidence,
@@ -37,7 +30,7 @@ import {
   workflowSteps,
   workflowValues,
 } from '#store';
-import { execute } from './execute.ts';
+import { executing } from './execute.ts';
 import { presentRun, withSteps } from './present.ts';
 
 export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
@@ -55,13 +48,14 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
   async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
     await workflowDefinitions.mustExist(context, definitionId);
     await goals.mustExist(context, goalId);
+    const filter = { kind: 'graph', definitionId, goalId, status };
     const mayCancel = (await unfinishedGoal(context.tx, {})).length > 0;
     if (mayCancel || (await clockHasMovedRuns(context))) {
       const reachable = ['running', 'waiting', 'failed', ...(mayCancel ? ['cancelled', 'paused'] : [])];
       const stored = status && reachable.includes(status) ? [...new Set([...OPEN_STATUSES, status])] : status;
-      return listAsOfNow(context, { definitionId, goalId, status: stored }, status, paging);
+      return listAsOfNow(context, { ...filter, status: stored }, status, paging);
     }
-    const page = await workflowRuns.list(context, { definitionId, goalId, status }, paging);
+    const page = await workflowRuns.list(context, filter, paging);
     return { ...page, items: page.items.map(presentRun) };
   },
 
@@ -87,15 +81,9 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
       return saved(flow);
     }),
 
-  'workflow-run/execute-safe': {
-    handle: (params, execution) => execute({ ...params, safe: true }, execution),
-    repeat,
-  },
+  'workflow-run/execute-safe': executing(true),
 
-  'workflow-run/execute-ready': {
-    handle: (params, execution) => execute({ ...params, safe: false }, execution),
-    repeat,
-  },
+  'workflow-run/execute-ready': executing(false),
 
   'workflow-run/events': ({ id, ...range }, context) =>
     readLog(context, { log: workflowEvents, owners: workflowRuns, id }, range),
@@ -133,6 +121,7 @@ export async function createRun(
     endedAt: null,
     ...stamp,
     updatedAt: context.now,
+    kind: 'graph',
     unfinished: graph.steps.length,
     active,
     root: origin?.root ?? root,
@@ -145,10 +134,6 @@ export async function createRun(
   await flow.followGoal();
   await flow.save();
   return flow;
-}
-
-async function repeat({ id }: { id: string }, context: Context): Promise<WorkflowRunWithSteps> {
-  return withSteps(await Flow.load(context, id));
 }
 
 async function saved(flow: Flow): ReturnType<typeof withSteps> {

@@ -27,7 +27,7 @@ import {
   type WorkflowStepMethods,
 } from '#protocol';
 import { approvals, keptEvents, type StepState, workflowValues } from '#store';
-import { claimStep, setStepStatus } from './claim.ts';
+import { claimNext, setStepStatus } from './claim.ts';
 import { changedStep, reasonsAgainst, targetBlockers } from './present.ts';
 
 /** A sender that repeats itself should not be able to fill the disk through one run. */
@@ -51,7 +51,7 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
 
   // With no claim there is no receipt, or a repeat could never find the work that has come since.
   'workflow-run/claim-step': {
-    handle: claimStep,
+    handle: claimNext,
     receiptOf: (result) => (result.claim ? result : undefined),
   },
 

@@ -43,7 +43,7 @@ export const resumeDecisionMethods = {
     params: Type.Object({ id, decision }),
     result: Type.Object({ ...ResumeDecision.properties, decision }),
     errors: ['not_found', 'invalid_state'],
-    example: { id: 'resume-2-0-1', decision: 'rerun' },
+    example: { id: 'resume-3-0-1', decision: 'rerun' },
   })),
 };
 export type ResumeDecisionMethods = MethodsOf<typeof resumeDecisionMethods>;

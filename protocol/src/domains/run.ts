@@ -27,11 +27,11 @@ const status = OneOf(
   'The last three are final.',
 );
 
-const Hold = Type.Object(
+const Blocker = Type.Object(
   { ...reasonFields, stepKey: Nullable(stepKey), approvalId: Nullable(Id('The approval to decide.')) },
   { title: 'Hold' },
 );
-export type Hold = Type.Static<typeof Hold>;
+export type Blocker = Type.Static<typeof Blocker>;
 
 export const Run = Type.Object(
   {
@@ -41,7 +41,7 @@ export const Run = Type.Object(
     goalId,
     trust: Trust,
     error: Nullable(Reason),
-    waitingFor: Type.Array(Hold, { description: 'Why the latest execution stopped short.' }),
+    waitingFor: Type.Array(Blocker, { description: 'Why the latest execution stopped short.' }),
     policy: Nullable(Policy),
     endedAt,
     ...changingRecordFields,

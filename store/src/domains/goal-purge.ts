@@ -47,6 +47,7 @@ const PARTS: readonly Part[] = [
     { table: 'workflowSteps', key: ['workflowRunId', 'position'] },
     { table: 'workflowValues', key: ['workflowRunId', 'stepKey'], bytes: lengthOf('value') },
     { table: 'workflowEvents', key: ['workflowRunId', 'seq'] },
+    { table: 'earlierDecisions', key: ['id'], bytes: lengthOf('id') },
     { table: 'keptEvents' },
     { table: 'callbacks' },
   ]),
@@ -60,7 +61,6 @@ const PARTS: readonly Part[] = [
   { table: 'sessionArtifacts', bytes: sql`"wireBytes" + "bytes"` },
   ...[
     'approvals',
-    'attempts',
     'questions',
     'assumptions',
     'evidence',

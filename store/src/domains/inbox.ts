@@ -65,7 +65,10 @@ const cutOffStep = {
   ...ofStep,
   kind: 'resume-decision',
   // The empty piece of a column gives the whole that column's collation, which is by bytes.
-  id: sql`('resume-' || run."seq" || '-' || step."position" || '-' || step."attempts" || substr(step."key", 1, 0))`,
+  id: sql`coalesce(
+    (select "id" from "earlierDecisions" earlier where earlier."workflowRunId" = step."workflowRunId" and earlier."position" = step."position" and earlier."attempt" = step."attempts"),
+    'resume-' || run."seq" || '-' || step."position" || '-' || step."attempts" || substr(step."key", 1, 0))`,
+  workflowRunId: sql`case when run."kind" = 'graph' then run."id" end`,
 } as const;
 const lastEventAt = sql`(select "createdAt" from "sessionEvents" where "sessionEvents"."goalId" = "turns"."goalId" order by "seq" desc limit 1)`;
 
@@ -124,18 +127,6 @@ const SOURCES: readonly Source[] = [
           .where('step.repeatable', '=', 0),
     }),
   ),
-  {
-    kind: 'resume-decision',
-    createdAt: 'leaseExpiresAt',
-    id: 'id',
-    stepKey: sql`(select "key" from "planSteps" where "planSteps"."id" = "attempts"."stepId")`,
-    rows: (db, { now }) =>
-      db
-        .selectFrom('attempts')
-        .where('status', '=', 'running')
-        .where('idempotent', '=', 0)
-        .where('leaseExpiresAt', '<=', now),
-  },
   {
     kind: 'silent-turn',
     createdAt: lastEventAt,

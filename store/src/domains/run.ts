@@ -1,4 +1,3 @@
-import * as Type from 'typebox';
 import { Evidence, Run, RunEvent } from '#protocol';
 import { LogTable } from '../log-table.ts';
 import { RecordTable } from '../record-table.ts';
@@ -11,19 +10,3 @@ export const runEvents = new LogTable<RunEvent>({
   owners: runs,
   dto: RunEvent,
 });
-
-/** One real execution of a step. It is stored before the step starts, so a crash leaves it `running`. */
-const Attempt = Type.Object({
-  id: Type.String(),
-  goalId: Type.String(),
-  runId: Type.String(),
-  stepId: Type.String(),
-  status: Type.Unsafe<'running' | 'succeeded' | 'failed' | 'abandoned'>({ type: 'string' }),
-  capability: Type.String(),
-  idempotent: Type.Boolean(),
-  leaseExpiresAt: Type.String(),
-  createdAt: Type.String(),
-});
-export type Attempt = Type.Static<typeof Attempt>;
-
-export const attempts = new RecordTable<Attempt>('attempts', 'attempt', Attempt);

@@ -16,6 +16,8 @@ export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
 /** The counts let a transition work out the run's status without reading its other steps. */
 export const RunState = Type.Object({
   ...WorkflowRun.properties,
+  /** A `graph` is a workflow run. Any other kind is driven by a feature, and shown only through its methods. */
+  kind: Type.String(),
   /** Steps that have neither succeeded nor been skipped. */
   unfinished: Type.Integer(),
   /** Steps that are ready or running. */
@@ -119,4 +121,26 @@ export const workflowValues = {
     for (const row of await selectSmallValue.tuplesForEach(tx, places))
       keep(tx, ...(row as [string, string, string]));
   },
+};
+
+export interface AttemptPlace {
+  workflowRunId: string;
+  position: number;
+  attempt: number;
+}
+type Decisions = Kysely<{ earlierDecisions: AttemptPlace & { id: string } }>;
+
+/** The ids that 0.1.0 gave to the resume decisions of plans. Nothing adds to them. */
+export const earlierDecisions = {
+  byId: select((db: Decisions, { id }: { id: string }) =>
+    db.selectFrom('earlierDecisions').selectAll().where('id', '=', id),
+  ),
+  at: select((db: Decisions, { workflowRunId, position, attempt }: AttemptPlace) =>
+    db
+      .selectFrom('earlierDecisions')
+      .select('id')
+      .where('workflowRunId', '=', workflowRunId)
+      .where('position', '=', position)
+      .where('attempt', '=', attempt),
+  ),
 };

@@ -6,6 +6,7 @@ import { targetsAndTools } from './005-targets-and-tools.ts';
 import { triggers } from './006-triggers.ts';
 import { steering } from './007-steering.ts';
 import { longWork } from './008-long-work.ts';
+import { oneEngine } from './009-one-engine.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -18,6 +19,7 @@ export const migrations: readonly Migration[] = [
   triggers,
   steering,
   longWork,
+  oneEngine,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

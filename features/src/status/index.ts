@@ -1,17 +1,8 @@
+/** How the runtime as a whole stands, and what became of a call with an `operationId`. */
 import { afterTransaction, type Feature, type FeatureHandlers } from '#engine';
-import { countInbox } from '#features/approvals/index';
 import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
-import {
-  attempts,
-  countOpenTurns,
-  Deadline,
-  type Health,
-  receipts,
-  resultErased,
-  resultOf,
-  runs,
-  workflowSteps,
-} from '#store';
+import { countOpenTurns, type Health, receipts, resultErased, resultOf, runs, workflowSteps } from '#store';
+import { countInbox } from '../approvals/index.ts';
 
 /** The status of a database that holds no work, or is not there at all. */
 function idleStatus(initialized: boolean, { backpressure, failure }: Health): RuntimeStatus {
@@ -33,10 +24,6 @@ const runtimeHandlers: FeatureHandlers<RuntimeMethods> = {
     async handle(_, context) {
       const { running, waiting } = await countOpenTurns(context);
       const [oldest] = (await runs.list(context, { status: 'queued' }, { limit: 1 })).items;
-      const executing = await attempts.count(context, {
-        status: 'running',
-        leaseExpiresAt: new Deadline(context.now, false),
-      });
       const steps = await workflowSteps.tally(context.tx, context.now);
       const waitedSince = Math.min(
         ...[oldest?.createdAt, steps.oldest].map((at) => Date.parse(at ?? context.now)),
@@ -44,7 +31,7 @@ const runtimeHandlers: FeatureHandlers<RuntimeMethods> = {
       const status = {
         ...idleStatus(true, context.services.health()),
         queued: steps.ready + (await runs.count(context, { status: 'queued' })),
-        active: running + (await runs.count(context, { status: 'running' })) + executing + steps.running,
+        active: running + (await runs.count(context, { status: 'running' })) + steps.running,
         pending: waiting + (await countInbox(context)) + steps.forPerson,
         lagMs: Math.max(0, Date.parse(context.now) - waitedSince),
       };

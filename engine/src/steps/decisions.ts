@@ -1,0 +1,85 @@
+/** Steps that were cut off and may have taken effect, and what a person decides about them. */
+import { HolonError, quote, ResumeDecision } from '#protocol';
+import { type AttemptPlace, earlierDecisions, type StepState, workflowRuns } from '#store';
+import { Context } from '../handlers/context.ts';
+import { Flow } from './flow.ts';
+import { coarseStatus, isDriven } from './machine.ts';
+import { skipStep } from './progress.ts';
+
+export async function decisionIdOf(
+  flow: Flow,
+  { workflowRunId, position, attempts: attempt }: StepState,
+): Promise<string> {
+  const [earlier] = isDriven(flow.run)
+    ? await earlierDecisions.at(flow.context.tx, { workflowRunId, position, attempt })
+    : [];
+  return earlier?.id ?? `resume-${String(await flow.identity())}-${position}-${attempt}`;
+}
+
+async function placeOf(context: Context, id: string): Promise<AttemptPlace> {
+  const [seq, position = 0, attempt = 0] =
+    /^resume-(\d{1,15})-(\d{1,3})-([1-9]\d{0,8})$/.exec(id)?.slice(1).map(Number) ?? [];
+  const [earlier] = seq === undefined ? await earlierDecisions.byId(context.tx, { id }) : [];
+  const run = await workflowRuns.find(
+    context,
+    earlier ? { id: earlier.workflowRunId } : ({ seq: seq ?? 0 } as object),
+  );
+  if (run === undefined) throw noDecision(id);
+  return earlier ?? { workflowRunId: run.id, position, attempt };
+}
+
+export async function readDecision(context: Context, id: string): Promise<ResumeDecision> {
+  const { workflowRunId, position } = await placeOf(context, id);
+  const flow = await Flow.asStored(context, workflowRunId);
+  return present(flow, await flow.stepAt(position), id);
+}
+
+export async function decide(
+  context: Context,
+  id: string,
+  decision: 'rerun' | 'skip' | 'abort',
+): Promise<ResumeDecision> {
+  const { workflowRunId, position, attempt } = await placeOf(context, id);
+  return Flow.change(context, workflowRunId, async (flow) => {
+    const step = position < flow.graph.steps.length ? await flow.stepAt(position) : undefined;
+    if (step === undefined || step.attempts < attempt) throw noDecision(id);
+    if (step.status !== 'needs-decision' || step.attempts !== attempt) {
+      const state = isDriven(flow.run) ? coarseStatus(step) : step.status;
+      throw new HolonError(
+        'invalid_state',
+        `The attempt of ${quote(id)} waits for no decision. Its step is ${state}.`,
+        {
+          fix: 'It was decided, or its holder reported after all. See the open ones with resume-decision/list.',
+          details: { state, allowed: ['needs-decision'] },
+        },
+      );
+    }
+    const error = { kind: 'aborted', message: 'It was cut off, and the run was aborted.' };
+    if (decision === 'skip') await skipStep(flow, step);
+    else await flow.signal(step, decision === 'rerun' ? { cause: 'rerun' } : { cause: 'given-up', error });
+    return present(flow, step, id);
+  });
+}
+
+function present({ run, graph }: Flow, step: StepState, id: string): ResumeDecision {
+  const by = graph.spec(step).capability ?? `worker ${step.workerId}`;
+  return {
+    id,
+    workflowRunId: isDriven(run) ? null : run.id,
+    // The holder of a plan's step is the run that started it.
+    runId: isDriven(run) ? step.workerId : null,
+    stepKey: step.key,
+    attempt: step.attempts,
+    summary: `The step ${step.key} (${by}) was cut off, and may have taken effect.`,
+    goalId: run.goalId,
+    // A lapse that nobody has stored yet is dated by the end of its lease.
+    createdAt: (step.status === 'running' ? step.dueAt : step.since) as string,
+  };
+}
+
+function noDecision(id: string): HolonError {
+  return new HolonError('not_found', `There is no resume decision ${quote(id)}.`, {
+    fix: 'See the open ones with resume-decision/list.',
+    details: { id },
+  });
+}

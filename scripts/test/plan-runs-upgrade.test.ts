@@ -1,0 +1,44 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { gunzipSync } from 'node:zlib';
+import { Runtime } from 'holon-runtime/runtime-core';
+import { HOLON, scratchDb, sqlOn, startPostgres, withoutPostgres } from '#testing';
+import { finishAll, Machine, readAll } from '../releases/plan-runs/states.ts';
+
+const engines = {
+  sqlite: {
+    restore: (_, bytes) => {
+      const path = scratchDb();
+      writeFileSync(path, bytes);
+      return path;
+    },
+  },
+  postgres: {
+    skip: withoutPostgres,
+    restore: async (t, bytes) => {
+      const cluster = await startPostgres();
+      t.after(cluster.stop);
+      const url = await cluster.database();
+      await sqlOn(url, bytes.toString());
+      return url;
+    },
+  },
+};
+
+for (const [name, { skip, restore }] of Object.entries(engines)) {
+  test(`on ${name}, the plan runs that 0.1.0 left answer and end as they do in 0.1.0`, {
+    skip,
+  }, async (t) => {
+    const recorded = JSON.parse(gunzipSync(readFileSync(`scripts/releases/plan-runs/${name}.json.gz`)));
+    const db = await restore(t, Buffer.from(recorded.database, 'base64'));
+
+    const early = await Runtime.open(db, { config: false, clock: () => new Date(recorded.at) });
+    assert.deepEqual(await readAll(early.call).finally(() => early.close()), recorded.whileLeased);
+
+    const machine = new Machine(HOLON, db);
+    const client = await machine.start();
+    assert.deepEqual(await readAll(client.call).finally(() => client.close()), recorded.afterLapse);
+    assert.deepEqual(await finishAll(machine), recorded.ending);
+  });
+}
