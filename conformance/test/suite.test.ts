@@ -4,17 +4,17 @@ import { test } from 'node:test';
 import { holonProtocol } from 'holon-runtime/protocol';
 import { holon } from '#testing';
 import { loadCases } from '../src/load-cases.ts';
+import { exceptions, needWire, skippedHere } from './outcomes.ts';
 
 const cases = loadCases();
 
 test('Holon passes its own suite, over the wire and embedded', async () => {
   const { code, stdout } = await holon(['conformance', '--json']);
   const { results } = JSON.parse(stdout).data;
-  assert.deepEqual(
-    results.filter(({ status }) => status !== 'passed' && (status !== 'skipped' || process.env.CI)),
-    [],
-  );
-  assert(results.length > cases.length);
+  const ofKind = (inProcess) =>
+    exceptions(results.filter(({ id }) => id.endsWith('(in-process)') === inProcess));
+  assert.deepEqual(ofKind(false), skippedHere);
+  assert.deepEqual(ofKind(true), { ...skippedHere, ...needWire });
   assert.equal(code, 0);
 });
 

@@ -9,6 +9,7 @@ import { connectClient } from 'holon-runtime/transport';
 import { WebSocket } from 'ws';
 import { errorFromWire } from '#protocol';
 import { startHost } from '#host';
+import { exceptions, needWire, skippedHere } from '../../conformance/test/outcomes.ts';
 
 async function overWebSocket({ web }, stateDir) {
   const token = readFileSync(join(stateDir, '.holon/operator-token'), 'utf8').trim();
@@ -44,11 +45,7 @@ for (const [name, clientOf] of Object.entries(clients)) {
             .then(() => runtime.close()),
       };
     }
-    const { passed, results } = await runConformance({ open });
-    assert.deepEqual(
-      results.filter(({ status }) => status === 'failed'),
-      [],
-    );
-    assert(passed > 70);
+    const { results } = await runConformance({ open });
+    assert.deepEqual(exceptions(results), { ...skippedHere, ...needWire });
   });
 }

@@ -23,6 +23,7 @@ import {
   until,
   withoutPostgres as skip,
 } from '#testing';
+import { exceptions, skippedHere } from '../../conformance/test/outcomes.ts';
 import { cuts } from '../faults/cuts.ts';
 import { kills } from '../faults/kills.ts';
 import { sharedDatabase } from '../faults/postgres.ts';
@@ -45,7 +46,7 @@ async function empty(url) {
 test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
   // Making and removing a database for each case would take longer than the cases do.
   const [free, taken] = [[], new Map()];
-  const { results, passed } = await runConformance({
+  const { results } = await runConformance({
     command: [process.execPath, HOLON],
     async database(id) {
       const url = free.pop() ?? (await cluster.database());
@@ -57,11 +58,10 @@ test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
     // There is no such file.
     expectedFailures: ['capability/the-database-file-is-protected'],
   });
-  assert.deepEqual(
-    results.filter(({ status }) => status === 'failed').map(({ id, message }) => `${id}: ${message}`),
-    [],
-  );
-  assert(passed > 150);
+  assert.deepEqual(exceptions(results), {
+    ...skippedHere,
+    'capability/the-database-file-is-protected': 'expected-failure',
+  });
 });
 
 test('kills, racing writers, broken connections and a crash of the server lose and double nothing', {
