@@ -3,7 +3,7 @@ const DANGEROUS = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** Stored text may come from anywhere, and must not be able to drive the terminal or fake a definition. */
+/** Stored text may come from anywhere, and must not be able to drive the terminal or fake a row. */
 export function harmless(text: string): string {
   return text.replace(
     DANGEROUS,

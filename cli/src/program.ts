@@ -25,7 +25,7 @@ Run "holon COMMAND --help" for a command's flags.`;
 export async function run(argv: readonly string[]): Promise<number> {
   const invocation = new Invocation(argv);
   const program = new Command('holon')
-    .description('A durable runtime for agent tools: goals, turns and events behind one JSON-RPC protocol.')
+    .description('A durable backbone for agent tools: goals, turns and events behind one JSON-RPC protocol.')
     .version(holonProtocol.version, '-V, --version', 'Print the version.')
     .helpOption('-h, --help', 'Print this help.')
     .helpCommand(false)

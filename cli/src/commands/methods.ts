@@ -21,7 +21,7 @@ export interface ParamsOptions {
   readonly file?: string;
 }
 
-/** `holon NOUN VERB` for each definition of the method table. */
+/** `holon NOUN VERB` for each method of the contract. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
   const nouns = new Map<string, { verb: string; name: string }[]>();
   for (const name of holonProtocol.methods.keys()) {

@@ -244,7 +244,7 @@ export class Flow {
 
     const [stored, run] = [this.#stored, this.#run];
     if (run === stored) return;
-    // Only what differs, since scope a column rewrites its indexes even to the same value.
+    // Only what differs, since setting a column rewrites its indexes even to the same value.
     const changes: JsonObject = {};
     for (const field of CHANGING) if (run[field] !== stored[field]) changes[field] = run[field];
     if (Object.keys(changes).length === 0) return;

@@ -26,7 +26,7 @@ import {
   type ResultOf,
 } from '#protocol';
 
-/** A model calls these with nobody in between, so the list is inputTemplate out and not derived from effects. */
+/** A model calls these with nobody in between, so the list is written out and not derived from effects. */
 const MODEL_TOOLS = ['fs/read', 'fs/list', 'recall/search'];
 
 function toolName(key: string): string {
@@ -90,7 +90,7 @@ const boundaries: ResultOf<CapabilityMethods['runtime/environment']>['boundaries
     name: 'secrets',
     enforcement: 'runtime-shaped',
     detail:
-      'RegisteredCapability secrets are masked in what capabilities return. One that a program has transformed is not recognized.',
+      'Listed secrets are masked in what capabilities return. One that a program has transformed is not recognized.',
   },
   {
     name: 'program-time-and-output',

@@ -86,7 +86,7 @@ export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
     const expiresAt = params.expiresAt === undefined ? null : toInstant(params.expiresAt, '/expiresAt');
     const { id, ...stamp } = context.stamp(params);
     const fields = { bindingId, lane, authorityRefKind, authorityRef, expiresAt };
-    return approvalAsOf(
+    return sessionAsOf(
       context,
       await bridgeSessions.insert(context, {
         id,
@@ -99,16 +99,16 @@ export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
   },
 
   'bridge-session/read': async ({ id }, context) =>
-    approvalAsOf(context, await bridgeSessions.read(context, id)),
+    sessionAsOf(context, await bridgeSessions.read(context, id)),
 
   async 'bridge-session/list'({ bindingId, status, ...paging }, context) {
     await bridgeBindings.mustExist(context, bindingId);
     const page = await bridgeSessions.list(context, { bindingId, ...withStatus(context, status) }, paging);
-    return { ...page, items: page.items.map((session) => approvalAsOf(context, session)) };
+    return { ...page, items: page.items.map((session) => sessionAsOf(context, session)) };
   },
 
   async 'bridge-session/set-status'({ id, status }, context) {
-    const session = approvalAsOf(context, await bridgeSessions.read(context, id));
+    const session = sessionAsOf(context, await bridgeSessions.read(context, id));
     if (!checkTransition(bridgeSessions.noun, session, status, transitions)) return session;
     const { now } = context;
     return bridgeSessions.update(context, session, {
@@ -123,7 +123,7 @@ export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
 };
 
 /** A session expires by the clock alone, with nobody there to write it down. */
-function approvalAsOf({ now }: Context, session: BridgeSession): BridgeSession {
+function sessionAsOf({ now }: Context, session: BridgeSession): BridgeSession {
   const expired = session.status !== 'revoked' && session.expiresAt !== null && session.expiresAt <= now;
   return expired ? { ...session, status: 'expired' } : session;
 }
@@ -168,7 +168,7 @@ async function readiness(context: Context, binding: BridgeBinding): Promise<Brid
     const live = await bridgeSessions.newest(context, { bindingId, lane, ...withStatus(context, 'active') });
     if (live === undefined) {
       const latest = await bridgeSessions.newest(context, { bindingId, lane });
-      const state = latest && approvalAsOf(context, latest).status;
+      const state = latest && sessionAsOf(context, latest).status;
       const message = state
         ? `The latest session of the lane ${lane} is ${state}.`
         : `The lane ${lane} has no session.`;

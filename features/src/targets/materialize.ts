@@ -15,8 +15,8 @@ import {
 import { bridgeBindings, captures, surfaceMaps, targets } from '#store';
 import { newestMap } from './target.ts';
 
-type Row = ObservationMethods['workspace-observation-capture/materialize-target-surface'];
-type Created = ResultOf<Row>['created'];
+type Materialize = ObservationMethods['workspace-observation-capture/materialize-target-surface'];
+type Created = ResultOf<Materialize>['created'];
 
 const LANE = 'desktop-semantic';
 
@@ -25,9 +25,9 @@ function unfit(kind: string, message: string, otherwise: string): HolonError {
 }
 
 export async function materialize(
-  { id, targetKey, surfaceMapKey, bridge = true }: ParamsOf<Row>,
+  { id, targetKey, surfaceMapKey, bridge = true }: ParamsOf<Materialize>,
   context: Context,
-): Promise<ResultOf<Row>> {
+): Promise<ResultOf<Materialize>> {
   const seen = await captures.read(context, id);
   const created: Created = [];
   const target = await targetFor(context, seen, targetKey, created);

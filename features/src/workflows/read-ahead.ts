@@ -5,7 +5,7 @@ import { claimScope } from './claim.ts';
 /** Of one step's dependents, and of the sources of one input. A wide workflow reads the rest when it needs them. */
 const MAX_NEIGHBOURS = 8;
 
-/** A step that a call is about to finishStep, or to claim. */
+/** A step that a call is about to finish, or to claim. */
 interface Subject {
   readonly id: string;
   readonly stepKey: string | undefined;
