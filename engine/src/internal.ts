@@ -14,6 +14,7 @@ export * from './feature.ts';
 export * from './handlers/changes-before.ts';
 export * from './handlers/context.ts';
 export * from './handlers/hooks.ts';
+export * from './handlers/list-of.ts';
 export * from './handlers/page-by-key.ts';
 export * from './handlers/read-log.ts';
 export * from './handlers/session-log.ts';

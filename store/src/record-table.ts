@@ -1,5 +1,6 @@
 import { type Expression, type Kysely, sql, type SqlBool } from 'kysely';
 import type { TSchema } from 'typebox';
+import { v7 } from 'uuid';
 import {
   defaultLimits,
   HolonError,
@@ -26,6 +27,11 @@ export interface Access {
 type TextField<Dto> = {
   [Field in keyof Dto & string]: Dto[Field] extends string | null ? Field : never;
 }[keyof Dto & string];
+
+type Derived<Dto> = {
+  [Field in keyof Dto]: null extends Dto[Field] ? Field : Field & ('id' | 'createdAt' | 'updatedAt');
+}[keyof Dto];
+export type NewRecord<Dto> = Omit<Dto, Derived<Dto>> & Partial<Pick<Dto, Derived<Dto>>>;
 
 /** Lets a record that is already at its size limit still take a longer status and an end time. */
 const BOOKKEEPING_BYTES = 64;
@@ -150,6 +156,20 @@ export class RecordTable<Dto extends { id: string }> {
 
   count({ tx }: Access, filter: Filter<Dto>): Promise<number> {
     return this.#keyset.count(tx, filter);
+  }
+
+  /** Inserts a record whose id, times and nullable fields may be left out. Whatever is not one of its fields is ignored. */
+  create(access: Access & { readonly now: string }, fields: NewRecord<Dto>): Promise<Dto> {
+    return this.insert(access, this.draft(access.now, fields));
+  }
+
+  draft(now: string, fields: NewRecord<Dto>): Dto {
+    const record: JsonObject = {};
+    for (const name of this.#columns.names)
+      record[name] =
+        (fields as JsonObject)[name] ??
+        (name === 'id' ? v7() : name === 'createdAt' || name === 'updatedAt' ? now : null);
+    return record as Dto;
   }
 
   /** Throws `conflict` when the id or another unique key is taken. */

@@ -58,14 +58,8 @@ export async function approvalFor(
   }
   if (!ask) return undefined;
   const shown = { tool: capability.key, effect: capability.effect, input, inputBytes, trust };
-  return openApproval(context, {
-    id,
-    ...shown,
-    goalId: scope.goalId,
-    runId,
-    workflowRunId,
-    stepKey: step.key,
-  });
+  const place = { goalId: scope.goalId, runId, workflowRunId, stepKey: step.key };
+  return openApproval(context, { id, status: 'pending', ...shown, ...place });
 }
 
 export type Admission =

@@ -1,5 +1,5 @@
 import type { ExecutionApproval } from '#protocol';
-import { approvals, type StoredApproval } from '#store';
+import { approvals, type NewRecord, type StoredApproval } from '#store';
 import type { Context } from '../handlers/context.ts';
 import { logChange } from '../handlers/session-log.ts';
 import { wakeRuns, workTopic } from '../scheduler/topics.ts';
@@ -14,44 +14,12 @@ export function approvalAsOf(now: string, approval: StoredApproval): StoredAppro
   return expired ? { ...approval, status: 'expired' } : approval;
 }
 
-type Request = Pick<ExecutionApproval, 'tool' | 'effect' | 'input' | 'trust' | 'goalId'> &
-  Partial<StoredApproval>;
-
-export async function openApproval(context: Context, request: Request): Promise<StoredApproval> {
-  const { id, ...stamp } = context.stamp({ id: request.id, metadata: request.metadata ?? undefined });
-  const {
-    status = 'pending',
-    tool,
-    effect,
-    input,
-    trust,
-    goalId,
-    runId = null,
-    workflowRunId = null,
-    stepKey = null,
-    expiresAt = null,
-    inputBytes = null,
-  } = request;
-  const decidedBy = status === 'pending' ? null : 'policy';
-  const fields = {
-    status,
-    tool,
-    effect,
-    input,
-    trust,
-    goalId,
-    runId,
-    workflowRunId,
-    stepKey,
-    decidedBy,
-    note: null,
-    expiresAt,
-    inputBytes,
-  } as const;
-  return announce(
-    context,
-    await approvals.insert(context, { id, ...fields, ...stamp, updatedAt: context.now }),
-  );
+export async function openApproval(
+  context: Context,
+  request: NewRecord<StoredApproval>,
+): Promise<StoredApproval> {
+  const decidedBy = request.status === 'pending' ? null : 'policy';
+  return announce(context, await approvals.create(context, { ...request, decidedBy }));
 }
 
 export async function settleApproval(

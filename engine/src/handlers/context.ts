@@ -1,4 +1,3 @@
-import { v7 } from 'uuid';
 import { type Awaitable, CatalogEntry, type JsonObject, type Limits, Policy, Reason, Trust } from '#protocol';
 import type { Access, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
 import type { Capability, CapabilityContext } from '../capabilities/port.ts';
@@ -140,15 +139,6 @@ export class Context implements Access {
   /** For the same call's next transaction. */
   continuedIn(tx: Transaction): Context {
     return new Context(tx, this.limits, this.services, this.#wait);
-  }
-
-  /** The fields that every new record takes from its params and the clock. */
-  stamp(params: { id?: string; metadata?: JsonObject }): {
-    id: string;
-    metadata: JsonObject | null;
-    createdAt: string;
-  } {
-    return { id: params.id ?? v7(), metadata: params.metadata ?? null, createdAt: this.now };
   }
 
   /** Ends a wait with `not_found` once its record has been deleted, even if another has taken the id. */

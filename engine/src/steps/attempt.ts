@@ -1,5 +1,5 @@
 /** One attempt of a capability step, for any kind of run: its claim, its lease and its outcome. */
-import { type Awaitable, HolonError, toHolonError, wireBytes } from '#protocol';
+import { type Awaitable, Evidence, HolonError, toHolonError, wireBytes } from '#protocol';
 import type { StepState, Watch } from '#store';
 import type { Step } from '../approvals/admission.ts';
 import { recordEvidence } from '../approvals/evidence.ts';
@@ -119,7 +119,7 @@ function evidenceOf({
   key,
   owner,
   scope,
-}: Task): Omit<Parameters<typeof recordEvidence>[1], 'kind' | 'summary' | 'data'> {
+}: Task): Pick<Evidence, 'stepKey' | 'runId' | 'workflowRunId' | 'goalId'> {
   return { stepKey: key, runId: owner.runId, workflowRunId: owner.workflowRunId, goalId: scope.goalId };
 }
 

@@ -106,10 +106,8 @@ export async function requestApproval(
   const input = secretsOf(services).mask(params.input ?? null);
   await markExpiredApprovals(context.tx, { now });
   const approval = await openApproval(context, {
-    id: params.id,
-    metadata: params.metadata,
+    ...params,
     status,
-    tool,
     effect,
     input,
     trust,

@@ -1,7 +1,7 @@
 /** Stores a batch of entries in one transaction. Storing the same ones again changes nothing. */
 import { isDeepStrictEqual } from 'node:util';
 import { type Context, hasEnded, sha256 } from '#engine';
-import type { ChildLane, JsonObject, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
+import type { JsonObject, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
 import {
   childLanes,
   goals,
@@ -49,17 +49,13 @@ export class Writer {
     const context = this.#context;
     if ((await goals.identity(context, this.#goalId)) !== undefined) return false;
     const { source, session } = this.#identity;
-    await goals.insert(context, {
+    await goals.create(context, {
       id: this.#goalId,
       status: 'active',
       title: `${SOURCE_NAMES[source]} session ${session}`,
-      description: null,
-      workspaceId: null,
       autoEndToEnd: false,
       source,
       metadata: { sessionId: session },
-      createdAt: context.now,
-      updatedAt: context.now,
     });
     return true;
   }
@@ -159,10 +155,7 @@ export class Writer {
     if (root.length > 512) return null;
     const known = await workspaces.find(context, { name: root });
     const id = `workspace-${sha256(root).slice(0, 16)}`;
-    return (
-      known ??
-      (await workspaces.insert(context, { id, name: root, root, metadata: null, createdAt: context.now }))
-    ).id;
+    return (known ?? (await workspaces.create(context, { id, name: root, root }))).id;
   }
 
   async #turn({ key, input, trigger, at }: Of<'turn'>): Promise<void> {
@@ -172,22 +165,8 @@ export class Writer {
     if (known?.input === '' && trigger === 'human') await turns.update(context, known, { input, trigger });
     if (known) return;
     const { source } = this.#identity;
-    const fields = {
-      input,
-      output: null,
-      trigger,
-      trust: 'trusted-operator',
-      source,
-      endedAt: null,
-      metadata: null,
-    } as const;
-    await turns.insert(context, {
-      id,
-      goalId: this.#goalId,
-      status: 'running',
-      ...fields,
-      ...this.#times(at),
-    });
+    const fields = { input, trigger, trust: 'trusted-operator', source, ...this.#times(at) } as const;
+    await turns.create(context, { id, goalId: this.#goalId, status: 'running', ...fields });
     this.added.turns++;
     this.#log(
       `${key}:turn`,
@@ -233,15 +212,13 @@ export class Writer {
       if (!isDeepStrictEqual({ ...known, ...facts }, known)) await childLanes.update(context, known, facts);
       return;
     }
-    const lane: ChildLane = {
+    await childLanes.create(context, {
       id,
       goalId: this.#goalId,
       status: 'running',
       ...facts,
-      endedAt: null,
       ...this.#times(entry.at),
-    };
-    await childLanes.insert(context, lane);
+    });
     this.added.lanes++;
     this.#log(
       `${entry.key}:lane`,
@@ -290,21 +267,8 @@ export class Writer {
       if (!isDeepStrictEqual(usage, known.usage)) await modelRoutings.update(context, known, { usage });
       return;
     }
-    const place = this.#placeOf(call);
-    await modelRoutings.insert(context, {
-      id,
-      goalId: this.#goalId,
-      provider: facts.provider ?? null,
-      requestedModel: facts.requestedModel ?? null,
-      servedModel: facts.servedModel ?? null,
-      latencyMs: null,
-      usage: facts.usage,
-      fallbackReason: facts.fallbackReason ?? null,
-      ...place,
-      sourceKey,
-      metadata: facts.metadata ?? null,
-      ...this.#times(call.at),
-    });
+    const place = { goalId: this.#goalId, ...this.#placeOf(call) };
+    await modelRoutings.create(context, { ...facts, id, sourceKey, ...place, ...this.#times(call.at) });
     this.added.modelCalls++;
   }
 
@@ -314,18 +278,17 @@ export class Writer {
     if ((await sessionArtifacts.identity(context, id)) !== undefined) return;
     const body = typeof entry.body === 'string' ? Buffer.from(entry.body) : entry.body;
     const place = this.#placeOf(entry);
-    await sessionArtifacts.insert(context, {
+    await sessionArtifacts.create(context, {
       id,
       goalId: this.#goalId,
       kind: entry.kind,
       name: entry.name,
       bytes: body.length,
-      mediaType: entry.mediaType ?? null,
+      mediaType: entry.mediaType,
       turnId: place.turnId,
       bodyKind: typeof entry.body === 'string' ? 'text' : 'binary',
       sha256: sha256(body),
-      metadata: null,
-      createdAt: this.#times(entry.at).createdAt,
+      createdAt: entry.at,
     });
     await storeArtifactBody(context, id, body);
     this.added.artifacts++;

@@ -1,4 +1,4 @@
-import { checkTransition, type FeatureHandlers, type Transitions } from '#engine';
+import { checkTransition, type FeatureHandlers, listOf, type Transitions } from '#engine';
 import type { Assumption, AssumptionMethods } from '#protocol';
 import { assumptions, goals } from '#store';
 
@@ -10,25 +10,13 @@ const transitions: Transitions<Assumption['status']> = {
 
 export const assumptionHandlers: FeatureHandlers<AssumptionMethods> = {
   async 'assumption/create'(params, context) {
-    const { goalId, text } = params;
-    await goals.mustExist(context, goalId);
-    const { id, ...stamp } = context.stamp(params);
-    return assumptions.insert(context, {
-      id,
-      goalId,
-      status: 'open',
-      text,
-      ...stamp,
-      updatedAt: context.now,
-    });
+    await goals.mustExist(context, params.goalId);
+    return assumptions.create(context, { ...params, status: 'open' });
   },
 
   'assumption/read': ({ id }, context) => assumptions.read(context, id),
 
-  async 'assumption/list'({ goalId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    return assumptions.list(context, { goalId, status }, paging);
-  },
+  'assumption/list': listOf(assumptions, { goalId: goals }),
 
   async 'assumption/set-status'({ id, status }, context) {
     const assumption = await assumptions.read(context, id);

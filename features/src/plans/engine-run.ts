@@ -29,25 +29,15 @@ export async function hasEngineRun(context: Context, planId: string): Promise<bo
 }
 
 export async function createEngineRun(context: Context, planId: string, goalId: string): Promise<void> {
-  const unused = {
-    name: '',
-    trust: 'trusted-operator',
-    error: null,
-    policy: null,
-    endedAt: null,
-    root: '',
-  } as const;
-  await workflowRuns.insert(context, {
-    ...context.stamp({ id: flowIdOf(planId) }),
+  const unused = { status: 'waiting', name: '', trust: 'trusted-operator', root: '' } as const;
+  const counts = { unfinished: 0, active: 0, goalInactive: false };
+  await workflowRuns.create(context, {
+    id: flowIdOf(planId),
     kind: 'plan',
     definitionId: planId,
     goalId,
-    status: 'waiting',
-    updatedAt: context.now,
-    unfinished: 0,
-    active: 0,
-    goalInactive: false,
     ...unused,
+    ...counts,
   });
 }
 

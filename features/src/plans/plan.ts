@@ -4,13 +4,13 @@ import {
   checkTransition,
   type Context,
   type FeatureHandlers,
+  listOf,
   requireState,
   wakeRuns,
 } from '#engine';
 import {
   HolonError,
   invalidParam,
-  type JsonObject,
   type NewPlanStep,
   type Plan,
   type PlanMethods,
@@ -19,18 +19,15 @@ import {
   quote,
   wireBytes,
 } from '#protocol';
-import { goals, plans, planSteps, runs } from '#store';
+import { goals, type NewRecord, plans, planSteps, runs } from '#store';
 import { isClaimed, reportStep } from './engine-run.ts';
 import { checkGraph, compare, editable, planTransitions, revisable, stepTransitions } from './rules.ts';
 import { isOpen } from './run-record.ts';
 
-type Stamped = { id?: string; metadata?: JsonObject };
-
 export const planHandlers: FeatureHandlers<PlanMethods> = {
   async 'plan/create'(params, context) {
-    const { goalId, title, description = null, steps } = params;
-    await goals.mustExist(context, goalId);
-    return insertPlan(context, { goalId, title, description, parentPlanId: null }, steps, params);
+    await goals.mustExist(context, params.goalId);
+    return insertPlan(context, params, params.steps);
   },
 
   async 'plan/create-revision'(params, context) {
@@ -59,20 +56,12 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
       return { key: step.key, title: step.title, dependsOn: step.dependsOn, description, capability, input };
     });
     const { title = parent.title, description = parent.description } = params;
-    return insertPlan(
-      context,
-      { goalId: parent.goalId, title, description, parentPlanId: parent.id },
-      steps,
-      params,
-    );
+    return insertPlan(context, { ...params, goalId: parent.goalId, title, description }, steps);
   },
 
   'plan/read': ({ id }, context) => readPlan(context, id),
 
-  async 'plan/list'({ goalId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    return plans.list(context, { goalId, status }, paging);
-  },
+  'plan/list': listOf(plans, { goalId: goals }),
 
   async 'plan/compare'({ id }, context) {
     const plan = await readPlan(context, id);
@@ -105,7 +94,7 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
       );
     }
     checkGraph([...steps, params], () => '');
-    const step = await insertStep(context, plan, params, params);
+    const step = await insertStep(context, plan, params);
     checkSize(context, { ...plan, steps: [...steps, step] });
     return step;
   },
@@ -122,10 +111,7 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
 
   'plan-step/read': ({ id }, context) => planSteps.read(context, id),
 
-  async 'plan-step/list'({ planId, status, ...paging }, context) {
-    await plans.mustExist(context, planId);
-    return planSteps.list(context, { planId, status }, paging);
-  },
+  'plan-step/list': listOf(planSteps, { planId: plans }),
 
   async 'plan-step/set-status'({ id, status }, context) {
     const step = await planSteps.read(context, id);
@@ -159,46 +145,24 @@ async function editPlan(context: Context, id: string): Promise<Plan> {
 
 async function insertPlan(
   context: Context,
-  { goalId, ...fields }: Pick<Plan, 'goalId' | 'title' | 'description' | 'parentPlanId'>,
+  fields: Omit<NewRecord<Plan>, 'status' | 'version'>,
   given: readonly NewPlanStep[],
-  params: Stamped,
 ): Promise<PlanWithSteps> {
   checkGraph(given, (index) => `/steps/${index}`);
-  const { id, ...stamp } = context.stamp(params);
-  const plan = await plans.insert(context, {
-    id,
-    goalId,
-    status: 'draft',
-    version: 1,
-    ...fields,
-    ...stamp,
-    updatedAt: context.now,
-  });
+  const plan = await plans.create(context, { ...fields, status: 'draft', version: 1 });
   const steps: PlanStep[] = [];
-  for (const step of given) steps.push(await insertStep(context, plan, step, {}));
+  for (const step of given) steps.push(await insertStep(context, plan, step));
   return checkSize(context, { ...plan, steps });
 }
 
-function insertStep(
-  context: Context,
-  { id: planId, goalId }: Plan,
-  step: NewPlanStep,
-  params: Stamped,
-): Promise<PlanStep> {
-  const { id, ...stamp } = context.stamp(params);
-  const { key, title, dependsOn = [], capability = null, input = null, description = null } = step;
-  const fields = {
-    key,
+function insertStep(context: Context, { id: planId, goalId }: Plan, step: NewPlanStep): Promise<PlanStep> {
+  return planSteps.create(context, {
+    ...step,
+    dependsOn: step.dependsOn ?? [],
     status: 'pending',
-    title,
-    dependsOn,
-    capability,
-    input,
-    description,
     planId,
     goalId,
-  } as const;
-  return planSteps.insert(context, { id, ...fields, ...stamp, updatedAt: context.now });
+  });
 }
 
 /** A plan is read with all its steps, so together they are one record. */

@@ -1,32 +1,19 @@
-import { type Context, type FeatureHandlers, logChange, requireState, wakeRuns } from '#engine';
+import { type Context, type FeatureHandlers, listOf, logChange, requireState, wakeRuns } from '#engine';
 import type { Question, QuestionMethods } from '#protocol';
 import { goals, questions } from '#store';
 
 export const questionHandlers: FeatureHandlers<QuestionMethods> = {
   async 'question/create'(params, context) {
-    const { goalId, text, blocking = false, options = null } = params;
+    const { goalId, blocking = false } = params;
     await goals.mustExist(context, goalId);
-    const { id, ...stamp } = context.stamp(params);
-    await logChange(context, 'question-asked', { goalId }, { questionId: id, blocking });
-    return questions.insert(context, {
-      id,
-      goalId,
-      status: 'open',
-      text,
-      blocking,
-      answer: null,
-      options,
-      ...stamp,
-      updatedAt: context.now,
-    });
+    const question = await questions.create(context, { ...params, status: 'open', blocking });
+    await logChange(context, 'question-asked', { goalId }, { questionId: question.id, blocking });
+    return question;
   },
 
   'question/read': ({ id }, context) => questions.read(context, id),
 
-  async 'question/list'({ goalId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    return questions.list(context, { goalId, status }, paging);
-  },
+  'question/list': listOf(questions, { goalId: goals }),
 
   'question/defer': ({ id }, context) => settle(context, id, 'deferred', null),
 

@@ -1,4 +1,4 @@
-import { type FeatureHandlers, requireState } from '#engine';
+import { type FeatureHandlers, listOf, requireState } from '#engine';
 import {
   HolonError,
   invalidParam,
@@ -15,7 +15,7 @@ const undecided = ['pending', 'changes-requested'] as const;
 
 export const planReviewHandlers: FeatureHandlers<PlanReviewMethods> = {
   async 'plan-review/create'(params, context) {
-    const { planId, planVersion, reviewer, decision, comment = null } = params;
+    const { planId, planVersion } = params;
     const plan = await plans.read(context, planId);
     if (planVersion !== plan.version) {
       throw new HolonError(
@@ -28,23 +28,10 @@ export const planReviewHandlers: FeatureHandlers<PlanReviewMethods> = {
       );
     }
     requireState(plans.noun, plan, editable, 'Review a revision of it instead.');
-    const { id, ...stamp } = context.stamp(params);
-    return planReviews.insert(context, {
-      id,
-      planId,
-      planVersion,
-      reviewer,
-      decision,
-      comment,
-      goalId: plan.goalId,
-      ...stamp,
-    });
+    return planReviews.create(context, { ...params, goalId: plan.goalId });
   },
 
-  async 'plan-review/list'({ planId, ...paging }, context) {
-    await plans.mustExist(context, planId);
-    return planReviews.list(context, { planId }, paging);
-  },
+  'plan-review/list': listOf(planReviews, { planId: plans }),
 
   async 'plan-approval-request/create'(params, context) {
     const { planId, requiredApprovals = 1, reviewers = null } = params;
@@ -61,23 +48,15 @@ export const planReviewHandlers: FeatureHandlers<PlanReviewMethods> = {
     for (const earlier of await planApprovalRequests.all(context, { planId, status: undecided })) {
       await planApprovalRequests.update(context, earlier, { status: 'superseded', updatedAt });
     }
-    const {
-      goalId,
-      version: planVersion,
-      status: planStatus,
-    } = await setPlanStatus(context, plan, 'in-review');
-    const { id, ...stamp } = context.stamp(params);
-    const fields = {
-      planId,
+    const { goalId, version, status } = await setPlanStatus(context, plan, 'in-review');
+    const ofPlan = { goalId, planVersion: version, planStatus: status };
+    return planApprovalRequests.create(context, {
+      ...params,
+      ...ofPlan,
       status: 'pending',
       approvals: 0,
       requiredApprovals,
-      reviewers,
-      planVersion,
-      planStatus,
-      goalId,
-    } as const;
-    return planApprovalRequests.insert(context, { id, ...fields, ...stamp, updatedAt });
+    });
   },
 
   async 'plan-approval-request/evaluate'({ id }, context) {
@@ -108,10 +87,7 @@ export const planReviewHandlers: FeatureHandlers<PlanReviewMethods> = {
     });
   },
 
-  async 'plan-approval-request/list'({ planId, status, ...paging }, context) {
-    await plans.mustExist(context, planId);
-    return planApprovalRequests.list(context, { planId, status }, paging);
-  },
+  'plan-approval-request/list': listOf(planApprovalRequests, { planId: plans }),
 };
 
 function tally(

@@ -1,6 +1,7 @@
 import {
   type Context,
   type FeatureHandlers,
+  listOf,
   lowestTrust,
   policyToKeep,
   readLog,
@@ -31,18 +32,17 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
     const goalId = await plans.readField(context, planId, 'goalId');
     const trust = lowestTrust([params.trust, (await scopeOf(context, goalId)).trust]);
     const policy = policyToKeep(context.services.configuration.policy);
-    const { id, ...stamp } = context.stamp(params);
-    const fields = { planId, goalId, trust, error: null, waitingFor: [], policy, endedAt: null };
-    const run = await runs.insert(context, {
-      id,
+    const run = await runs.create(context, {
+      ...params,
       status: 'queued',
-      ...fields,
-      ...stamp,
-      updatedAt: context.now,
+      goalId,
+      trust,
+      waitingFor: [],
+      policy,
     });
     if (!(await hasEngineRun(context, planId))) await createEngineRun(context, planId, goalId);
     await logRun(context, run, 'run-status', { status: 'queued', previousStatus: null });
-    await wakeRuns(context, goalId, 'id', id);
+    await wakeRuns(context, goalId, 'id', run.id);
     return withSteps(context, run);
   },
 
@@ -63,11 +63,7 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
 
   'run/read': readRun,
 
-  async 'run/list'({ goalId, planId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    await plans.mustExist(context, planId);
-    return runs.list(context, { goalId, planId, status }, paging);
-  },
+  'run/list': listOf(runs, { goalId: goals, planId: plans }),
 
   async 'run/cancel'({ id }, context) {
     const run = await runs.read(context, id);
@@ -85,15 +81,8 @@ export const runHandlers: FeatureHandlers<RunMethods> = {
   'run-event/list': ({ runId, tier, ...range }, context) =>
     readLog(context, { log: runEvents, owners: runs, id: runId, filter: { tier } }, range),
 
-  async 'evidence/create'(params, context) {
-    const { runId = null, workflowRunId = null, kind, summary, data = null } = params;
-    const goalId = await ownerGoal(context, params);
-    return recordEvidence(
-      context,
-      { kind, stepKey: null, summary, data, runId, workflowRunId, goalId },
-      params,
-    );
-  },
+  'evidence/create': async (params, context) =>
+    recordEvidence(context, { ...params, goalId: await ownerGoal(context, params) }),
 
   async 'evidence/list'({ goalId, runId, workflowRunId, kind, ...paging }, context) {
     await ownerGoal(context, { goalId, runId, workflowRunId });

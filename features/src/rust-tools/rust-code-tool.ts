@@ -34,27 +34,14 @@ export const rustCodeToolHandlers: FeatureHandlers<RustCodeToolMethods> = {
 
   async 'rust-code-tool/create-frozen-tool-proposal'(proposal, context) {
     const { files, sourceHash } = await checkProposal(proposal);
-    const { name, effect, description = null, inputSchema, outputSchema, tests } = proposal;
-    const { id, ...stamp } = context.stamp(proposal);
-    return rustCodeTools.insert(context, {
-      id,
+    const capability = `rust/${proposal.name}`;
+    return rustCodeTools.create(context, {
+      ...proposal,
       status: 'proposed',
-      name,
-      effect,
-      capability: `rust/${name}`,
-      description,
+      capability,
       sourceHash,
-      binaryHash: null,
-      binaryPath: null,
-      progress: null,
-      ...stamp,
-      updatedAt: context.now,
-      diagnostics: null,
       results: [],
       files,
-      inputSchema,
-      outputSchema,
-      tests,
     });
   },
 

@@ -12,21 +12,8 @@ import { childLanes } from '#store';
 
 export const childLaneHandlers: FeatureHandlers<ChildLaneMethods> = {
   async 'child-lane/create'(params, context) {
-    const { goalId, turnId = null, parentLaneId = null } = params;
-    await checkPlace(context, { goalId, turnId, laneId: parentLaneId });
-    const { id, ...stamp } = context.stamp(params);
-    const lane = await childLanes.insert(context, {
-      id,
-      goalId,
-      status: 'running',
-      label: params.label ?? null,
-      turnId,
-      parentLaneId,
-      spawnCallId: params.spawnCallId ?? null,
-      endedAt: null,
-      ...stamp,
-      updatedAt: context.now,
-    });
+    await checkPlace(context, { ...params, laneId: params.parentLaneId });
+    const lane = await childLanes.create(context, { ...params, status: 'running' });
     await logStatus(context, lane, null);
     return lane;
   },

@@ -3,6 +3,7 @@ import {
   type Context,
   type FeatureHandlers,
   finishInSlices,
+  listOf,
   logChange,
   type Transitions,
   wakeRuns,
@@ -22,28 +23,14 @@ const transitions: Transitions<Goal['status']> = {
 export const goalHandlers: FeatureHandlers<GoalMethods> = {
   async 'goal/create'(params, context) {
     await workspaces.mustExist(context, params.workspaceId);
-    const { id, ...stamp } = context.stamp(params);
     return goals
-      .insert(context, {
-        id,
-        status: 'active',
-        title: params.title,
-        description: params.description ?? null,
-        workspaceId: params.workspaceId ?? null,
-        autoEndToEnd: params.autoEndToEnd ?? false,
-        source: null,
-        ...stamp,
-        updatedAt: context.now,
-      })
+      .create(context, { autoEndToEnd: false, ...params, status: 'active' })
       .catch((error: unknown) => afterUnfinishedDelete(error, context));
   },
 
   'goal/read': ({ id }, context) => goals.read(context, id),
 
-  async 'goal/list'({ workspaceId, status, ...paging }, context) {
-    await workspaces.mustExist(context, workspaceId);
-    return goals.list(context, { workspaceId, status }, paging);
-  },
+  'goal/list': listOf(goals, { workspaceId: workspaces }),
 
   async 'goal/set-status'({ id, status }, context) {
     const goal = await goals.read(context, id);

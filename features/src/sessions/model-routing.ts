@@ -21,12 +21,10 @@ export const modelRoutingHandlers: FeatureHandlers<ModelRoutingMethods> = {
     await checkPlace(context, params);
     const earlier = sourceKey ? await modelRoutings.find(context, { goalId, sourceKey }) : undefined;
     const facts = merge(params, earlier);
-    const updatedAt = context.now;
 
     let record: ModelRouting;
     if (earlier === undefined) {
-      const { id, createdAt } = context.stamp(params);
-      record = await modelRoutings.insert(context, { id, goalId, ...facts, createdAt, updatedAt });
+      record = await modelRoutings.create(context, { id: params.id, goalId, ...facts });
     } else if (params.id !== undefined && params.id !== earlier.id) {
       throw new HolonError('conflict', `That sourceKey belongs to the routing record ${quote(earlier.id)}.`, {
         fix: 'Leave the id out to update that record, or use another sourceKey.',
@@ -35,7 +33,7 @@ export const modelRoutingHandlers: FeatureHandlers<ModelRoutingMethods> = {
     } else if (isDeepStrictEqual({ ...earlier, ...facts }, earlier)) {
       return earlier;
     } else {
-      record = await modelRoutings.update(context, earlier, { ...facts, updatedAt });
+      record = await modelRoutings.update(context, earlier, { ...facts, updatedAt: context.now });
     }
     await logChange(context, 'routing-recorded', record, { routingId: record.id });
     return record;

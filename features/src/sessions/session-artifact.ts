@@ -6,21 +6,15 @@ export const sessionArtifactHandlers: FeatureHandlers<SessionArtifactMethods> = 
   async 'session-artifact/create'(params, context) {
     const body = decodeBody(params);
     await checkPlace(context, params);
-    const { id, ...stamp } = context.stamp(params);
-    const artifact = await sessionArtifacts.insert(context, {
-      id,
-      goalId: params.goalId,
-      kind: params.kind,
-      name: params.name,
+    const bodyKind = params.text === undefined ? 'binary' : 'text';
+    const artifact = await sessionArtifacts.create(context, {
+      ...params,
       bytes: body.length,
-      mediaType: params.mediaType ?? null,
-      turnId: params.turnId ?? null,
-      bodyKind: params.text === undefined ? 'binary' : 'text',
+      bodyKind,
       sha256: sha256(body),
-      ...stamp,
     });
-    await storeArtifactBody(context, id, body);
-    await logChange(context, 'artifact-created', params, { artifactId: id });
+    await storeArtifactBody(context, artifact.id, body);
+    await logChange(context, 'artifact-created', params, { artifactId: artifact.id });
     return artifact;
   },
 

@@ -1,25 +1,20 @@
-import { type Context, type FeatureHandlers, requireState } from '#engine';
+import { type Context, type FeatureHandlers, listOf, requireState } from '#engine';
 import type { SteeringMethods } from '#protocol';
 import { goals, steerings } from '#store';
 import { appendEvents } from './session-event.ts';
 
 export const steeringHandlers: FeatureHandlers<SteeringMethods> = {
   async 'steering/queue'(params, context) {
-    const { goalId, text } = params;
     requireState(
       goals.noun,
-      await goals.read(context, goalId),
+      await goals.read(context, params.goalId),
       ['active', 'paused'],
       'It will have no more turns. Start a new goal.',
     );
-    const { id, ...stamp } = context.stamp(params);
-    return steerings.insert(context, { id, status: 'queued', text, goalId, turnId: null, ...stamp });
+    return steerings.create(context, { ...params, status: 'queued' });
   },
 
-  async 'steering/list'({ goalId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    return steerings.list(context, { goalId, status }, paging);
-  },
+  'steering/list': listOf(steerings, { goalId: goals }),
 };
 
 /** Stored as delivered before it is sent, so that no crash can make an agent hear it twice. */

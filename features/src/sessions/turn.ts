@@ -3,6 +3,7 @@ import {
   type Context,
   type FeatureHandlers,
   hasEnded,
+  listOf,
   logChange,
   requireState,
   workTransitions,
@@ -19,30 +20,15 @@ export const turnHandlers: FeatureHandlers<TurnMethods> = {
       ['active'],
       'Resume a paused goal with goal/set-status, or create a new one.',
     );
-    const { id, ...stamp } = context.stamp(params);
-    const turn = await turns.insert(context, {
-      id,
-      goalId: goal.id,
-      status: 'running',
-      input: params.input,
-      output: null,
-      trigger: params.trigger ?? 'human',
-      trust: params.trust ?? 'trusted-operator',
-      source: null,
-      endedAt: null,
-      ...stamp,
-      updatedAt: context.now,
-    });
+    const { trigger = 'human', trust = 'trusted-operator' } = params;
+    const turn = await turns.create(context, { ...params, status: 'running', trigger, trust });
     await logStatus(context, turn, null);
     return turn;
   },
 
   'turn/read': ({ id }, context) => turns.read(context, id),
 
-  async 'turn/list'({ goalId, status, ...paging }, context) {
-    await goals.mustExist(context, goalId);
-    return turns.list(context, { goalId, status }, paging);
-  },
+  'turn/list': listOf(turns, { goalId: goals }),
 
   async 'turn/set-status'({ id, status, output: given }, context) {
     const current = await turns.read(context, id);

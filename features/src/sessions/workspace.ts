@@ -1,10 +1,10 @@
-import type { FeatureHandlers } from '#engine';
+import { type FeatureHandlers, listOf } from '#engine';
 import { HolonError, quote, type WorkspaceMethods } from '#protocol';
 import { workspaces } from '#store';
 
 export const workspaceHandlers: FeatureHandlers<WorkspaceMethods> = {
   async 'workspace/create'(params, context) {
-    const { name, root = null } = params;
+    const { name } = params;
     const namesake = await workspaces.find(context, { name });
     if (namesake) {
       throw new HolonError('conflict', `A workspace named ${quote(name)} already exists.`, {
@@ -12,11 +12,10 @@ export const workspaceHandlers: FeatureHandlers<WorkspaceMethods> = {
         details: { id: namesake.id },
       });
     }
-    const { id, ...stamp } = context.stamp(params);
-    return workspaces.insert(context, { id, name, root, ...stamp });
+    return workspaces.create(context, params);
   },
 
   'workspace/read': ({ id }, context) => workspaces.read(context, id),
 
-  'workspace/list': (paging, context) => workspaces.list(context, {}, paging),
+  'workspace/list': listOf(workspaces),
 };

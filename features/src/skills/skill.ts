@@ -3,6 +3,7 @@ import {
   compileAhead,
   type Context,
   type FeatureHandlers,
+  listOf,
   schemaFault,
   sha256,
   writeInSlices,
@@ -18,7 +19,14 @@ import {
   type SkillSource,
   wireBytes,
 } from '#protocol';
-import { capabilityBindings, skillDefinitions, skillSources, type Sliced, storedCapabilities } from '#store';
+import {
+  capabilityBindings,
+  type NewRecord,
+  skillDefinitions,
+  skillSources,
+  type Sliced,
+  storedCapabilities,
+} from '#store';
 import { discover, type Discovery } from '../skills/discover.ts';
 import { readElegy, type Skill } from '../skills/elegy.ts';
 
@@ -47,21 +55,18 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
     });
   },
 
-  'skill-source/list': (paging, context) => skillSources.list(context, {}, paging),
+  'skill-source/list': listOf(skillSources),
 
   'skill-definition/create': {
     prepare: (params) => compileSchemas(skillOf(params)),
     handle(params, context) {
       const skill = skillOf(params);
       checkSkill(skill);
-      return storeSkill(context, { ...skill, sourceId: null, location: null }, params);
+      return storeSkill(context, { ...skill, id: params.id, metadata: params.metadata });
     },
   },
 
-  async 'skill-definition/list'({ sourceId, ...paging }, context) {
-    await skillSources.mustExist(context, sourceId);
-    return skillDefinitions.list(context, { sourceId }, paging);
-  },
+  'skill-definition/list': listOf(skillDefinitions, { sourceId: skillSources }),
 
   async 'capability-binding/create'(params, context) {
     const {
@@ -91,15 +96,11 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
       );
     }
     const dryRunArgs = supportsDryRun ? (params.dryRunArgs ?? ['--dry-run']) : null;
-    const { id, ...stamp } = context.stamp(params);
-    const binding = await capabilityBindings.insert(context, {
-      id,
-      capability,
-      skillDefinitionId,
+    const binding = await capabilityBindings.create(context, {
+      ...params,
       effect,
       supportsDryRun,
       dryRunArgs,
-      ...stamp,
     });
     await storedCapabilities.update(context, await storedCapabilities.read(context, capability), {
       skillDefinitionId,
@@ -109,7 +110,7 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
     return binding;
   },
 
-  'capability-binding/list': (paging, context) => capabilityBindings.list(context, {}, paging),
+  'capability-binding/list': listOf(capabilityBindings),
 };
 
 /** It is indexed, and an entry of PostgreSQL's index holds little more. */
@@ -128,7 +129,6 @@ export async function registerSource(
       `is a path of more than ${MAX_LOCATION_BYTES} bytes`,
       'Use a link with a shorter one.',
     );
-  const updatedAt = context.now;
   const source = await skillSources.find(context, { kind, location });
   if (source && params.id !== undefined && params.id !== source.id) {
     throw new HolonError('conflict', `That place is registered as ${quote(source.id)}.`, {
@@ -136,19 +136,7 @@ export async function registerSource(
       details: { id: source.id },
     });
   }
-  const { id, ...stamp } = context.stamp(params);
-  return (
-    source ??
-    skillSources.insert(context, {
-      id,
-      kind,
-      location,
-      discovered: null,
-      problems: [],
-      ...stamp,
-      updatedAt,
-    })
-  );
+  return source ?? skillSources.create(context, { ...params, kind, location, problems: [] });
 }
 
 /** Adds only the skills that have changed, so one that was cut short is finished by doing it again. */
@@ -168,7 +156,7 @@ function storeDiscovery(
       });
     const id = `skill-${sha256(JSON.stringify([sourceId, skill])).slice(0, 24)}`;
     if ((await skillDefinitions.identity(context, id)) === undefined)
-      await storeSkill(context, { ...skill, sourceId }, { id });
+      await storeSkill(context, { ...skill, sourceId, id });
     return undefined;
   });
 }
@@ -203,34 +191,12 @@ function checkSkill(skill: Skill): void {
   });
 }
 
-async function storeSkill(
-  context: Context,
-  skill: Skill & Pick<SkillDefinition, 'sourceId' | 'location'>,
-  params: Stamped,
-): Promise<SkillDefinition> {
-  const { id, ...stamp } = context.stamp(params);
-  const { name, format, description, sourceId, location, capabilities, instructions } = skill;
-  const stored = await skillDefinitions.insert(context, {
-    id,
-    name,
-    format,
-    description,
-    sourceId,
-    location,
-    capabilities,
-    instructions,
-    ...stamp,
-  });
-  for (const definition of capabilities) {
+async function storeSkill(context: Context, skill: NewRecord<SkillDefinition>): Promise<SkillDefinition> {
+  const stored = await skillDefinitions.create(context, skill);
+  for (const definition of stored.capabilities) {
     const current = await storedCapabilities.find(context, { id: definition.key });
-    const fields = { skillDefinitionId: id, definition };
-    if (current === undefined)
-      await storedCapabilities.insert(context, {
-        id: definition.key,
-        ...fields,
-        binding: null,
-        createdAt: context.now,
-      });
+    const fields = { skillDefinitionId: stored.id, definition };
+    if (current === undefined) await storedCapabilities.create(context, { id: definition.key, ...fields });
     // A binding vouches for the program that it saw, so a newer definition does not replace a bound one.
     else if (current.binding === null) await storedCapabilities.update(context, current, fields);
   }

@@ -3,6 +3,7 @@ import {
   checkTransition,
   type Context,
   type FeatureHandlers,
+  listOf,
   secretsOf,
   toInstant,
   type Transitions,
@@ -36,7 +37,7 @@ const CREDENTIAL =
 
 export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
   async 'bridge-binding/create'(params, context) {
-    const { workspaceId, targetId, bridgeKey, preferredLane, evidenceRefs = [] } = params;
+    const { workspaceId, targetId, preferredLane, evidenceRefs = [] } = params;
     const supportedLanes = [...new Set(params.supportedLanes)];
     if (!supportedLanes.includes(preferredLane))
       throw invalidParam('/preferredLane', 'must be one of supportedLanes');
@@ -47,29 +48,15 @@ export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
         [ofOtherWorkspace(target)],
         'Bind it in its own workspace, or describe the target in this one.',
       );
-    const { id, ...stamp } = context.stamp(params);
-    return bridgeBindings.insert(context, {
-      id,
-      workspaceId,
-      targetId,
-      bridgeKey,
-      supportedLanes,
-      preferredLane,
-      evidenceRefs,
-      ...stamp,
-    });
+    return bridgeBindings.create(context, { ...params, supportedLanes, evidenceRefs });
   },
 
   'bridge-binding/read': ({ id }, context) => bridgeBindings.read(context, id),
 
-  async 'bridge-binding/list'({ workspaceId, targetId, ...paging }, context) {
-    await workspaces.mustExist(context, workspaceId);
-    await targets.mustExist(context, targetId);
-    return bridgeBindings.list(context, { workspaceId, targetId }, paging);
-  },
+  'bridge-binding/list': listOf(bridgeBindings, { workspaceId: workspaces, targetId: targets }),
 
   async 'bridge-session/create'(params, context) {
-    const { bindingId, lane, authorityRefKind, authorityRef } = params;
+    const { bindingId, lane } = params;
     const secrets = secretsOf(context.services);
     for (const field of ['authorityRef', 'authorityRefKind', 'metadata'] as const) {
       const text = typeof params[field] === 'string' ? params[field] : JSON.stringify(params[field] ?? {});
@@ -84,17 +71,9 @@ export const bridgeHandlers: FeatureHandlers<BridgeMethods> = {
     if (!supportedLanes.includes(lane))
       throw invalidParam('/lane', `must be one that the binding supports: ${supportedLanes.join(', ')}`);
     const expiresAt = params.expiresAt === undefined ? null : toInstant(params.expiresAt, '/expiresAt');
-    const { id, ...stamp } = context.stamp(params);
-    const fields = { bindingId, lane, authorityRefKind, authorityRef, expiresAt };
     return sessionAsOf(
       context,
-      await bridgeSessions.insert(context, {
-        id,
-        status: 'active',
-        ...fields,
-        ...stamp,
-        updatedAt: context.now,
-      }),
+      await bridgeSessions.create(context, { ...params, status: 'active', expiresAt }),
     );
   },
 

@@ -64,8 +64,7 @@ async function targetFor(
     );
   if (known) return known;
   created.push('target');
-  const { id, ...stamp } = context.stamp({});
-  return targets.insert(context, { id, workspaceId, key, kind: 'desktop', identity: { process }, ...stamp });
+  return targets.create(context, { workspaceId, key, kind: 'desktop', identity: { process } });
 }
 
 /** A window that has changed gets a newer map under the same key. */
@@ -92,8 +91,7 @@ async function mapFor(
   const counts = known?.id === (await newestMap(context, targetId))?.id;
   if (known && counts && isDeepStrictEqual(known.elements, elements)) return known;
   created.push('surfaceMap');
-  const { id, ...stamp } = context.stamp({});
-  return surfaceMaps.insert(context, { id, targetId, key, kind: 'desktop', elements, ...stamp });
+  return surfaceMaps.create(context, { targetId, key, kind: 'desktop', elements });
 }
 
 async function bindingFor(
@@ -120,15 +118,12 @@ async function bindingFor(
     );
   }
   created.push('binding');
-  const { id, ...stamp } = context.stamp({});
-  return bridgeBindings.insert(context, {
-    id,
+  const lanes = { supportedLanes: [LANE], preferredLane: LANE } satisfies Partial<BridgeBinding>;
+  return bridgeBindings.create(context, {
     workspaceId,
     targetId,
     bridgeKey,
-    supportedLanes: [LANE],
-    preferredLane: LANE,
+    ...lanes,
     evidenceRefs: [capture.id],
-    ...stamp,
   });
 }

@@ -1,4 +1,5 @@
-import { blocked, type Context, type FeatureHandlers, later } from '#engine';
+import { v7 } from 'uuid';
+import { blocked, type Context, type FeatureHandlers, later, listOf } from '#engine';
 import {
   DEFAULT_OBSERVATION_LEASE_MS,
   HolonError,
@@ -37,7 +38,7 @@ export const observationHandlers: FeatureHandlers<ObservationMethods> = {
     const { now } = context;
     return store(context, {
       ...state,
-      session: { id: context.stamp({}).id, startedAt: now, leaseExpiresAt: later(now, leaseMs) },
+      session: { id: v7(), startedAt: now, leaseExpiresAt: later(now, leaseMs) },
     });
   },
 
@@ -60,29 +61,14 @@ export const observationHandlers: FeatureHandlers<ObservationMethods> = {
   },
 
   async 'workspace-observation-capture/create'(params, context) {
-    const { workspaceId, process, windowTitle, elements = [], source = 'foregroundWindowPolling' } = params;
+    const { workspaceId, elements = [], source = 'foregroundWindowPolling' } = params;
     const { id: sessionId } = liveSession(await stateOf(context, workspaceId), params.sessionId);
-    const { id, ...stamp } = context.stamp(params);
-    const links = { targetId: null, surfaceMapId: null, bindingId: null };
-    return captures.insert(context, {
-      id,
-      workspaceId,
-      process,
-      windowTitle,
-      elements,
-      source,
-      sessionId,
-      ...links,
-      ...stamp,
-    });
+    return captures.create(context, { ...params, elements, source, sessionId });
   },
 
   'workspace-observation-capture/read': ({ id }, context) => captures.read(context, id),
 
-  async 'workspace-observation-capture/list'({ workspaceId, ...paging }, context) {
-    await workspaces.mustExist(context, workspaceId);
-    return captures.list(context, { workspaceId }, paging);
-  },
+  'workspace-observation-capture/list': listOf(captures, { workspaceId: workspaces }),
 
   'workspace-observation-capture/materialize-target-surface': materialize,
 };
@@ -98,7 +84,7 @@ async function store(context: Context, state: WorkspaceObservation): Promise<Wor
   const stored = await observations.find(context, { id });
   await (stored
     ? observations.update(context, stored, fields)
-    : observations.insert(context, { id, ...fields, createdAt: context.now }));
+    : observations.create(context, { id, ...fields }));
   return state;
 }
 

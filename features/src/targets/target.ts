@@ -1,10 +1,10 @@
-import type { Context, FeatureHandlers } from '#engine';
+import { type Context, type FeatureHandlers, listOf } from '#engine';
 import { HolonError, quote, type SurfaceMap, type TargetMethods } from '#protocol';
 import { surfaceMaps, targets, workspaces } from '#store';
 
 export const targetHandlers: FeatureHandlers<TargetMethods> = {
   async 'target-descriptor/create'(params, context) {
-    const { workspaceId, key, kind, identity } = params;
+    const { workspaceId, key } = params;
     await workspaces.mustExist(context, workspaceId);
     const taken = await targets.find(context, { workspaceId, key });
     if (taken) {
@@ -13,30 +13,21 @@ export const targetHandlers: FeatureHandlers<TargetMethods> = {
         details: { id: taken.id },
       });
     }
-    const { id, ...stamp } = context.stamp(params);
-    return targets.insert(context, { id, workspaceId, key, kind, identity, ...stamp });
+    return targets.create(context, params);
   },
 
   'target-descriptor/read': ({ id }, context) => targets.read(context, id),
 
-  async 'target-descriptor/list'({ workspaceId, ...paging }, context) {
-    await workspaces.mustExist(context, workspaceId);
-    return targets.list(context, { workspaceId }, paging);
-  },
+  'target-descriptor/list': listOf(targets, { workspaceId: workspaces }),
 
   async 'surface-map/create'(params, context) {
-    const { targetId, key, kind, elements } = params;
-    await targets.mustExist(context, targetId);
-    const { id, ...stamp } = context.stamp(params);
-    return surfaceMaps.insert(context, { id, targetId, key, kind, elements, ...stamp });
+    await targets.mustExist(context, params.targetId);
+    return surfaceMaps.create(context, params);
   },
 
   'surface-map/read': ({ id }, context) => surfaceMaps.read(context, id),
 
-  async 'surface-map/list'({ targetId, ...paging }, context) {
-    await targets.mustExist(context, targetId);
-    return surfaceMaps.list(context, { targetId }, paging);
-  },
+  'surface-map/list': listOf(surfaceMaps, { targetId: targets }),
 };
 
 export function newestMap(context: Context, targetId: string, key?: string): Promise<SurfaceMap | undefined> {

@@ -10,11 +10,11 @@ import {
   type ScopeSelectors,
   selectedScopes,
 } from '#protocol';
-import { goals, harnessProfiles, harnessProposals, inScope, workspaces } from '#store';
+import { goals, harnessProfiles, harnessProposals, inScope, type NewRecord, workspaces } from '#store';
 
 export const harnessProfileHandlers: FeatureHandlers<HarnessProfileMethods> = {
   'harness-profile/create': async (params, context) =>
-    harnessProfiles.insert(context, await draft(params, context)),
+    harnessProfiles.create(context, await draft(params, context)),
 
   'harness-profile/read': ({ id }, context) => harnessProfiles.read(context, id),
 
@@ -24,7 +24,7 @@ export const harnessProfileHandlers: FeatureHandlers<HarnessProfileMethods> = {
   'harness-profile/resolve': resolveProfile,
 
   async 'harness-profile-proposal/create'(params, context) {
-    const { scopeRef, targetScopeRef: target = scopeRef, rationale = null } = params;
+    const { scopeRef, targetScopeRef: target = scopeRef } = params;
     if (target.kind !== scopeRef.kind || target.key !== scopeRef.key)
       throw invalidParam(
         '/targetScopeRef',
@@ -32,7 +32,7 @@ export const harnessProfileHandlers: FeatureHandlers<HarnessProfileMethods> = {
         'Keep the proposal under the scope that it targets.',
       );
     const record = await draft(params, context);
-    return harnessProposals.insert(context, { ...record, targetScopeRef: record.scopeRef, rationale });
+    return harnessProposals.create(context, { ...record, targetScopeRef: record.scopeRef });
   },
 
   'harness-profile-proposal/read': ({ id }, context) => harnessProposals.read(context, id),
@@ -57,19 +57,10 @@ async function checked({ kind, key }: ScopeRef, context: Context): Promise<Scope
   return key === undefined ? { kind } : { kind, key };
 }
 
-async function draft(params: NewProposal, context: Context): Promise<HarnessProfile> {
+async function draft(params: NewProposal, context: Context): Promise<NewRecord<HarnessProfile>> {
   const scopeRef = await checked(params.scopeRef, context);
-  const { id, ...stamp } = context.stamp(params);
   const goalId = isOfGoal(scopeRef) ? (scopeRef.key as string) : null;
-  return {
-    id,
-    status: 'draft',
-    scopeRef,
-    name: params.name ?? null,
-    settings: params.settings ?? {},
-    goalId,
-    ...stamp,
-  };
+  return { ...params, status: 'draft', scopeRef, settings: params.settings ?? {}, goalId };
 }
 
 export async function resolveProfile(

@@ -1,4 +1,4 @@
-import { canonicalJson, type Context, type FeatureHandlers, sha256, toInstant } from '#engine';
+import { canonicalJson, type Context, type FeatureHandlers, listOf, sha256, toInstant } from '#engine';
 import type { StepDefinition, WorkflowDefinitionMethods } from '#protocol';
 import { bridgeBindings, targets, workflowDefinitions } from '#store';
 import { checkDefinition, explainDefinition, type Fault } from './check-definition.ts';
@@ -17,15 +17,13 @@ export const workflowDefinitionHandlers: FeatureHandlers<WorkflowDefinitionMetho
       const { name } = params;
       const steps = params.steps.map(normalized);
       const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
-      const { id, ...stamp } = context.stamp(params);
-      return workflowDefinitions.insert(context, { id, name, hash, steps, ...stamp });
+      return workflowDefinitions.create(context, { ...params, hash, steps });
     },
   },
 
   'workflow-definition/read': ({ id }, context) => workflowDefinitions.read(context, id),
 
-  'workflow-definition/list': ({ name, ...paging }, context) =>
-    workflowDefinitions.list(context, { name }, paging),
+  'workflow-definition/list': listOf(workflowDefinitions),
 };
 
 function normalized(step: StepDefinition): StepDefinition {

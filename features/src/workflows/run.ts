@@ -104,32 +104,26 @@ export async function createRun(
   checkValue(input, '/input');
   const graph = await graphOf(context, definitionId);
   const { goalId, root, trust } = await scopeOf(context, params.goalId);
-  const { id, ...stamp } = context.stamp(params);
   const { length: active } = graph.steps.filter(
     ({ kind, dependsOn, requiresApproval }) =>
       (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
   );
-  const run: RunState = {
-    id,
+  const run = workflowRuns.draft(context.now, {
+    ...params,
     status: active > 0 ? 'running' : 'waiting',
     name: graph.name,
-    definitionId,
     goalId,
     trust: lowestTrust([params.trust, trust]),
-    error: null,
     policy: origin?.policy ?? policyToKeep(context.services.configuration.policy),
-    endedAt: null,
-    ...stamp,
-    updatedAt: context.now,
     kind: 'graph',
     unfinished: graph.steps.length,
     active,
     root: origin?.root ?? root,
     goalInactive: false,
-  };
+  });
   await cachedRuns.insert(context, run, params.id !== undefined);
   const flow = Flow.ofNew(context, graph, run);
-  workflowValues.put(context.tx, id, '', input);
+  workflowValues.put(context.tx, run.id, '', input);
   await startRun(flow);
   await flow.followGoal();
   await flow.save();

@@ -129,16 +129,7 @@ export function deliverEvent(delivery: ParamsOf<Delivery>, context: Context): Pr
       flow.consume(trust);
       await finishStep(flow, step, event);
     } else if ((await keptEvents.count(context, { workflowRunId: id })) < MAX_KEPT_EVENTS) {
-      const { id: eventId, createdAt } = context.stamp({});
-      await keptEvents.insert(context, {
-        id: eventId,
-        workflowRunId: id,
-        type,
-        stepKey,
-        trust,
-        envelope: event,
-        createdAt,
-      });
+      await keptEvents.create(context, { workflowRunId: id, type, stepKey, trust, envelope: event });
     } else {
       const message = `The run already keeps ${MAX_KEPT_EVENTS} events that no step has consumed.`;
       throw blocked([{ kind: 'too-many-events', message }], 'Check the event’s type against the definition.');

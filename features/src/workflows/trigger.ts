@@ -5,6 +5,7 @@ import {
   type FeatureHandlers,
   Flow,
   later,
+  listOf,
   policyToKeep,
   requireOpen,
   scopeOf,
@@ -27,24 +28,11 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
     await workflowDefinitions.mustExist(context, definitionId);
     const { goalId, root } = await scopeOf(context, params.goalId);
     const policy = policyToKeep(context.services.configuration.policy);
-    const { id, ...stamp } = context.stamp(params);
     context.tx.announce(DUE_TOPIC);
-    return schedules.insert(context, {
-      id,
-      definitionId,
-      cron,
-      timeZone,
-      nextRunAt,
-      lastWorkflowRunId: null,
-      goalId,
-      root,
-      policy,
-      input,
-      ...stamp,
-    });
+    return schedules.create(context, { ...params, timeZone, nextRunAt, goalId, root, policy });
   },
 
-  'schedule/list': (paging, context) => schedules.list(context, {}, paging),
+  'schedule/list': listOf(schedules),
 
   async 'schedule/delete'({ id }, context) {
     const schedule = await schedules.salvage(context, id);
@@ -55,13 +43,12 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
   'callback/create': {
     receiptOf: (callback) => ({ ...callback, url: null, token: null }),
     async handle(params, context) {
-      const { workflowRunId, eventType, expiresInMs } = params;
+      const { workflowRunId, expiresInMs } = params;
       requireOpen(await Flow.load(context, workflowRunId));
       const token = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('hex');
       const expiresAt = expiresInMs === undefined ? null : later(context.now, expiresInMs);
-      const { id, ...stamp } = context.stamp(params);
-      const callback = { id, status: 'active', workflowRunId, eventType, expiresAt, ...stamp } as const;
-      await callbacks.insert(context, { ...callback, tokenHash: sha256(token) });
+      const stored = { ...params, status: 'active', expiresAt, tokenHash: sha256(token) } as const;
+      const { tokenHash: _, ...callback } = await callbacks.create(context, stored);
 
       return {
         ...callback,

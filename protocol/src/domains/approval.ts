@@ -3,7 +3,6 @@ import {
   AnyJson,
   changingRecordFields,
   Count,
-  creationFields,
   Id,
   Key,
   Nullable,
@@ -12,7 +11,8 @@ import {
   Timestamp,
 } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, logFields, PageOf } from '../paging.ts';
+import { logFields } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { CapabilityEffect } from './policy.ts';
 import { Trust } from './turn.ts';
 
@@ -69,8 +69,7 @@ export type InboxItem = Type.Static<typeof InboxItem>;
 export const approvalMethods = {
   'execution-approval/request': methodDefinition(() => ({
     summary: 'Ask before acting. The policy approves or rejects at once, or leaves it pending for a person.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(ExecutionApproval, {
       tool,
       input: Type.Optional(input),
       effect: CapabilityEffect,
@@ -79,53 +78,37 @@ export const approvalMethods = {
       expiresInMs: Type.Optional(
         Count('How long it may stay pending.', { minimum: 1, maximum: 366 * 24 * 60 * 60 * 1000 }),
       ),
-      ...creationFields,
     }),
-    result: ExecutionApproval,
-    errors: ['not_found', 'conflict'],
     example: { id: 'push', tool: 'shell', input: { command: 'git push' }, effect: 'irreversible' },
   })),
   'execution-approval/read': methodDefinition(() => ({
     summary: 'Read an approval, or with waitMs wait for its decision.',
-    effect: 'read',
-    params: Type.Object({ id, waitMs: logFields.waitMs }),
-    result: ExecutionApproval,
-    errors: ['not_found'],
+    ...reads(ExecutionApproval, { id, waitMs: logFields.waitMs }),
     example: { id: 'push' },
   })),
   'execution-approval/list': methodDefinition(() => ({
     summary: 'List approvals.',
-    effect: 'read',
-    params: Type.Object({
+    ...lists(ExecutionApproval, {
       goalId: Type.Optional(goalId),
       runId: Type.Optional(runId),
       workflowRunId: Type.Optional(workflowRunId),
       status: Type.Optional(status),
-      ...listFields,
     }),
-    result: PageOf(ExecutionApproval),
-    errors: ['not_found'],
     example: { status: 'pending' },
   })),
   'execution-approval/decide': methodDefinition(() => ({
     summary: 'Approve or reject. The first decision wins.',
-    effect: 'write',
-    params: Type.Object({
+    ...changes(ExecutionApproval, {
       id,
       decision: OneOf(['approve', 'reject'], 'The decision.'),
       note: Type.Optional(note),
     }),
-    result: ExecutionApproval,
-    errors: ['not_found', 'invalid_state'],
     example: { id: 'push', decision: 'approve' },
   })),
   'inbox/list': methodDefinition(() => ({
     summary: 'List everything that waits for a person, across goals.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ goalId: Type.Optional(Id('Only what this goal waits for.')), ...listFields }),
-    result: PageOf(InboxItem),
-    errors: ['not_found'],
+    ...lists(InboxItem, { goalId: Type.Optional(Id('Only what this goal waits for.')) }),
     example: {},
   })),
 };

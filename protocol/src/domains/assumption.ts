@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, creationFields, Id, Name, OneOf } from '../fields.ts';
+import { changingRecordFields, Id, Name, OneOf } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { goalId } from './goal.ts';
 
 const id = Id('The assumption’s id.');
@@ -20,34 +20,22 @@ export type Assumption = Type.Static<typeof Assumption>;
 export const assumptionMethods = {
   'assumption/create': methodDefinition(() => ({
     summary: 'Note something that the work takes for granted.',
-    effect: 'write',
-    params: Type.Object({ goalId, text, ...creationFields }),
-    result: Assumption,
-    errors: ['not_found', 'conflict'],
+    ...creates(Assumption, { goalId, text }),
     example: { id: 'clock-is-right', goalId: 'fix-login', text: 'The server’s clock is right.' },
   })),
   'assumption/read': methodDefinition(() => ({
     summary: 'Read one assumption.',
-    effect: 'read',
-    params: Type.Object({ id }),
-    result: Assumption,
-    errors: ['not_found'],
+    ...reads(Assumption, { id }),
     example: { id: 'clock-is-right' },
   })),
   'assumption/list': methodDefinition(() => ({
     summary: 'List a goal’s assumptions.',
-    effect: 'read',
-    params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
-    result: PageOf(Assumption),
-    errors: ['not_found'],
+    ...lists(Assumption, { goalId, status: Type.Optional(status) }),
     example: { goalId: 'fix-login' },
   })),
   'assumption/set-status': methodDefinition(() => ({
     summary: 'Confirm or reject an assumption.',
-    effect: 'write',
-    params: Type.Object({ id, status }),
-    result: Assumption,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(Assumption, { id, status }),
     example: { id: 'clock-is-right', status: 'confirmed' },
   })),
 };

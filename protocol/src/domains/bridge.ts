@@ -1,17 +1,7 @@
 import * as Type from 'typebox';
-import {
-  changingRecordFields,
-  creationFields,
-  Flag,
-  Id,
-  Key,
-  Nullable,
-  OneOf,
-  recordFields,
-  Timestamp,
-} from '../fields.ts';
+import { changingRecordFields, Flag, Id, Key, Nullable, OneOf, recordFields, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { Reason } from './policy.ts';
 import { ofWorkspace, surfaceMapId, targetId } from './target.ts';
 
@@ -75,9 +65,7 @@ export type BridgeReadiness = Type.Static<typeof BridgeReadiness>;
 export const bridgeMethods = {
   'bridge-binding/create': methodDefinition(() => ({
     summary: 'Say by which bridge, and which of its lanes, a target is reached.',
-    effect: 'write',
-    params: Type.Object({ ...bindingFields, evidenceRefs: Type.Optional(evidenceRefs), ...creationFields }),
-    result: BridgeBinding,
+    ...creates(BridgeBinding, { ...bindingFields, evidenceRefs: Type.Optional(evidenceRefs) }),
     errors: ['not_found', 'conflict', 'blocked'],
     example: {
       id: 'chrome',
@@ -90,30 +78,17 @@ export const bridgeMethods = {
   })),
   'bridge-binding/read': methodDefinition(() => ({
     summary: 'Read a bridge binding.',
-    effect: 'read',
-    params: Type.Object({ id: bindingId }),
-    result: BridgeBinding,
-    errors: ['not_found'],
+    ...reads(BridgeBinding, { id: bindingId }),
     example: { id: 'chrome' },
   })),
   'bridge-binding/list': methodDefinition(() => ({
     summary: 'List bridge bindings.',
-    effect: 'read',
-    params: Type.Object({
-      workspaceId: Type.Optional(ofWorkspace),
-      targetId: Type.Optional(targetId),
-      ...listFields,
-    }),
-    result: PageOf(BridgeBinding),
-    errors: ['not_found'],
+    ...lists(BridgeBinding, { workspaceId: Type.Optional(ofWorkspace), targetId: Type.Optional(targetId) }),
     example: { targetId: 'store' },
   })),
   'bridge-session/create': methodDefinition(() => ({
     summary: 'Record that a lane has authority, by naming where that is kept.',
-    effect: 'write',
-    params: Type.Object({ ...sessionFields, expiresAt: Type.Optional(expiresAt), ...creationFields }),
-    result: BridgeSession,
-    errors: ['not_found', 'conflict'],
+    ...creates(BridgeSession, { ...sessionFields, expiresAt: Type.Optional(expiresAt) }),
     example: {
       id: 'signed-in',
       bindingId: 'chrome',
@@ -124,38 +99,22 @@ export const bridgeMethods = {
   })),
   'bridge-session/read': methodDefinition(() => ({
     summary: 'Read a bridge session.',
-    effect: 'read',
-    params: Type.Object({ id: sessionId }),
-    result: BridgeSession,
-    errors: ['not_found'],
+    ...reads(BridgeSession, { id: sessionId }),
     example: { id: 'signed-in' },
   })),
   'bridge-session/list': methodDefinition(() => ({
     summary: 'List bridge sessions.',
-    effect: 'read',
-    params: Type.Object({
-      bindingId: Type.Optional(bindingId),
-      status: Type.Optional(status),
-      ...listFields,
-    }),
-    result: PageOf(BridgeSession),
-    errors: ['not_found'],
+    ...lists(BridgeSession, { bindingId: Type.Optional(bindingId), status: Type.Optional(status) }),
     example: { bindingId: 'chrome' },
   })),
   'bridge-session/set-status': methodDefinition(() => ({
     summary: 'Suspend, resume, expire or revoke a bridge session.',
-    effect: 'write',
-    params: Type.Object({ id: sessionId, status }),
-    result: BridgeSession,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(BridgeSession, { id: sessionId, status }),
     example: { id: 'signed-in', status: 'suspended' },
   })),
   'bridge/readiness': methodDefinition(() => ({
     summary: 'Work out whether a bridge can be used now, and what stands against each lane.',
-    effect: 'read',
-    params: Type.Object({ bindingId }),
-    result: BridgeReadiness,
-    errors: ['not_found'],
+    ...reads(BridgeReadiness, { bindingId }),
     example: { bindingId: 'chrome' },
   })),
 };

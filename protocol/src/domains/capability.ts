@@ -2,6 +2,7 @@ import * as Type from 'typebox';
 import { AnyJson, Flag, FreeForm, Id, Key, Nullable, OneOf, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
+import { lists, reads } from '../shapes.ts';
 import { Autonomy, CapabilityEffect, Reason } from './policy.ts';
 
 const key = Key('The capability’s key, such as fs/read.');
@@ -50,17 +51,12 @@ const tool = Type.Object(
 export const capabilityMethods = {
   'capability-catalog/list': methodDefinition(() => ({
     summary: 'List the built-in, configured and stored capabilities, by key.',
-    effect: 'read',
-    params: Type.Object({ ...listFields }),
-    result: PageOf(CatalogEntry),
+    ...lists(CatalogEntry),
     example: {},
   })),
   'capability-catalog/read': methodDefinition(() => ({
     summary: 'Read one capability with its schemas.',
-    effect: 'read',
-    params: Type.Object({ id: key }),
-    result: CatalogEntry,
-    errors: ['not_found'],
+    ...reads(CatalogEntry, { id: key }),
     example: { id: 'fs/write' },
   })),
   'runtime-capability/discover': methodDefinition(() => ({

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, creationFields, Id, Name, Nullable, Text } from '../fields.ts';
+import { changingRecordFields, Id, Name, Nullable, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { endedAt, onlyOfTurn, turnId, WorkStatus } from './turn.ts';
 
@@ -31,40 +31,29 @@ export type ChildLane = Type.Static<typeof ChildLane>;
 export const childLaneMethods = {
   'child-lane/create': methodDefinition(() => ({
     summary: 'Open a lane for a sub-agent. It may outlive its turn.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(ChildLane, {
       goalId,
       turnId: Type.Optional(turnId),
       parentLaneId: Type.Optional(parentLaneId),
       spawnCallId: Type.Optional(spawnCallId),
       label: Type.Optional(label),
-      ...creationFields,
     }),
-    result: ChildLane,
-    errors: ['not_found', 'conflict'],
     example: { id: 'lane-1', goalId: 'fix-login', turnId: 'turn-1', label: 'Search the logs' },
   })),
   'child-lane/list': methodDefinition(() => ({
     summary: 'List a goal’s lanes.',
-    effect: 'read',
     remoteScope: 'remote-read-continuity',
-    params: Type.Object({
+    ...lists(ChildLane, {
       goalId,
       turnId: onlyOfTurn,
       parentLaneId: Type.Optional(Id('Only lanes that this one spawned.')),
       status: Type.Optional(WorkStatus),
-      ...listFields,
     }),
-    result: PageOf(ChildLane),
-    errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
   'child-lane/set-status': methodDefinition(() => ({
     summary: 'Mark a lane as waiting, running again, or ended.',
-    effect: 'write',
-    params: Type.Object({ id, status: WorkStatus }),
-    result: ChildLane,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(ChildLane, { id, status: WorkStatus }),
     example: { id: 'lane-1', status: 'completed' },
   })),
 };

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf, Text } from '../fields.ts';
+import { changingRecordFields, Flag, Id, Name, Nullable, OneOf, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 
 export const goalId = Id('The goal’s id.');
 const description = Text('The work in more detail.');
@@ -33,46 +33,32 @@ export type Goal = Type.Static<typeof Goal>;
 export const goalMethods = {
   'goal/create': methodDefinition(() => ({
     summary: 'Create a goal: one piece of work with its whole conversation.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(Goal, {
       title: Name('What the work is.'),
       description: Type.Optional(description),
       workspaceId: Type.Optional(workspaceId),
       autoEndToEnd: Type.Optional(autoEndToEnd),
-      ...creationFields,
     }),
-    result: Goal,
-    errors: ['not_found', 'conflict'],
     example: { id: 'fix-login', title: 'Fix the login test' },
   })),
   'goal/read': methodDefinition(() => ({
     summary: 'Read one goal.',
-    effect: 'read',
     remoteScope: 'remote-read-continuity',
-    params: Type.Object({ id: goalId }),
-    result: Goal,
-    errors: ['not_found'],
+    ...reads(Goal, { id: goalId }),
     example: { id: 'fix-login' },
   })),
   'goal/list': methodDefinition(() => ({
     summary: 'List goals.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({
+    ...lists(Goal, {
       workspaceId: Type.Optional(Id('Only goals of this workspace.')),
       status: Type.Optional(status),
-      ...listFields,
     }),
-    result: PageOf(Goal),
-    errors: ['not_found'],
     example: { status: 'active', order: 'desc' },
   })),
   'goal/set-status': methodDefinition(() => ({
     summary: 'Pause, resume or finish a goal.',
-    effect: 'write',
-    params: Type.Object({ id: goalId, status }),
-    result: Goal,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(Goal, { id: goalId, status }),
     example: { id: 'fix-login', status: 'completed' },
   })),
   'goal/delete': methodDefinition(() => ({

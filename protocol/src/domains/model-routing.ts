@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, Count, creationFields, Id, Key, Name, Nullable, Text } from '../fields.ts';
+import { changingRecordFields, Count, Id, Key, Name, Nullable, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists } from '../shapes.ts';
 import { laneId } from './child-lane.ts';
 import { goalId } from './goal.ts';
 import { onlyOfTurn, turnId } from './turn.ts';
@@ -53,8 +53,7 @@ export type ModelRouting = Type.Static<typeof ModelRouting>;
 export const modelRoutingMethods = {
   'model-routing/record': methodDefinition(() => ({
     summary: 'Record one model call: what was asked for, what answered, and what it used.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(ModelRouting, {
       goalId,
       turnId: Type.Optional(turnId),
       laneId: Type.Optional(laneId),
@@ -78,24 +77,17 @@ export const modelRoutingMethods = {
           },
         ),
       ),
-      ...creationFields,
     }),
-    result: ModelRouting,
-    errors: ['not_found', 'conflict'],
     example: { goalId: 'fix-login', servedModel: 'large-2', usage: { input: 1200, output: 85 } },
   })),
   'model-routing/list': methodDefinition(() => ({
     summary: 'List a goal’s model calls.',
-    effect: 'read',
     remoteScope: 'remote-read-continuity',
-    params: Type.Object({
+    ...lists(ModelRouting, {
       goalId,
       turnId: onlyOfTurn,
       laneId: Type.Optional(Id('Only those of this lane.')),
-      ...listFields,
     }),
-    result: PageOf(ModelRouting),
-    errors: ['not_found'],
     example: { goalId: 'fix-login' },
   })),
 };

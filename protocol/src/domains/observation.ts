@@ -1,19 +1,8 @@
 import * as Type from 'typebox';
-import {
-  Count,
-  creationFields,
-  Flag,
-  Id,
-  Key,
-  Nullable,
-  OneOf,
-  recordFields,
-  Text,
-  Timestamp,
-} from '../fields.ts';
+import { Count, Flag, Id, Key, Nullable, OneOf, recordFields, Text, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
-import { BridgeBinding, bindingId } from './bridge.ts';
+import { creates, lists, reads } from '../shapes.ts';
+import { bindingId, BridgeBinding } from './bridge.ts';
 import { elements, SurfaceMap, surfaceMapId, TargetDescriptor, targetId } from './target.ts';
 
 export const DEFAULT_OBSERVATION_LEASE_MS = 60_000;
@@ -105,16 +94,13 @@ export const observationMethods = {
   })),
   'workspace-observation-capture/create': methodDefinition(() => ({
     summary: 'Keep what an observer saw. It needs a live session.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(Capture, {
       ...ofSession,
       process,
       windowTitle,
       elements: Type.Optional(elements),
       source: Type.Optional(source),
-      ...creationFields,
     }),
-    result: Capture,
     errors: ['not_found', 'blocked', 'conflict'],
     example: {
       id: 'seen',
@@ -132,18 +118,12 @@ export const observationMethods = {
   })),
   'workspace-observation-capture/read': methodDefinition(() => ({
     summary: 'Read a capture.',
-    effect: 'read',
-    params: Type.Object({ id: captureId }),
-    result: Capture,
-    errors: ['not_found'],
+    ...reads(Capture, { id: captureId }),
     example: { id: 'seen' },
   })),
   'workspace-observation-capture/list': methodDefinition(() => ({
     summary: 'List captures.',
-    effect: 'read',
-    params: Type.Object({ workspaceId: Type.Optional(workspaceId), ...listFields }),
-    result: PageOf(Capture),
-    errors: ['not_found'],
+    ...lists(Capture, { workspaceId: Type.Optional(workspaceId) }),
     example: { workspaceId: 'shop' },
   })),
   'workspace-observation-capture/materialize-target-surface': methodDefinition(() => ({

@@ -1,17 +1,7 @@
 import * as Type from 'typebox';
-import {
-  changingRecordFields,
-  Count,
-  creationFields,
-  Id,
-  Key,
-  Nullable,
-  OneOf,
-  recordFields,
-  Text,
-} from '../fields.ts';
+import { changingRecordFields, Count, Id, Key, Nullable, OneOf, recordFields, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { Plan, planId } from './plan.ts';
 
@@ -67,54 +57,33 @@ export type PlanApprovalRequest = Type.Static<typeof PlanApprovalRequest>;
 export const planReviewMethods = {
   'plan-review/create': methodDefinition(() => ({
     summary: 'Review one version of a plan. A version that is no longer the current one is a conflict.',
-    effect: 'write',
-    params: Type.Object({
-      planId,
-      planVersion,
-      reviewer,
-      decision,
-      comment: Type.Optional(comment),
-      ...creationFields,
-    }),
-    result: PlanReview,
+    ...creates(PlanReview, { planId, planVersion, reviewer, decision, comment: Type.Optional(comment) }),
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { planId: 'plan-2', planVersion: 3, reviewer: 'maintainer', decision: 'approve' },
   })),
   'plan-review/list': methodDefinition(() => ({
     summary: 'List a plan’s reviews.',
-    effect: 'read',
-    params: Type.Object({ planId, ...listFields }),
-    result: PageOf(PlanReview),
-    errors: ['not_found'],
+    ...lists(PlanReview, { planId }),
     example: { planId: 'plan-2' },
   })),
   'plan-approval-request/create': methodDefinition(() => ({
     summary: 'Put a plan in review. This replaces any earlier request for it.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(PlanApprovalRequest, {
       planId,
       requiredApprovals: Type.Optional(requiredApprovals),
       reviewers: Type.Optional(reviewers),
-      ...creationFields,
     }),
-    result: PlanApprovalRequest,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'request-1', planId: 'plan-2' },
   })),
   'plan-approval-request/evaluate': methodDefinition(() => ({
     summary: 'Count each reviewer’s latest review of the current version, and set the plan’s status by it.',
-    effect: 'write',
-    params: Type.Object({ id: requestId }),
-    result: PlanApprovalRequest,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(PlanApprovalRequest, { id: requestId }),
     example: { id: 'request-1' },
   })),
   'plan-approval-request/list': methodDefinition(() => ({
     summary: 'List a plan’s approval requests.',
-    effect: 'read',
-    params: Type.Object({ planId, status: Type.Optional(status), ...listFields }),
-    result: PageOf(PlanApprovalRequest),
-    errors: ['not_found'],
+    ...lists(PlanApprovalRequest, { planId, status: Type.Optional(status) }),
     example: { planId: 'plan-2' },
   })),
 };

@@ -3,7 +3,6 @@ import {
   AnyJson,
   changingRecordFields,
   Count,
-  creationFields,
   Flag,
   Id,
   Key,
@@ -13,7 +12,7 @@ import {
   Text,
 } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { goalId } from './goal.ts';
 
 /** Few enough for a person to review, and for `plan/read` to return whole. */
@@ -108,10 +107,7 @@ export type PlanComparison = Type.Static<typeof PlanComparison>;
 export const planMethods = {
   'plan/create': methodDefinition(() => ({
     summary: 'Draft a plan for a goal. Its steps may depend on each other, but not in a cycle.',
-    effect: 'write',
-    params: Type.Object({ goalId, title, description: Type.Optional(description), steps, ...creationFields }),
-    result: PlanWithSteps,
-    errors: ['not_found', 'conflict'],
+    ...creates(PlanWithSteps, { goalId, title, description: Type.Optional(description), steps }),
     example: {
       id: 'plan-1',
       goalId: 'fix-login',
@@ -122,34 +118,25 @@ export const planMethods = {
   'plan/create-revision': methodDefinition(() => ({
     summary:
       'Supersede a plan with a new draft. Given steps replace the old ones, keeping their capabilities by key.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(PlanWithSteps, {
       parentPlanId: Id('The plan to revise.'),
       title: Type.Optional(title),
       description: Type.Optional(description),
       steps: Type.Optional(steps),
-      ...creationFields,
     }),
-    result: PlanWithSteps,
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'plan-2', parentPlanId: 'plan-1', title: 'Renew the cookie for good' },
   })),
   'plan/read': methodDefinition(() => ({
     summary: 'Read a plan with its steps.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ id: planId }),
-    result: PlanWithSteps,
-    errors: ['not_found'],
+    ...reads(PlanWithSteps, { id: planId }),
     example: { id: 'plan-2' },
   })),
   'plan/list': methodDefinition(() => ({
     summary: 'List plans.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
-    result: PageOf(Plan),
-    errors: ['not_found'],
+    ...lists(Plan, { goalId: Type.Optional(goalId), status: Type.Optional(status) }),
     example: { goalId: 'fix-login' },
   })),
   'plan/compare': methodDefinition(() => ({
@@ -162,52 +149,35 @@ export const planMethods = {
   })),
   'plan/set-status': methodDefinition(() => ({
     summary: 'Withdraw, complete or cancel a plan.',
-    effect: 'write',
-    params: Type.Object({ id: planId, status }),
-    result: PlanWithSteps,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(PlanWithSteps, { id: planId, status }),
     example: { id: 'plan-2', status: 'completed' },
   })),
   'plan-step/create': methodDefinition(() => ({
     summary: 'Add a step to a plan that is not approved yet.',
-    effect: 'write',
-    params: Type.Object({ planId, ...stepFields, ...creationFields }),
-    result: PlanStep,
+    ...creates(PlanStep, { planId, ...stepFields }),
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'step-2', planId: 'plan-2', key: 'renew', title: 'Write a new cookie' },
   })),
   'plan-step/set-capability-reference': methodDefinition(() => ({
     summary: 'Say which capability carries a step out. This runs nothing.',
-    effect: 'write',
-    params: Type.Object({ id: stepId, capability, input: Type.Optional(input) }),
-    result: PlanStep,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(PlanStep, { id: stepId, capability, input: Type.Optional(input) }),
     example: { id: 'step-2', capability: 'fs/write', input: { path: 'cookie.txt', text: 'fresh' } },
   })),
   'plan-step/read': methodDefinition(() => ({
     summary: 'Read one step.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ id: stepId }),
-    result: PlanStep,
-    errors: ['not_found'],
+    ...reads(PlanStep, { id: stepId }),
     example: { id: 'step-2' },
   })),
   'plan-step/list': methodDefinition(() => ({
     summary: 'List a plan’s steps.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ planId, status: Type.Optional(stepStatus), ...listFields }),
-    result: PageOf(PlanStep),
-    errors: ['not_found'],
+    ...lists(PlanStep, { planId, status: Type.Optional(stepStatus) }),
     example: { planId: 'plan-2' },
   })),
   'plan-step/set-status': methodDefinition(() => ({
     summary: 'Report a step that a person carries out, or decide one whose process died.',
-    effect: 'write',
-    params: Type.Object({ id: stepId, status: stepStatus }),
-    result: PlanStep,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(PlanStep, { id: stepId, status: stepStatus }),
     example: { id: 'step-2', status: 'succeeded' },
   })),
 };

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, creationFields, Flag, Id, Name, Nullable, OneOf } from '../fields.ts';
+import { changingRecordFields, Flag, Id, Name, Nullable, OneOf } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { goalId } from './goal.ts';
 
 const id = Id('The question’s id.');
@@ -32,48 +32,32 @@ export type Question = Type.Static<typeof Question>;
 export const questionMethods = {
   'question/create': methodDefinition(() => ({
     summary: 'Ask a person something.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(Question, {
       goalId,
       text,
       options: Type.Optional(options),
       blocking: Type.Optional(blocking),
-      ...creationFields,
     }),
-    result: Question,
-    errors: ['not_found', 'conflict'],
     example: { id: 'which-browser', goalId: 'fix-login', text: 'Which browser fails?' },
   })),
   'question/read': methodDefinition(() => ({
     summary: 'Read one question.',
-    effect: 'read',
-    params: Type.Object({ id }),
-    result: Question,
-    errors: ['not_found'],
+    ...reads(Question, { id }),
     example: { id: 'which-browser' },
   })),
   'question/list': methodDefinition(() => ({
     summary: 'List questions.',
-    effect: 'read',
-    params: Type.Object({ goalId: Type.Optional(goalId), status: Type.Optional(status), ...listFields }),
-    result: PageOf(Question),
-    errors: ['not_found'],
+    ...lists(Question, { goalId: Type.Optional(goalId), status: Type.Optional(status) }),
     example: { status: 'open' },
   })),
   'question/defer': methodDefinition(() => ({
     summary: 'Put a question off.',
-    effect: 'write',
-    params: Type.Object({ id }),
-    result: Question,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(Question, { id }),
     example: { id: 'which-browser' },
   })),
   'question/answer': methodDefinition(() => ({
     summary: 'Answer a question, for good.',
-    effect: 'write',
-    params: Type.Object({ id, answer }),
-    result: Question,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(Question, { id, answer }),
     example: { id: 'which-browser', answer: 'All of them' },
   })),
 };

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
 import { Count, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { workflowRunId } from './workflow-run.ts';
 
@@ -27,14 +27,7 @@ export type ResumeDecision = Type.Static<typeof ResumeDecision>;
 export const resumeDecisionMethods = {
   'resume-decision/list': methodDefinition(() => ({
     summary: 'List the steps that were cut off and may have taken effect.',
-    effect: 'read',
-    params: Type.Object({
-      workflowRunId: Type.Optional(workflowRunId),
-      goalId: Type.Optional(goalId),
-      ...listFields,
-    }),
-    result: PageOf(ResumeDecision),
-    errors: ['not_found'],
+    ...lists(ResumeDecision, { workflowRunId: Type.Optional(workflowRunId), goalId: Type.Optional(goalId) }),
     example: {},
   })),
   'resume-decision/decide': methodDefinition(() => ({

@@ -3,7 +3,6 @@ import {
   AnyJson,
   changingRecordFields,
   Count,
-  creationFields,
   Flag,
   FreeForm,
   Id,
@@ -15,9 +14,10 @@ import {
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
+import { logFields, LogPageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { goalId } from './goal.ts';
-import { PlanStep, planId, stepKey } from './plan.ts';
+import { planId, PlanStep, stepKey } from './plan.ts';
 import { Policy, Reason, reasonFields } from './policy.ts';
 import { endedAt, Trust } from './turn.ts';
 
@@ -114,10 +114,7 @@ const execution = {
 export const runMethods = {
   'run/create': methodDefinition(() => ({
     summary: 'Queue a run of a plan. It keeps this process’s posture and policy, if they were set.',
-    effect: 'write',
-    params: Type.Object({ planId, trust: Type.Optional(Trust), ...creationFields }),
-    result: RunWithSteps,
-    errors: ['not_found', 'conflict'],
+    ...creates(RunWithSteps, { planId, trust: Type.Optional(Trust) }),
     example: { id: 'run-1', planId: 'plan-2' },
   })),
   'run/check-eligibility': methodDefinition(() => ({
@@ -147,33 +144,23 @@ export const runMethods = {
   })),
   'run/read': methodDefinition(() => ({
     summary: 'Read a run with its steps.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({ id: runId }),
-    result: RunWithSteps,
-    errors: ['not_found'],
+    ...reads(RunWithSteps, { id: runId }),
     example: { id: 'run-1' },
   })),
   'run/list': methodDefinition(() => ({
     summary: 'List runs.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({
+    ...lists(Run, {
       goalId: Type.Optional(goalId),
       planId: Type.Optional(planId),
       status: Type.Optional(status),
-      ...listFields,
     }),
-    result: PageOf(Run),
-    errors: ['not_found'],
     example: { planId: 'plan-2' },
   })),
   'run/cancel': methodDefinition(() => ({
     summary: 'End a run, with its pending approvals and its running step, whichever process executes it.',
-    effect: 'write',
-    params: Type.Object({ id: runId }),
-    result: RunWithSteps,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(RunWithSteps, { id: runId }),
     example: { id: 'run-1' },
   })),
   'run-event/create': methodDefinition(() => ({
@@ -195,24 +182,12 @@ export const runMethods = {
   })),
   'evidence/create': methodDefinition(() => ({
     summary: 'Keep evidence with exactly one of a goal, a run and a workflow run.',
-    effect: 'write',
-    params: Type.Object({
-      ...owner,
-      kind: evidenceKind,
-      summary,
-      data: Type.Optional(data),
-      ...creationFields,
-    }),
-    result: Evidence,
-    errors: ['not_found', 'conflict'],
+    ...creates(Evidence, { ...owner, kind: evidenceKind, summary, data: Type.Optional(data) }),
     example: { runId: 'run-1', kind: 'validation', summary: 'The login test passes.' },
   })),
   'evidence/list': methodDefinition(() => ({
     summary: 'List the evidence of a run or a workflow run, or of a goal with all its runs.',
-    effect: 'read',
-    params: Type.Object({ ...owner, kind: Type.Optional(evidenceKind), ...listFields }),
-    result: PageOf(Evidence),
-    errors: ['not_found'],
+    ...lists(Evidence, { ...owner, kind: Type.Optional(evidenceKind) }),
     example: { runId: 'run-1' },
   })),
 };

@@ -1,6 +1,7 @@
 import * as Type from 'typebox';
 import { Count, Flag, Id, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
+import { reads } from '../shapes.ts';
 
 export const RuntimeStatus = Type.Object(
   {
@@ -39,10 +40,7 @@ export const runtimeMethods = {
   })),
   'operation/read': methodDefinition(() => ({
     summary: 'Find out whether a call with an operationId was applied, and what it returned.',
-    effect: 'read',
-    params: Type.Object({ id: Id('The operationId.') }),
-    result: Operation,
-    errors: ['not_found'],
+    ...reads(Operation, { id: Id('The operationId.') }),
     example: { id: 'create-fix-login' },
   })),
 };

@@ -14,6 +14,7 @@ import {
 } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, PageOf } from '../paging.ts';
+import { reads } from '../shapes.ts';
 import { CapabilityEffect } from './policy.ts';
 
 export const DEFAULT_BUILD_TIMEOUT_MS = 10 * 60 * 1000;
@@ -155,10 +156,7 @@ export const rustCodeToolMethods = {
   })),
   'rust-code-tool/read': methodDefinition(() => ({
     summary: 'Read a tool, with its source, diagnostics and test results.',
-    effect: 'read',
-    params: Type.Object({ id }),
-    result: RustCodeTool,
-    errors: ['not_found'],
+    ...reads(RustCodeTool, { id }),
     example: { id: 'answer' },
   })),
   'rust-code-tool/list': methodDefinition(() => ({

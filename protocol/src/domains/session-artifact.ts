@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { Count, creationFields, Id, Key, Name, Nullable, OneOf, recordFields, Text } from '../fields.ts';
+import { Count, Id, Key, Name, Nullable, OneOf, recordFields, Text } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { onlyOfTurn, turnId } from './turn.ts';
 
@@ -30,8 +30,7 @@ export type SessionArtifact = Type.Static<typeof SessionArtifact>;
 export const sessionArtifactMethods = {
   'session-artifact/create': methodDefinition(() => ({
     summary: 'Keep a file, patch or other body with a goal. Give exactly one of text and base64.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(SessionArtifact, {
       goalId,
       turnId: Type.Optional(turnId),
       kind,
@@ -39,10 +38,7 @@ export const sessionArtifactMethods = {
       mediaType: Type.Optional(mediaType),
       text: Type.Optional(Text('The body, if it is text.')),
       base64: Type.Optional(Text('The body, if it is binary. Line breaks in it are ignored.')),
-      ...creationFields,
     }),
-    result: SessionArtifact,
-    errors: ['not_found', 'conflict'],
     example: { id: 'notes', goalId: 'fix-login', kind: 'note', name: 'notes.md', text: 'Renew the cookie.' },
   })),
   'session-artifact/read': methodDefinition(() => ({
@@ -65,11 +61,8 @@ export const sessionArtifactMethods = {
   })),
   'session-artifact/list': methodDefinition(() => ({
     summary: 'List a goal’s artifacts, without their bodies.',
-    effect: 'read',
     remoteScope: 'remote-read-continuity',
-    params: Type.Object({ goalId, turnId: onlyOfTurn, ...listFields }),
-    result: PageOf(SessionArtifact),
-    errors: ['not_found'],
+    ...lists(SessionArtifact, { goalId, turnId: onlyOfTurn }),
     example: { goalId: 'fix-login' },
   })),
 };

@@ -14,7 +14,7 @@ import {
   Text,
 } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists } from '../shapes.ts';
 import { CapabilityEffect } from './policy.ts';
 
 const kind = OneOf(['builtin', 'directory'], 'Where the skills are.');
@@ -121,23 +121,18 @@ export const skillMethods = {
   })),
   'skill-source/list': methodDefinition(() => ({
     summary: 'List skill sources.',
-    effect: 'read',
-    params: Type.Object({ ...listFields }),
-    result: PageOf(SkillSource),
+    ...lists(SkillSource),
     example: {},
   })),
   'skill-definition/create': methodDefinition(() => ({
     summary: 'Define a skill by its fields, or import a whole Elegy v2 document.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(SkillDefinition, {
       name: Type.Optional(name),
       description: Type.Optional(description),
       instructions: Type.Optional(instructions),
       capabilities: Type.Optional(capabilities),
       elegy: Type.Optional(FreeForm('An Elegy v2 skill definition, in place of the other fields.')),
-      ...creationFields,
     }),
-    result: SkillDefinition,
     errors: ['conflict'],
     example: {
       id: 'git',
@@ -147,33 +142,24 @@ export const skillMethods = {
   })),
   'skill-definition/list': methodDefinition(() => ({
     summary: 'List skill definitions.',
-    effect: 'read',
-    params: Type.Object({ sourceId: Type.Optional(Id('Only those of this source.')), ...listFields }),
-    result: PageOf(SkillDefinition),
-    errors: ['not_found'],
+    ...lists(SkillDefinition, { sourceId: Type.Optional(Id('Only those of this source.')) }),
     example: {},
   })),
   'capability-binding/create': methodDefinition(() => ({
     summary:
       'Let a skill’s capability run, and vouch for its effect (by default irreversible). The newest binding counts.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(CapabilityBinding, {
       capability: capabilityKey,
       skillDefinitionId,
       effect: Type.Optional(CapabilityEffect),
       supportsDryRun: Type.Optional(supportsDryRun),
       dryRunArgs: Type.Optional(dryRunArgs),
-      ...creationFields,
     }),
-    result: CapabilityBinding,
-    errors: ['not_found', 'conflict'],
     example: { capability: 'git/status', skillDefinitionId: 'git', effect: 'read-only' },
   })),
   'capability-binding/list': methodDefinition(() => ({
     summary: 'List bindings.',
-    effect: 'read',
-    params: Type.Object({ ...listFields }),
-    result: PageOf(CapabilityBinding),
+    ...lists(CapabilityBinding),
     example: {},
   })),
 };

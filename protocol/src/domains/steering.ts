@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { creationFields, Id, Nullable, OneOf, recordFields } from '../fields.ts';
+import { Id, Nullable, OneOf, recordFields } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 
 const text = Type.String({ description: 'What the agent is told.', minLength: 1, maxLength: 65_536 });
@@ -26,18 +26,13 @@ export type Steering = Type.Static<typeof Steering>;
 export const steeringMethods = {
   'steering/queue': methodDefinition(() => ({
     summary: 'Leave a message for the agent that works on a goal, for its next turn.',
-    effect: 'write',
-    params: Type.Object({ goalId, text, ...creationFields }),
-    result: Steering,
+    ...creates(Steering, { goalId, text }),
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { goalId: 'fix-login', text: 'Leave the snapshots alone.' },
   })),
   'steering/list': methodDefinition(() => ({
     summary: 'List a goal’s steering messages.',
-    effect: 'read',
-    params: Type.Object({ goalId, status: Type.Optional(status), ...listFields }),
-    result: PageOf(Steering),
-    errors: ['not_found'],
+    ...lists(Steering, { goalId, status: Type.Optional(status) }),
     example: { goalId: 'fix-login' },
   })),
 };

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { creationFields, FreeForm, Id, Key, OneOf, recordFields } from '../fields.ts';
+import { FreeForm, Id, Key, OneOf, recordFields } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists, reads } from '../shapes.ts';
 
 export const ofWorkspace = Id('The workspace that it belongs to.');
 export const targetId = Id('The target’s id.');
@@ -38,10 +38,7 @@ export type SurfaceMap = Type.Static<typeof SurfaceMap>;
 export const targetMethods = {
   'target-descriptor/create': methodDefinition(() => ({
     summary: 'Describe a program that steps may act on.',
-    effect: 'write',
-    params: Type.Object({ ...targetFields, ...creationFields }),
-    result: TargetDescriptor,
-    errors: ['not_found', 'conflict'],
+    ...creates(TargetDescriptor, { ...targetFields }),
     example: {
       id: 'store',
       workspaceId: 'shop',
@@ -52,26 +49,17 @@ export const targetMethods = {
   })),
   'target-descriptor/read': methodDefinition(() => ({
     summary: 'Read a target.',
-    effect: 'read',
-    params: Type.Object({ id: targetId }),
-    result: TargetDescriptor,
-    errors: ['not_found'],
+    ...reads(TargetDescriptor, { id: targetId }),
     example: { id: 'store' },
   })),
   'target-descriptor/list': methodDefinition(() => ({
     summary: 'List targets.',
-    effect: 'read',
-    params: Type.Object({ workspaceId: Type.Optional(ofWorkspace), ...listFields }),
-    result: PageOf(TargetDescriptor),
-    errors: ['not_found'],
+    ...lists(TargetDescriptor, { workspaceId: Type.Optional(ofWorkspace) }),
     example: { workspaceId: 'shop' },
   })),
   'surface-map/create': methodDefinition(() => ({
     summary: 'Keep what a target looks like now. Its newest map is the one that counts.',
-    effect: 'write',
-    params: Type.Object({ ...mapFields, ...creationFields }),
-    result: SurfaceMap,
-    errors: ['not_found', 'conflict'],
+    ...creates(SurfaceMap, { ...mapFields }),
     example: {
       id: 'login',
       targetId: 'store',
@@ -82,18 +70,12 @@ export const targetMethods = {
   })),
   'surface-map/read': methodDefinition(() => ({
     summary: 'Read a surface map.',
-    effect: 'read',
-    params: Type.Object({ id: surfaceMapId }),
-    result: SurfaceMap,
-    errors: ['not_found'],
+    ...reads(SurfaceMap, { id: surfaceMapId }),
     example: { id: 'login' },
   })),
   'surface-map/list': methodDefinition(() => ({
     summary: 'List surface maps.',
-    effect: 'read',
-    params: Type.Object({ targetId: Type.Optional(targetId), ...listFields }),
-    result: PageOf(SurfaceMap),
-    errors: ['not_found'],
+    ...lists(SurfaceMap, { targetId: Type.Optional(targetId) }),
     example: { targetId: 'store' },
   })),
 };

@@ -12,7 +12,7 @@ import {
   Timestamp,
 } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { Policy } from './policy.ts';
 import { definitionId } from './workflow-definition.ts';
@@ -61,24 +61,18 @@ export type Callback = Type.Static<typeof Callback>;
 export const triggerMethods = {
   'schedule/create': methodDefinition(() => ({
     summary: 'Have the host start a workflow on each tick, and once for all the ticks that it missed.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(Schedule, {
       definitionId,
       cron,
       timeZone: Type.Optional(timeZone),
       input: Type.Optional(input),
       goalId: Type.Optional(goalId),
-      ...creationFields,
     }),
-    result: Schedule,
-    errors: ['not_found', 'conflict'],
     example: { id: 'nightly', definitionId: 'release', cron: '0 3 * * *', timeZone: 'Europe/Lisbon' },
   })),
   'schedule/list': methodDefinition(() => ({
     summary: 'List schedules.',
-    effect: 'read',
-    params: Type.Object(listFields),
-    result: PageOf(Schedule),
+    ...lists(Schedule),
     example: {},
   })),
   'schedule/delete': methodDefinition(() => ({
@@ -110,26 +104,19 @@ export const triggerMethods = {
   })),
   'callback/list': methodDefinition(() => ({
     summary: 'List callbacks, without their secrets.',
-    effect: 'read',
     since: '0.2.0',
-    params: Type.Object({
+    ...lists(Callback, {
       workflowRunId: Type.Optional(workflowRunId),
       status: Type.Optional(Callback.properties.status),
-      ...listFields,
     }),
-    result: PageOf(Callback),
-    errors: ['not_found'],
     example: { workflowRunId: 'v1' },
   })),
   'callback/deliver': methodDefinition(() => ({
     summary: 'Do what a POST to a callback’s URL does: deliver its event, as untrusted-external.',
-    effect: 'write',
-    params: Type.Object({
+    ...changes(Delivery, {
       token: Key('The callback’s secret.'),
       payload: Type.Optional(AnyJson('The event’s content.')),
     }),
-    result: Delivery,
-    errors: ['not_found', 'invalid_state'],
     example: { token: 'from-create', payload: { region: 'eu' } },
   })),
   'callback/revoke': methodDefinition(() => ({

@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { changingRecordFields, creationFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
+import { changingRecordFields, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { changes, creates, lists, reads } from '../shapes.ts';
 import { goalId, HistorySource } from './goal.ts';
 
 /** Shared by turns and child lanes. */
@@ -48,41 +48,24 @@ export type Turn = Type.Static<typeof Turn>;
 export const turnMethods = {
   'turn/start': methodDefinition(() => ({
     summary: 'Start a turn of an active goal.',
-    effect: 'write',
-    params: Type.Object({
-      goalId,
-      input,
-      trigger: Type.Optional(trigger),
-      trust: Type.Optional(Trust),
-      ...creationFields,
-    }),
-    result: Turn,
+    ...creates(Turn, { goalId, input, trigger: Type.Optional(trigger), trust: Type.Optional(Trust) }),
     errors: ['not_found', 'conflict', 'invalid_state'],
     example: { id: 'turn-1', goalId: 'fix-login', input: 'Why does the login test fail?' },
   })),
   'turn/read': methodDefinition(() => ({
     summary: 'Read one turn.',
-    effect: 'read',
-    params: Type.Object({ id }),
-    result: Turn,
-    errors: ['not_found'],
+    ...reads(Turn, { id }),
     example: { id: 'turn-1' },
   })),
   'turn/list': methodDefinition(() => ({
     summary: 'List a goal’s turns.',
-    effect: 'read',
     remoteScope: 'remote-read-continuity',
-    params: Type.Object({ goalId, status: Type.Optional(WorkStatus), ...listFields }),
-    result: PageOf(Turn),
-    errors: ['not_found'],
+    ...lists(Turn, { goalId, status: Type.Optional(WorkStatus) }),
     example: { goalId: 'fix-login' },
   })),
   'turn/set-status': methodDefinition(() => ({
     summary: 'Mark a turn as waiting for a person, running again, or ended.',
-    effect: 'write',
-    params: Type.Object({ id, status: WorkStatus, output: Type.Optional(output) }),
-    result: Turn,
-    errors: ['not_found', 'invalid_state'],
+    ...changes(Turn, { id, status: WorkStatus, output: Type.Optional(output) }),
     example: { id: 'turn-1', status: 'completed', output: 'The cookie had expired.' },
   })),
 };

@@ -1,18 +1,7 @@
 import * as Type from 'typebox';
-import {
-  AnyJson,
-  Count,
-  creationFields,
-  Flag,
-  Id,
-  Key,
-  OneOf,
-  recordFields,
-  Text,
-  Timestamp,
-} from '../fields.ts';
+import { AnyJson, Count, Flag, Id, Key, OneOf, recordFields, Text, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists, reads } from '../shapes.ts';
 import { bindingId } from './bridge.ts';
 import { targetId } from './target.ts';
 
@@ -103,9 +92,7 @@ export type WorkflowDefinition = Type.Static<typeof WorkflowDefinition>;
 export const workflowDefinitionMethods = {
   'workflow-definition/create': methodDefinition(() => ({
     summary: 'Check a workflow, fill in its defaults and store it. It never changes afterwards.',
-    effect: 'write',
-    params: Type.Object({ name: workflowName, steps, ...creationFields }),
-    result: WorkflowDefinition,
+    ...creates(WorkflowDefinition, { name: workflowName, steps }),
     errors: ['conflict'],
     example: {
       id: 'release',
@@ -121,17 +108,12 @@ export const workflowDefinitionMethods = {
   })),
   'workflow-definition/read': methodDefinition(() => ({
     summary: 'Read a workflow’s definition.',
-    effect: 'read',
-    params: Type.Object({ id: definitionId }),
-    result: WorkflowDefinition,
-    errors: ['not_found'],
+    ...reads(WorkflowDefinition, { id: definitionId }),
     example: { id: 'release' },
   })),
   'workflow-definition/list': methodDefinition(() => ({
     summary: 'List workflow definitions.',
-    effect: 'read',
-    params: Type.Object({ name: Type.Optional(workflowName), ...listFields }),
-    result: PageOf(WorkflowDefinition),
+    ...lists(WorkflowDefinition, { name: Type.Optional(workflowName) }),
     example: {},
   })),
 };

@@ -3,7 +3,6 @@ import {
   AnyJson,
   changingRecordFields,
   Count,
-  creationFields,
   Flag,
   FreeForm,
   Id,
@@ -15,7 +14,8 @@ import {
 } from '../fields.ts';
 import { defaultLimits } from '../limits.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, LogPageOf, logFields, PageOf } from '../paging.ts';
+import { listFields, logFields, LogPageOf, PageOf } from '../paging.ts';
+import { creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { Policy, Reason } from './policy.ts';
 import { Evidence } from './run.ts';
@@ -125,16 +125,12 @@ const onRun = {
 export const workflowRunMethods = {
   'workflow-run/create': methodDefinition(() => ({
     summary: 'Start a workflow. It keeps this process’s posture and policy, if they were set.',
-    effect: 'write',
-    params: Type.Object({
+    ...creates(WorkflowRunWithSteps, {
       definitionId,
       input: Type.Optional(input),
       goalId: Type.Optional(goalId),
       trust: Type.Optional(Trust),
-      ...creationFields,
     }),
-    result: WorkflowRunWithSteps,
-    errors: ['not_found', 'conflict'],
     example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },
   })),
   'workflow-run/read': methodDefinition(() => ({
@@ -152,16 +148,12 @@ export const workflowRunMethods = {
   })),
   'workflow-run/list': methodDefinition(() => ({
     summary: 'List workflow runs.',
-    effect: 'read',
     remoteScope: 'observe',
-    params: Type.Object({
+    ...lists(WorkflowRun, {
       definitionId: Type.Optional(definitionId),
       goalId: Type.Optional(goalId),
       status: Type.Optional(status),
-      ...listFields,
     }),
-    result: PageOf(WorkflowRun),
-    errors: ['not_found'],
     example: { definitionId: 'release' },
   })),
   'workflow-run/pause': methodDefinition(() => ({

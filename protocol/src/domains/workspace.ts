@@ -1,7 +1,7 @@
 import * as Type from 'typebox';
-import { creationFields, Id, Key, Name, Nullable, recordFields } from '../fields.ts';
+import { Id, Key, Name, Nullable, recordFields } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
-import { listFields, PageOf } from '../paging.ts';
+import { creates, lists, reads } from '../shapes.ts';
 
 const id = Id('The workspace’s id.');
 const name = Key('A name that no other workspace has.');
@@ -16,25 +16,18 @@ export type Workspace = Type.Static<typeof Workspace>;
 export const workspaceMethods = {
   'workspace/create': methodDefinition(() => ({
     summary: 'Create a named place that goals can belong to.',
-    effect: 'write',
-    params: Type.Object({ name, root: Type.Optional(root), ...creationFields }),
-    result: Workspace,
+    ...creates(Workspace, { name, root: Type.Optional(root) }),
     errors: ['conflict'],
     example: { id: 'shop', name: 'Web shop', root: '/srv/shop' },
   })),
   'workspace/read': methodDefinition(() => ({
     summary: 'Read one workspace.',
-    effect: 'read',
-    params: Type.Object({ id }),
-    result: Workspace,
-    errors: ['not_found'],
+    ...reads(Workspace, { id }),
     example: { id: 'shop' },
   })),
   'workspace/list': methodDefinition(() => ({
     summary: 'List workspaces.',
-    effect: 'read',
-    params: Type.Object({ ...listFields }),
-    result: PageOf(Workspace),
+    ...lists(Workspace),
     example: { limit: 20 },
   })),
 };

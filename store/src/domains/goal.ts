@@ -1,5 +1,6 @@
 import type { Kysely } from 'kysely';
-import { Goal } from '#protocol';
+import { ChildLane, Goal, SessionEvent, Steering, Workspace } from '#protocol';
+import { LogTable } from '../log-table.ts';
 import { atMost, change, select } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 import { sqlOf } from '../transaction.ts';
@@ -55,3 +56,16 @@ export const unfinishedGoal = select((db: Db) =>
     .unionAll(db.selectFrom('changedGoals').select('goalId'))
     .limit(atMost(1)),
 );
+
+export const workspaces = new RecordTable<Workspace>('workspaces', 'workspace', Workspace);
+
+export const childLanes = new RecordTable<ChildLane>('childLanes', 'child lane', ChildLane);
+
+export const steerings = new RecordTable<Steering>('steerings', 'steering message', Steering);
+
+export const sessionEvents = new LogTable<SessionEvent>({
+  table: 'sessionEvents',
+  ownerKey: 'goalId',
+  owners: goals,
+  dto: SessionEvent,
+});

@@ -1,4 +1,4 @@
-import { Plan, PlanApprovalRequest, PlanReview, PlanStep } from '#protocol';
+import { Assumption, Plan, PlanApprovalRequest, PlanReview, PlanStep, Question } from '#protocol';
 import { RecordTable } from '../record-table.ts';
 
 export const plans = new RecordTable<Plan>('plans', 'plan', Plan);
@@ -9,3 +9,5 @@ export const planApprovalRequests = new RecordTable<PlanApprovalRequest>(
   'approval request',
   PlanApprovalRequest,
 );
+export const questions = new RecordTable<Question>('questions', 'question', Question);
+export const assumptions = new RecordTable<Assumption>('assumptions', 'assumption', Assumption);

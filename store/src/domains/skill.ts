@@ -1,5 +1,5 @@
 import * as Type from 'typebox';
-import { CapabilityBinding, SkillCapability, SkillDefinition, SkillSource } from '#protocol';
+import { CapabilityBinding, RustCodeTool, SkillCapability, SkillDefinition, SkillSource } from '#protocol';
 import { RecordTable } from '../record-table.ts';
 
 export const skillSources = new RecordTable<SkillSource>('skillSources', 'skill source', SkillSource);
@@ -29,3 +29,5 @@ export const storedCapabilities = new RecordTable<StoredCapability>(
   'capability',
   StoredCapability,
 );
+
+export const rustCodeTools = new RecordTable<RustCodeTool>('rustCodeTools', 'Rust tool', RustCodeTool);
