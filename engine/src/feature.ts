@@ -1,12 +1,6 @@
 import type { Awaitable, HandlerDefinition, JsonObject, ParamsOf, ResultOf } from '#protocol';
 import type { Expected, Sliced } from '#store';
-import {
-  Context,
-  type Execution,
-  NotYet,
-  type RegisteredCapability,
-  type Services,
-} from './handlers/context.ts';
+import type { Context, Execution, NotYet, RegisteredCapability, Services } from './handlers/context.ts';
 import type { Hooks } from './handlers/hooks.ts';
 import type { Settings } from './handlers/settings.ts';
 import type { Job, Scheduler } from './scheduler/scheduler.ts';
@@ -36,7 +30,7 @@ type Defined<Definition, Run> =
 
 /** A read that is long enough to be cancelled. It runs as an `execute` does, and opens short transactions of its own. */
 interface DetachedRead<Definition> {
-  readonly detached: Handle<Definition, Execution>;
+  readonly execute: Handle<Definition, Execution>;
 }
 
 /** A function for each method of a contract file, alone or as `handle` beside its options. */
@@ -54,7 +48,7 @@ export interface Feature extends Hooks<Context, RegisteredCapability> {
   readonly handlers: object;
   readonly capabilities?: (settings: Settings) => readonly RegisteredCapability[];
   /** What the scheduler does for it while nobody calls. */
-  readonly jobs?: (scheduler: Scheduler) => readonly Job[];
+  readonly jobs?: readonly ((scheduler: Scheduler) => Job)[];
   /** Fetches at once what a group of writes is about to read, where each read would be a round trip. */
   readonly readAhead?: (calls: readonly Expected[], context: Context) => Promise<void>;
 }

@@ -1,15 +1,13 @@
 import { existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { HolonError } from '#protocol';
+import { conflict, HolonError } from '#protocol';
 import { integrityFaults, snapshotInto } from '#store';
 
 /** The copy gets its name only once it has been checked, so a file of that name is always a good one. */
 export function backUp(database: string, file: string): { path: string; bytes: number; verified: true } {
   const path = resolve(file);
   if (existsSync(path))
-    throw new HolonError('conflict', `${path} already exists.`, {
-      fix: 'Give a new name. A backup never replaces a file.',
-    });
+    throw conflict(`${path} already exists.`, 'Give a new name. A backup never replaces a file.');
   const partial = `${path}.${process.pid}.partial`;
   try {
     mkdirSync(dirname(path), { recursive: true });

@@ -7,9 +7,9 @@ import {
   AUTH_TIMEOUT_MS,
   BearerToken,
   isLoopback,
-  KEEP_ALIVE_MS,
   listen,
   parseAddress,
+  socketOptions,
   stranger,
 } from '#transport';
 import type { Connections } from './connections.ts';
@@ -55,14 +55,7 @@ export class RemoteListener {
     this.#connections = connections;
     this.#token = new BearerToken(options.token);
     this.#tls = options.tls && secureContext(options.tls);
-    const sockets = {
-      allowHalfOpen: true,
-      pauseOnConnect: true,
-      noDelay: true,
-      keepAlive: true,
-      keepAliveInitialDelay: KEEP_ALIVE_MS,
-    };
-    this.#server = createServer(sockets, (socket) => this.#arrive(socket));
+    this.#server = createServer(socketOptions, (socket) => this.#arrive(socket));
   }
 
   /** Returns the address as bound. */

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { HolonError, invalidParam } from '#protocol';
+import { invalidParam, invalidState } from '#protocol';
 
 export type Platform = 'linux' | 'macos';
 
@@ -83,10 +83,11 @@ export class Service {
       : manage('bootout', `gui/${process.getuid?.()}/${LABEL}`);
     const running = obeyed ? false : this.status.running;
     if (running)
-      throw new HolonError('invalid_state', 'The service could not be stopped, so its file was kept.', {
-        fix: `Stop it, and uninstall again: ${this.commands.stop}`,
-        details: { state: 'running', allowed: ['stopped'] },
-      });
+      throw invalidState(
+        'The service could not be stopped, so its file was kept.',
+        `Stop it, and uninstall again: ${this.commands.stop}`,
+        { state: 'running', allowed: ['stopped'] },
+      );
     rmSync(this.path);
     // Enabling made this link, which would be left dangling where systemd could not be reached.
     if (isLinux) rmSync(join(dirname(this.path), 'default.target.wants/holon.service'), { force: true });

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { HolonError } from '#protocol';
+import { conflict, HolonError } from '#protocol';
 import { isFileLocked, takeFileLock } from '#store';
 
 export interface HostInfo {
@@ -59,10 +59,11 @@ export class StateFolder {
       const which = host.pid
         ? `process ${host.pid}, for ${host.database}, on ${host.web ?? host.socket}`
         : 'it is just starting';
-      throw new HolonError('conflict', `A host already serves ${this.path}: ${which}.`, {
-        fix: 'Use that one, with "holon open" or --connect, or stop it first.',
-        details: { host },
-      });
+      throw conflict(
+        `A host already serves ${this.path}: ${which}.`,
+        'Use that one, with "holon open" or --connect, or stop it first.',
+        { host },
+      );
     }
     rmSync(this.file('host.json'), { force: true });
     return () => {

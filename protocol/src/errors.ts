@@ -2,6 +2,7 @@ import {
   type ErrorOptions,
   type ErrorTable,
   generalErrors,
+  type JsonObject,
   RpcError,
   toRpcError,
   type WireError,
@@ -109,4 +110,19 @@ export function errorFromWire(error: { code: number; message: string; data?: unk
   const kind = data.kind ?? kinds.find((name) => errorKinds[name].code === error.code) ?? 'internal_error';
   const rebuilt = new HolonError(kind, error.message, data);
   return Object.assign(rebuilt, { code: error.code, retriable: data.retriable ?? rebuilt.retriable });
+}
+
+/** `details` has the state that forbids the call, and those that would allow it. */
+export function invalidState(message: string, fix: string, details: StateDetails): HolonError {
+  return new HolonError('invalid_state', message, { fix, details });
+}
+
+type StateDetails = JsonObject & { readonly state: string; readonly allowed: readonly string[] };
+
+export function conflict(message: string, fix: string, details?: JsonObject): HolonError {
+  return new HolonError('conflict', message, { fix, details });
+}
+
+export function notFound(message: string, fix: string, details?: JsonObject): HolonError {
+  return new HolonError('not_found', message, { fix, details });
 }

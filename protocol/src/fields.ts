@@ -1,5 +1,5 @@
 import * as Type from 'typebox';
-import type { JsonObject } from '#rpc';
+import { type JsonObject, mapValues } from '#rpc';
 
 export function Id(description: string): Type.TString {
   return Type.String({
@@ -77,3 +77,8 @@ export const changingRecordFields = {
   ...recordFields,
   updatedAt: Timestamp('When the record last changed.'),
 };
+
+/** The fields of a stored record that a DTO has. */
+export function asRecord<Dto extends Type.TObject>(dto: Dto, stored: Type.Static<Dto>): Type.Static<Dto> {
+  return mapValues(dto.properties, (_, name) => (stored as JsonObject)[name]) as Type.Static<Dto>;
+}

@@ -5,7 +5,7 @@ import { defaultLimits } from '#protocol';
 import {
   databaseNotReady,
   type Expected,
-  isInitialized,
+  facts,
   receipts,
   type Store,
   type Transaction,
@@ -17,7 +17,6 @@ import { features } from './features.ts';
 export class Core {
   readonly store: Store;
   readonly services: Services;
-
   readonly #closing = new AbortController();
   /** Calls that outlive their first transaction, which closing has to wait for. */
   readonly #longCalls = new Set<Promise<unknown>>();
@@ -30,7 +29,6 @@ export class Core {
   constructor(store: Store, services: Services) {
     this.store = store;
     this.services = services;
-
     setMaxListeners(0, this.#closing.signal);
     store.readAhead = (calls, tx) => this.#readAhead(calls, tx);
   }
@@ -45,7 +43,6 @@ export class Core {
 
   async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
     const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
-
     await Promise.all([
       receipts.fetch(tx, operationIds),
       ...features.map(async ({ readAhead }) =>
@@ -55,7 +52,7 @@ export class Core {
   }
 
   async checkReady(tx: Transaction): Promise<void> {
-    if (!(await isInitialized(tx))) throw databaseNotReady();
+    if (!(await facts.get(tx, 'initializedAt'))) throw databaseNotReady();
     this.#hasLeftovers = (await unfinishedGoal(tx, {})).length > 0;
     tx.afterCommit(() => (this.#ready = true));
   }

@@ -5,7 +5,7 @@ import {
   dispatcher,
   fieldsOf,
   type Handler,
-  Handshake,
+  type Handshake,
   handshake,
   holonProtocol,
   type InitializeParams,
@@ -15,16 +15,19 @@ import {
   type Protocol,
   type Session,
 } from '#protocol';
-import { markInitialized, runtimeClosed } from '#store';
+import { facts, runtimeClosed } from '#store';
 import { embeddedHandler } from './embedded-handlers.ts';
 import { features } from './features.ts';
 import type { RuntimeHandlerContext } from './handler-context.ts';
-import { Connection, type RuntimeHandler, type RuntimeMiddleware } from './middleware/call.ts';
+import type { Connection, RuntimeHandler, RuntimeMiddleware } from './middleware/call.ts';
 import { asExecution, noteGoals } from './middleware/executions.ts';
 import { withReceipt } from './middleware/receipts.ts';
 import { inSavepoint, type Outer } from './middleware/savepoints.ts';
 import { answerWhenUninitialized, inTransaction, prepareFirst } from './middleware/transactions.ts';
 import { waitForResult } from './middleware/waits.ts';
+
+type Handle = RuntimeHandler['handle'];
+type Defined = Handle | { handle: Handle } | { execute: Handle };
 
 const refuseWhenClosed: RuntimeMiddleware = ({ state }, next) => {
   if (state.core.closing.aborted) throw runtimeClosed();
@@ -41,7 +44,7 @@ export function runtimeDispatcher(
   protocol: Protocol,
   embedded: ReadonlyMap<string, Handler<RuntimeHandlerContext>>,
 ): (state: Connection) => Session {
-  const builtIn: Record<string, unknown> = Object.assign(
+  const builtIn: Record<string, Defined | undefined> = Object.assign(
     {
       'runtime/initialize': (params: InitializeParams, state: Connection) =>
         initialize(protocol, params, state),
@@ -51,15 +54,11 @@ export function runtimeDispatcher(
   );
 
   function builtInHandler(method: string): RuntimeHandler | undefined {
-    const given = builtIn[method] as
-      | RuntimeHandler['handle']
-      | (RuntimeHandler & { detached?: RuntimeHandler['handle'] })
-      | undefined;
+    const given = builtIn[method];
     if (given === undefined) return undefined;
-    const defined = typeof given === 'function' ? { handle: given, detached: undefined } : given;
-    const executes =
-      holonProtocol.methods.get(method)?.effect === 'execute' || defined.detached !== undefined;
-    return { ...defined, ...(defined.detached && { handle: defined.detached }), executes, isEmbedded: false };
+    if ('execute' in given) return { handle: given.execute, executes: true, isEmbedded: false };
+    const executes = holonProtocol.methods.get(method)?.effect === 'execute';
+    return { ...('handle' in given ? given : { handle: given }), executes, isEmbedded: false };
   }
 
   function handlerOf(method: string): RuntimeHandler | undefined {
@@ -115,7 +114,7 @@ async function initialize(
   if (core.ready) return answer;
   await queue.write(async (tx) => {
     const context = new Context(tx, limits, core.services);
-    if (await markInitialized(tx, context.now))
+    if ((await facts.setOnce(tx, { name: 'initializedAt', value: context.now })) === 1)
       for (const { onInitialize } of features) await onInitialize?.(context);
     await core.checkReady(tx);
   });

@@ -1,4 +1,4 @@
-import { Context, type Execution } from '#engine';
+import type { Context, Execution } from '#engine';
 import {
   copyParams,
   type Effect,

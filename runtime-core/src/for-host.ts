@@ -2,7 +2,7 @@
 import { dueSteps, runJobs, type SchedulerOptions } from '#engine';
 import { defaultLimits } from '#protocol';
 import { facts, unfinishedGoal } from '#store';
-import { Core } from './core.ts';
+import type { Core } from './core.ts';
 import { features } from './features.ts';
 import { CORE, type Runtime } from './runtime.ts';
 
@@ -11,10 +11,9 @@ export function coreOf(runtime: Pick<Runtime, typeof CORE>): Core {
 }
 
 /** Tells `callback/create`, in whichever process, where callbacks are answered. */
-export function publishHostUrl(runtime: Runtime, url: string): Promise<void> {
-  return coreOf(runtime)
-    .transactions()
-    .write(({ tx }) => facts.set(tx, 'hostUrl', url));
+export async function publishHostUrl(runtime: Runtime, url: string): Promise<void> {
+  const { write } = coreOf(runtime).transactions();
+  await write(({ tx }) => facts.set(tx, { name: 'hostUrl', value: url }));
 }
 
 export function runScheduler(runtime: Runtime, options: SchedulerOptions): Promise<void> {
@@ -24,17 +23,11 @@ export function runScheduler(runtime: Runtime, options: SchedulerOptions): Promi
     const unfinished = await transactions.read(({ tx }) => unfinishedGoal(tx, {}));
     if (unfinished.length > 0 && !core.store.isContinuing) core.finishGoalChanges();
   }
-  return runJobs(
-    {
-      now: core.services.now,
-      transactions,
-      connect: () => runtime.connect(defaultLimits),
-      jobs: (scheduler) => [
-        resumeGoalChanges,
-        dueSteps(scheduler),
-        ...features.flatMap(({ jobs }) => jobs?.(scheduler) ?? []),
-      ],
-    },
-    options,
-  );
+  const runtimeParts = {
+    now: core.services.now,
+    transactions,
+    connect: () => runtime.connect(defaultLimits),
+  };
+  const makers = [() => resumeGoalChanges, dueSteps, ...features.flatMap(({ jobs = [] }) => jobs)];
+  return runJobs(runtimeParts, makers, options);
 }

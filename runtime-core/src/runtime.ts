@@ -91,15 +91,9 @@ export class Runtime<Extra = {}> implements Dispatcher {
         'Give the path of a database file, or ":memory:".',
       );
     }
-    const extra = (options.methods ?? {}) as Record<string, Method>;
-    const protocol = extendProtocol(holonProtocol, mapValues(extra, durable));
-    const connect = runtimeDispatcher(
-      protocol,
-      handlerMap(
-        mapValues(extra, (_, name) => protocol.methods.get(name) as Method),
-        options.handlers ?? {},
-      ),
-    );
+    const extra = mapValues((options.methods ?? {}) as Record<string, Method>, durable);
+    const protocol = extendProtocol(holonProtocol, extra);
+    const connect = runtimeDispatcher(protocol, handlerMap(extra, options.handlers ?? {}));
 
     const configuration = await loadConfiguration(options);
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);

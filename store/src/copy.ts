@@ -1,10 +1,10 @@
-import { HolonError } from '#protocol';
+import { conflict, HolonError } from '#protocol';
 import type { Bulk } from './bulk.ts';
 import type { OpenOptions } from './driver.ts';
+import { databaseNotReady } from './failures.ts';
 import { describeLocation, isDatabaseUrl } from './location.ts';
 import { migrations } from './migrations/index.ts';
 import { sqliteBulk, tablesOf } from './sqlite/bulk.ts';
-import { databaseNotReady } from './failures.ts';
 import type { Sqlite } from './sqlite/native.ts';
 import { openDatabase } from './sqlite/open-database.ts';
 
@@ -41,9 +41,10 @@ export async function copyDatabase(
     if ((await source.count('facts')) === 0) throw databaseNotReady();
     target = await bulkOf(to, true);
     if ((await target.count('facts')) > 0)
-      throw new HolonError('conflict', `${describeLocation(to)} is already a database in use.`, {
-        fix: 'Copy into a new file, or an empty database that has not been initialized. Nothing was changed.',
-      });
+      throw conflict(
+        `${describeLocation(to)} is already a database in use.`,
+        'Copy into a new file, or an empty database that has not been initialized. Nothing was changed.',
+      );
     const tables: Record<string, number> = {};
     for (const { name } of shapes) tables[name] = await source.count(name);
     const total = Object.values(tables).reduce((a, b) => a + b);

@@ -36,8 +36,8 @@ export class HealthCheck {
     try {
       await store.queue({ alone: true, lockWaitMs: STUCK_LOCK_MS }).write(async (tx) => {
         if (failure === undefined) return;
-        await facts.set(tx, 'writeTest', '0'.repeat(TEST_WRITE_BYTES));
-        await facts.delete(tx, 'writeTest');
+        await facts.set(tx, { name: 'writeTest', value: '0'.repeat(TEST_WRITE_BYTES) });
+        await facts.delete(tx, { name: 'writeTest' });
       });
       return undefined;
     } catch (error) {

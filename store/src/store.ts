@@ -1,4 +1,4 @@
-import { HolonError } from '#protocol';
+import { HolonError, invalidState } from '#protocol';
 import type { Hit, Wanted } from './domains/recall.ts';
 import { type Connection, type Driver, type OpenOptions, retryDelayMs } from './driver.ts';
 import { databaseBusy, databaseNotReady, lockTimedOut } from './failures.ts';
@@ -335,8 +335,8 @@ function callsOf(ready: readonly [Queue, number][]): Expected[] {
 }
 
 export function runtimeClosed(): HolonError {
-  return new HolonError('invalid_state', 'The runtime is closed.', {
-    fix: 'Open it again with Runtime.open.',
-    details: { state: 'closed', allowed: ['open'] },
+  return invalidState('The runtime is closed.', 'Open it again with Runtime.open.', {
+    state: 'closed',
+    allowed: ['open'],
   });
 }

@@ -7,7 +7,7 @@ export { jsonl } from './framing/jsonl.ts';
 export { addCounters, zeroCounters } from './holon/counters.ts';
 export { HolonConnection, type HolonConnectionOptions } from './holon/holon-connection.ts';
 export { serveStdio } from './holon/stdio.ts';
-export { AUTH_TIMEOUT_MS, KEEP_ALIVE_MS, LINGER_MS, listen, listenTcp, stranger } from './holon/tcp.ts';
+export { AUTH_TIMEOUT_MS, LINGER_MS, listen, listenTcp, socketOptions, stranger } from './holon/tcp.ts';
 export { Outbox, type Owed } from './outbox.ts';
 export { errorReply } from './reply.ts';
 export { onShutdown } from './shutdown.ts';

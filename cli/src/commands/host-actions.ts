@@ -11,10 +11,10 @@ import {
   Operator,
   type Platform,
   Service,
-  StateFolder,
   startHost,
+  StateFolder,
 } from '#host';
-import { HolonError, packageFile, toHolonError } from '#protocol';
+import { HolonError, notFound, packageFile, toHolonError } from '#protocol';
 import { isDatabaseUrl } from '#store';
 import { isLoopback, onShutdown, parseAddress } from '#transport';
 import { describeRecord } from '../describe.ts';
@@ -126,9 +126,10 @@ export async function open(command: Command, invocation: Invocation): Promise<vo
   const folder = new StateFolder(requireStateDir(command.opts(), invocation));
   const { web, startedAt } = (folder.hostOf(invocation.absoluteDatabase) ?? {}) as HostInfo;
   if (!web)
-    throw new HolonError('not_found', `No host serves a dashboard for ${folder.path}.`, {
-      fix: `Start one without --no-web: ${invocation.suggest('serve')}`,
-    });
+    throw notFound(
+      `No host serves a dashboard for ${folder.path}.`,
+      `Start one without --no-web: ${invocation.suggest('serve')}`,
+    );
   const url = new Operator(folder).signInUrl({ web, startedAt });
   await invocation.output.result({ url }, [], () => url);
   if (invocation.output.json || !process.stdout.isTTY) return;

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { HolonError, isJsonObject, type JsonObject } from '#protocol';
+import { conflict, isJsonObject, type JsonObject } from '#protocol';
 import { harmless, harmlessLines } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { usage } from '../read-input.ts';
@@ -40,9 +40,10 @@ export async function initMcp(
       'Correct it, or add the server by hand. It was left as it is.',
     );
   if (edit.present !== undefined && !serves(edit.present, [args.at(-1), invocation.absoluteDatabase]))
-    throw new HolonError('conflict', `${file} already has another server called holon.`, {
-      fix: 'Remove that one, or keep it. The file was left as it is.',
-    });
+    throw conflict(
+      `${file} already has another server called holon.`,
+      'Remove that one, or keep it. The file was left as it is.',
+    );
 
   const changed = edit.present === undefined;
   if (changed && !plan) writeOutput(file, bom + edit.text, 'the project');

@@ -36,7 +36,6 @@ export class LineTransport implements Transport {
   readonly #outbox: Outbox;
   readonly #owed = new Map<number, Owed>();
   readonly #isRequest: (message: unknown) => boolean;
-
   #lastId = 0;
   #endInput = (): void => {};
   #allAnswered = (): void => {};

@@ -1,8 +1,8 @@
 /** Whether a step may start: the policy, its approval, and what a rehearsal leaves out. */
-import { Policy, quote, Reason, Trust } from '#protocol';
+import { type Policy, quote, type Reason, type Trust } from '#protocol';
 import { approvals, type StoredApproval } from '#store';
 import type { ExecutionScope } from '../capabilities/invoke.ts';
-import { Context, type RegisteredCapability } from '../handlers/context.ts';
+import type { Context, RegisteredCapability } from '../handlers/context.ts';
 import { sha256 } from '../sha256.ts';
 import { openApproval, settleApproval } from './approvals.ts';
 import { judge } from './policy.ts';

@@ -1,6 +1,6 @@
-import { Evidence } from '#protocol';
+import type { Evidence } from '#protocol';
 import { evidence, type NewRecord } from '#store';
-import { Context } from '../handlers/context.ts';
+import type { Context } from '../handlers/context.ts';
 import { logChange } from '../handlers/session-log.ts';
 
 export async function recordEvidence(context: Context, found: NewRecord<Evidence>): Promise<Evidence> {

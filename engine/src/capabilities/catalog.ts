@@ -1,4 +1,4 @@
-import { HolonError, quote } from '#protocol';
+import { type HolonError, notFound, quote } from '#protocol';
 import type { Context, RegisteredCapability } from '../handlers/context.ts';
 
 export async function findCapability(
@@ -23,9 +23,8 @@ export async function capabilityKeys(context: Context): Promise<string[]> {
 }
 
 export function noCapability(key: string): HolonError {
-  return new HolonError('not_found', `There is no capability ${quote(key)}.`, {
-    fix: 'See the keys with capability-catalog/list.',
-    details: { id: key },
+  return notFound(`There is no capability ${quote(key)}.`, 'See the keys with capability-catalog/list.', {
+    id: key,
   });
 }
 

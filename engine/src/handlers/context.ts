@@ -1,4 +1,4 @@
-import { type Awaitable, CatalogEntry, type JsonObject, type Limits, Policy, Reason, Trust } from '#protocol';
+import type { Awaitable, CatalogEntry, JsonObject, Limits, Policy, Reason, Trust } from '#protocol';
 import type { Access, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
 import type { Capability, CapabilityContext } from '../capabilities/port.ts';
 import type { Hooks } from './hooks.ts';
@@ -96,7 +96,7 @@ export interface Resumption {
   readonly inMs?: number;
 }
 
-/** All that a handler may touch: its transaction, a clock and an id source. */
+/** All that a handler may touch: its transaction, a clock and the runtime's services. */
 export class Context implements Access {
   readonly tx: Transaction;
   readonly limits: Limits;

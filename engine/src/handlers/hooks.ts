@@ -1,6 +1,6 @@
 /** Where the engine and the wiring ask the features, which they cannot import. */
-import { type Awaitable, InboxItem, StepDefinition } from '#protocol';
-import { RunState, type StepState, type Waiting } from '#store';
+import type { Awaitable, InboxItem, StepDefinition } from '#protocol';
+import type { RunState, StepState, Waiting } from '#store';
 
 export interface InboxSource<Context> {
   /** How many items wait. Left out where the engine's tally of steps, or the count of turns, includes them. */

@@ -1,6 +1,6 @@
 import type { ListParams, Page } from '#protocol';
 import type { Filter, RecordTable } from '#store';
-import { Context } from './context.ts';
+import type { Context } from './context.ts';
 
 /** The handler of a list whose params are its filters. An id that names none of its `owners` is `not_found`. */
 export function listOf<Dto extends { id: string }>(

@@ -1,6 +1,6 @@
 import type { LogPage, LogParams } from '#protocol';
 import type { Filter, LogTable, Sliced } from '#store';
-import { type Context, NotYet } from './context.ts';
+import type { Context, NotYet } from './context.ts';
 import { readInSlices } from './slices.ts';
 
 interface Wanted<Entry extends { seq: number }> {

@@ -1,4 +1,4 @@
-import { HolonError, type JsonObject, quote, type RuntimeEventKind } from '#protocol';
+import { type JsonObject, notFound, quote, type RuntimeEventKind } from '#protocol';
 import { childLanes, goals, sessionEvents, turns } from '#store';
 import type { Context } from './context.ts';
 
@@ -23,10 +23,11 @@ export async function checkOwned(
   goalId: string,
 ): Promise<void> {
   if ((await (table as typeof turns).readField(context, id, 'goalId')) === goalId) return;
-  throw new HolonError('not_found', `The goal ${quote(goalId)} has no ${table.noun} ${quote(id)}.`, {
-    fix: `That ${table.noun} belongs to another goal. Check both ids.`,
-    details: { id, goalId },
-  });
+  throw notFound(
+    `The goal ${quote(goalId)} has no ${table.noun} ${quote(id)}.`,
+    `That ${table.noun} belongs to another goal. Check both ids.`,
+    { id, goalId },
+  );
 }
 
 /** Tells the goal's followers of a change, in the transaction that makes it. */

@@ -1,6 +1,6 @@
 /** The part of the configuration that handlers read. */
 import * as Type from 'typebox';
-import { argv, OneOf, Policy } from '#protocol';
+import { argv, OneOf, type Policy } from '#protocol';
 
 const text = Type.Optional(Type.String({ minLength: 1 }));
 

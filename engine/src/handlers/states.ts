@@ -1,4 +1,4 @@
-import { HolonError, quote, type WorkStatus } from '#protocol';
+import { invalidState, quote, type WorkStatus } from '#protocol';
 
 /** For each state, the states that may follow it. A final state has none. */
 export type Transitions<State extends string> = Readonly<Record<State, readonly State[]>>;
@@ -35,10 +35,11 @@ export function checkTransition<State extends string>(
   if (allowed.includes(next)) return true;
   const final = allowed.length === 0;
   const options = final ? 'which is final' : `and can only become ${allowed.join(', ')}`;
-  throw new HolonError('invalid_state', `The ${noun} ${quote(id)} is ${status}, ${options}.`, {
-    fix: final ? `Start a new ${noun} instead.` : `Set one of: ${allowed.join(', ')}.`,
-    details: { state: status, allowed },
-  });
+  throw invalidState(
+    `The ${noun} ${quote(id)} is ${status}, ${options}.`,
+    final ? `Start a new ${noun} instead.` : `Set one of: ${allowed.join(', ')}.`,
+    { state: status, allowed },
+  );
 }
 
 export function requireState<State extends string>(
@@ -48,12 +49,8 @@ export function requireState<State extends string>(
   fix: string,
 ): void {
   if (allowed.includes(status)) return;
-  throw new HolonError(
-    'invalid_state',
-    `The ${noun} ${quote(id)} is ${status}, not ${allowed.join(' or ')}.`,
-    {
-      fix,
-      details: { state: status, allowed },
-    },
-  );
+  throw invalidState(`The ${noun} ${quote(id)} is ${status}, not ${allowed.join(' or ')}.`, fix, {
+    state: status,
+    allowed,
+  });
 }

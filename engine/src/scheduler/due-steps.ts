@@ -1,6 +1,6 @@
-import { StepKind } from '#protocol';
+import type { StepKind } from '#protocol';
 import { type StepState, workflowSteps } from '#store';
-import { Context } from '../handlers/context.ts';
+import type { Context } from '../handlers/context.ts';
 import { writeInSlices } from '../handlers/slices.ts';
 import { Flow } from '../steps/flow.ts';
 import { finishStep } from '../steps/progress.ts';

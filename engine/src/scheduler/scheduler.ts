@@ -35,15 +35,9 @@ export interface SchedulerOptions {
   readonly onError: (error: unknown) => void;
 }
 
-interface Scheduled {
-  readonly now: () => string;
-  readonly transactions: Transactions;
-  readonly connect: () => Session;
-  readonly jobs: (scheduler: Scheduler) => readonly Job[];
-}
-
 export async function runJobs(
-  { now, transactions, connect, jobs: jobsOf }: Scheduled,
+  { now, transactions, connect }: { now: () => string; transactions: Transactions; connect: () => Session },
+  makers: readonly ((scheduler: Scheduler) => Job)[],
   { signal, onError }: SchedulerOptions,
 ): Promise<void> {
   const cutOff = new AbortController();
@@ -62,7 +56,7 @@ export async function runJobs(
     if (!isExpected) onError(error);
   }
 
-  const jobs = jobsOf({
+  const scheduler: Scheduler = {
     ...transactions,
     executionsOf(method) {
       const session = connect();
@@ -71,7 +65,8 @@ export async function runJobs(
       executions.push(new Executions(execute, () => wake()));
       return executions.at(-1) as Executions;
     },
-  });
+  };
+  const jobs = makers.map((make) => make(scheduler));
 
   async function round(): Promise<void> {
     const woken = new Promise<void>((resolve) => (wake = resolve));

@@ -1,5 +1,5 @@
 /** One attempt of a capability step, for any kind of run: its claim, its lease and its outcome. */
-import { type Awaitable, Evidence, HolonError, toHolonError, wireBytes } from '#protocol';
+import { type Awaitable, type Evidence, HolonError, toHolonError, wireBytes } from '#protocol';
 import type { StepState, Watch } from '#store';
 import type { Step } from '../approvals/admission.ts';
 import { recordEvidence } from '../approvals/evidence.ts';

@@ -1,7 +1,7 @@
 /** Steps that were cut off and may have taken effect, and what a person decides about them. */
-import { HolonError, quote, ResumeDecision } from '#protocol';
+import { type HolonError, invalidState, notFound, quote, type ResumeDecision } from '#protocol';
 import { type AttemptPlace, earlierDecisions, type StepState, workflowRuns } from '#store';
-import { Context } from '../handlers/context.ts';
+import type { Context } from '../handlers/context.ts';
 import { Flow } from './flow.ts';
 import { coarseStatus, isDriven } from './machine.ts';
 import { skipStep } from './progress.ts';
@@ -45,13 +45,10 @@ export async function decide(
     if (step === undefined || step.attempts < attempt) throw noDecision(id);
     if (step.status !== 'needs-decision' || step.attempts !== attempt) {
       const state = isDriven(flow.run) ? coarseStatus(step) : step.status;
-      throw new HolonError(
-        'invalid_state',
+      throw invalidState(
         `The attempt of ${quote(id)} waits for no decision. Its step is ${state}.`,
-        {
-          fix: 'It was decided, or its holder reported after all. See the open ones with resume-decision/list.',
-          details: { state, allowed: ['needs-decision'] },
-        },
+        'It was decided, or its holder reported after all. See the open ones with resume-decision/list.',
+        { state, allowed: ['needs-decision'] },
       );
     }
     const error = { kind: 'aborted', message: 'It was cut off, and the run was aborted.' };
@@ -78,8 +75,9 @@ function present({ run, graph }: Flow, step: StepState, id: string): ResumeDecis
 }
 
 function noDecision(id: string): HolonError {
-  return new HolonError('not_found', `There is no resume decision ${quote(id)}.`, {
-    fix: 'See the open ones with resume-decision/list.',
-    details: { id },
-  });
+  return notFound(
+    `There is no resume decision ${quote(id)}.`,
+    'See the open ones with resume-decision/list.',
+    { id },
+  );
 }

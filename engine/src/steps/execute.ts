@@ -2,7 +2,7 @@
 import { type Awaitable, cancelled, DEFAULT_LEASE_MS } from '#protocol';
 import type { StepState, Watch } from '#store';
 import { changesBefore } from '../handlers/changes-before.ts';
-import { Context, type Execution } from '../handlers/context.ts';
+import type { Context, Execution } from '../handlers/context.ts';
 import { conclude, type Lease, type Outcome, perform, type Task } from './attempt.ts';
 import { Flow } from './flow.ts';
 import { isFinal } from './machine.ts';
@@ -101,15 +101,11 @@ export async function executeRun<Run extends { status: string }>(
       }
 
       const idle = busy + tasks.length === 0;
-      const retryAt = Math.min(
-        idle ? idleUntil : Infinity,
-        performance.now() + Math.min(changesInMs ?? Infinity, DEFAULT_LEASE_MS),
-      );
-      await changesBefore(
-        Promise.race([watch.changed, stepEnded]),
-        retryAt,
-        idle ? [signal, ending, stopping] : [],
-      );
+      const dueAt = performance.now() + Math.min(changesInMs ?? Infinity, DEFAULT_LEASE_MS);
+      const changed = Promise.race([watch.changed, stepEnded]);
+      // Steps that have started are seen to their end, so only an idle execution stops waiting early.
+      if (idle) await changesBefore(changed, Math.min(dueAt, idleUntil), [signal, ending, stopping]);
+      else await changesBefore(changed, dueAt, []);
       watch.stop();
       if (idle && isStopping()) break;
     }

@@ -11,7 +11,7 @@ import {
 } from '#store';
 import { cancelApprovals } from '../approvals/approvals.ts';
 import { lowestTrust } from '../approvals/policy.ts';
-import { type Context, NotYet } from '../handlers/context.ts';
+import type { Context, NotYet } from '../handlers/context.ts';
 import type { DrivenKind } from '../handlers/hooks.ts';
 import { requireState } from '../handlers/states.ts';
 import { DUE_TOPIC } from '../scheduler/topics.ts';

@@ -1,6 +1,6 @@
-import { HolonError, quote, StepDefinition, wireBytes } from '#protocol';
+import { notFound, quote, type StepDefinition, wireBytes } from '#protocol';
 import { RowCache, workflowDefinitions } from '#store';
-import { Context } from '../handlers/context.ts';
+import type { Context } from '../handlers/context.ts';
 import { fillTemplate, type Source, sourceOf } from './template.ts';
 
 /** By the size of their definitions, each of which counts as at least `MIN_GRAPH_BYTES`. */
@@ -32,10 +32,11 @@ export class Graph {
   positionOf(key: string): number {
     const position = this.positions.get(key);
     if (position !== undefined) return position;
-    throw new HolonError('not_found', `The workflow ${quote(this.name)} has no step ${quote(key)}.`, {
-      fix: 'See its steps with workflow-run/read.',
-      details: { id: key },
-    });
+    throw notFound(
+      `The workflow ${quote(this.name)} has no step ${quote(key)}.`,
+      'See its steps with workflow-run/read.',
+      { id: key },
+    );
   }
 
   /** The keys of the steps whose outputs a step's input takes, with '' for the run's input. */

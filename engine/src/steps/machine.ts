@@ -1,5 +1,13 @@
 /** Every rule by which a step or a run changes, as functions of their state and the time. No I/O. */
-import { HolonError, PlanStep, quote, type Reason, type StepDefinition, type StepKind } from '#protocol';
+import {
+  HolonError,
+  invalidState,
+  type PlanStep,
+  quote,
+  type Reason,
+  type StepDefinition,
+  type StepKind,
+} from '#protocol';
 import type { RunState, StepState } from '#store';
 import { later } from '../utc.ts';
 
@@ -228,13 +236,10 @@ const FINISHED_BY: Readonly<Record<StepKind, string>> = {
 
 export function requireKind({ key, kind, status }: StepState, ...kinds: StepKind[]): void {
   if (kinds.includes(kind)) return;
-  throw new HolonError(
-    'invalid_state',
+  throw invalidState(
     `The step ${quote(key)} is of kind ${kind}, not ${kinds.join(' or ')}.`,
-    {
-      fix: FINISHED_BY[kind],
-      details: { state: status, allowed: [], kind },
-    },
+    FINISHED_BY[kind],
+    { state: status, allowed: [], kind },
   );
 }
 

@@ -2,7 +2,7 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { AnyMessage, ClientConnection } from '@agentclientprotocol/sdk';
 import type { Services } from '#engine';
-import { type Awaitable, HolonError, type JsonObject, quote, startProcess } from '#protocol';
+import { type Awaitable, HolonError, type JsonObject, notFound, quote, startProcess } from '#protocol';
 import { killGroup, withoutSecrets } from '../capabilities/index.ts';
 import { object, parseObject } from '../history/index.ts';
 
@@ -52,9 +52,10 @@ export class AgentProcess {
     this.gone = new Promise<HolonError>((resolve) => {
       child.once('error', ({ code }: NodeJS.ErrnoException) =>
         resolve(
-          new HolonError('not_found', `Cannot start the agent ${quote(command)} in ${cwd} (${code}).`, {
-            fix: 'Install it, or correct --agent or the [agent] command of your config.toml.',
-          }),
+          notFound(
+            `Cannot start the agent ${quote(command)} in ${cwd} (${code}).`,
+            'Install it, or correct --agent or the [agent] command of your config.toml.',
+          ),
         ),
       );
       child.once('close', (code, signal) => {

@@ -1,6 +1,6 @@
 /** What a conversation is given. */
 import type { Execution } from '#engine';
-import { type Caller, ExecutionApproval, type HolonMethods, type Policy, type Trust } from '#protocol';
+import type { Caller, ExecutionApproval, HolonMethods, Policy, Trust } from '#protocol';
 import type { Shown, ToolCall } from './recorder.ts';
 
 export interface AgentRuntime extends Pick<Execution, 'write' | 'services'> {

@@ -16,7 +16,7 @@ import {
 import {
   cancelled,
   type CapabilityMethods,
-  CatalogEntry,
+  type CatalogEntry,
   type JsonObject,
   type ListParams,
   type Page,

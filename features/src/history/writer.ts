@@ -1,7 +1,7 @@
 /** Stores a batch of entries in one transaction. Storing the same ones again changes nothing. */
 import { isDeepStrictEqual } from 'node:util';
 import { type Context, hasEnded, sha256 } from '#engine';
-import type { JsonObject, RuntimeEventKind, SessionEvent, Usage } from '#protocol';
+import { type JsonObject, mapValues, type RuntimeEventKind, type SessionEvent, type Usage } from '#protocol';
 import {
   childLanes,
   goals,
@@ -290,7 +290,7 @@ export class Writer {
       sha256: sha256(body),
       createdAt: entry.at,
     });
-    await storeArtifactBody(context, id, body);
+    await storeArtifactBody(context.tx, { artifactId: id, body });
     this.added.artifacts++;
     this.#log(`${entry.key}:artifact`, 'artifact-created', { artifactId: id }, place, entry.at);
   }
@@ -302,13 +302,7 @@ function largest(
   { usage: b }: Pick<CallFacts, 'usage'>,
 ): Usage | null {
   if (a === null || b === null) return a ?? b;
-  const of = (field: keyof Usage): number | null =>
-    (b[field] ?? -1) > (a[field] ?? -1) ? b[field] : a[field];
-  return {
-    input: of('input'),
-    cacheRead: of('cacheRead'),
-    cacheWrite: of('cacheWrite'),
-    output: of('output'),
-    reasoning: of('reasoning'),
-  };
+  return mapValues(a, (count, field) =>
+    (b[field as keyof Usage] ?? -1) > (count ?? -1) ? b[field as keyof Usage] : count,
+  ) as Usage;
 }

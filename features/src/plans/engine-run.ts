@@ -2,8 +2,8 @@
  * The states of a plan's steps belong to the plan, so all its runs share one engine run. That has each step's
  * attempts, lease and resume decision, and the plan's own steps follow its status.
  */
-import { coarseStatus, Context, type DrivenKind, Flow, wakeRuns } from '#engine';
-import { HolonError, PlanStep, quote } from '#protocol';
+import { coarseStatus, type Context, type DrivenKind, Flow, wakeRuns } from '#engine';
+import { invalidState, type PlanStep, quote } from '#protocol';
 import { planSteps, workflowRuns } from '#store';
 
 /** No caller's id can have a slash. */
@@ -66,10 +66,11 @@ export async function reportStep(
     await Flow.change(context, flowIdOf(planId), async (flow) => {
       const step = await flow.step(key);
       if (step.status === 'running')
-        throw new HolonError('invalid_state', `The step ${quote(key)} is being executed.`, {
-          fix: `Cancel its run. If its process has died, decide after ${step.dueAt}.`,
-          details: { state: 'running', allowed: [] },
-        });
+        throw invalidState(
+          `The step ${quote(key)} is being executed.`,
+          `Cancel its run. If its process has died, decide after ${step.dueAt}.`,
+          { state: 'running', allowed: [] },
+        );
       const isOpen = status === 'pending' || status === 'running';
       if (step.attempts > 0)
         await flow.signal(step, { cause: 'reported', status: isOpen ? 'ready' : status });

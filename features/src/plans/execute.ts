@@ -1,6 +1,6 @@
 /** Runs a plan on the engine, one step at a time, and keeps the run's own log and status. */
 import {
-  Context,
+  type Context,
   type Executable,
   executeRun,
   type FeatureHandlers,
@@ -11,7 +11,7 @@ import {
   type Task,
   workTopic,
 } from '#engine';
-import { DEFAULT_LEASE_MS, Run, type RunMethods, type RunWithSteps } from '#protocol';
+import { DEFAULT_LEASE_MS, type Run, type RunMethods, type RunWithSteps } from '#protocol';
 import { runs, type StepState } from '#store';
 import { flowIdOf } from './engine-run.ts';
 import { nextStep, whyRunning } from './next-step.ts';

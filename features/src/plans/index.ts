@@ -27,5 +27,5 @@ export const plansFeature: Feature = {
   },
   runKinds: { plan: planKind },
   onGoalCancelled: cancelRunsOfGoal,
-  jobs: (scheduler) => [executeAutomaticRuns(scheduler)],
+  jobs: [executeAutomaticRuns],
 };

@@ -7,7 +7,7 @@ import {
   claimStep,
   decisionIdOf,
   findCapability,
-  Flow,
+  type Flow,
   isDone,
   isRepeatable,
   lowestTrust,
@@ -17,7 +17,7 @@ import {
   type Step,
   type Task,
 } from '#engine';
-import { type Blocker, DEFAULT_LEASE_MS, PlanStep, quote, Run } from '#protocol';
+import { type Blocker, DEFAULT_LEASE_MS, type PlanStep, quote, type Run } from '#protocol';
 import { runs } from '#store';
 import { reasonsAgainst } from './eligibility.ts';
 import { readPlan } from './plan.ts';

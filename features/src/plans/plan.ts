@@ -9,8 +9,9 @@ import {
   wakeRuns,
 } from '#engine';
 import {
-  HolonError,
+  conflict,
   invalidParam,
+  invalidState,
   type NewPlanStep,
   type Plan,
   type PlanMethods,
@@ -36,13 +37,10 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
     for (const step of parentSteps) {
       // The revision starts every step afresh, and would repeat this one with nobody having looked.
       if (!(await isClaimed(context, step))) continue;
-      throw new HolonError(
-        'invalid_state',
+      throw invalidState(
         `The step ${quote(step.key)} is being executed, or was cut off.`,
-        {
-          fix: `Let it end, cancel its run, or decide it with plan-step/set-status ${step.id}.`,
-          details: { state: 'running', allowed: [] },
-        },
+        `Let it end, cancel its run, or decide it with plan-step/set-status ${step.id}.`,
+        { state: 'running', allowed: [] },
       );
     }
     await setPlanStatus(context, parent, 'superseded');
@@ -66,13 +64,10 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
   async 'plan/compare'({ id }, context) {
     const plan = await readPlan(context, id);
     if (plan.parentPlanId !== null) return compare(await readPlan(context, plan.parentPlanId), plan);
-    throw new HolonError(
-      'invalid_state',
+    throw invalidState(
       `The plan ${quote(id)} is no revision, so it has no parent to compare with.`,
-      {
-        fix: 'Give the id of the revision, not of its parent.',
-        details: { state: 'original', allowed: ['revision'] },
-      },
+      'Give the id of the revision, not of its parent.',
+      { state: 'original', allowed: ['revision'] },
     );
   },
 
@@ -87,10 +82,9 @@ export const planHandlers: FeatureHandlers<PlanMethods> = {
     const plan = await editPlan(context, params.planId);
     const steps = await planSteps.all(context, { planId: plan.id });
     if (steps.some(({ key }) => key === params.key)) {
-      throw new HolonError(
-        'conflict',
+      throw conflict(
         `The plan ${quote(plan.id)} already has a step ${quote(params.key)}.`,
-        { fix: 'Choose another key.' },
+        'Choose another key.',
       );
     }
     checkGraph([...steps, params], () => '');

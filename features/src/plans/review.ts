@@ -1,6 +1,6 @@
 import { type FeatureHandlers, listOf, requireState } from '#engine';
 import {
-  HolonError,
+  conflict,
   invalidParam,
   type PlanApprovalRequest,
   type PlanReview,
@@ -18,13 +18,10 @@ export const planReviewHandlers: FeatureHandlers<PlanReviewMethods> = {
     const { planId, planVersion } = params;
     const plan = await plans.read(context, planId);
     if (planVersion !== plan.version) {
-      throw new HolonError(
-        'conflict',
+      throw conflict(
         `The plan ${quote(planId)} is at version ${plan.version}, not ${planVersion}.`,
-        {
-          fix: 'Read the plan again, and review what it is now.',
-          details: { version: plan.version },
-        },
+        'Read the plan again, and review what it is now.',
+        { version: plan.version },
       );
     }
     requireState(plans.noun, plan, editable, 'Review a revision of it instead.');

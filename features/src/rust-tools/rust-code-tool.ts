@@ -12,6 +12,7 @@ import {
   secretsOf,
 } from '#engine';
 import {
+  asRecord,
   cancelled,
   clip,
   DEFAULT_BUILD_TIMEOUT_MS,
@@ -19,6 +20,7 @@ import {
   HolonError,
   type RustCodeTool,
   type RustCodeToolMethods,
+  RustCodeToolSummary,
 } from '#protocol';
 import { rustCodeTools } from '#store';
 import type { ProgramContext, ProgramOutput } from '../capabilities/index.ts';
@@ -115,18 +117,7 @@ export const rustCodeToolHandlers: FeatureHandlers<RustCodeToolMethods> = {
 
   async 'rust-code-tool/list'({ status, ...paging }, context) {
     const page = await rustCodeTools.list(context, { status }, paging);
-    const items = page.items.map(
-      ({
-        diagnostics: _d,
-        results: _r,
-        files: _f,
-        inputSchema: _i,
-        outputSchema: _o,
-        tests: _t,
-        ...summary
-      }) => summary,
-    );
-    return { ...page, items };
+    return { ...page, items: page.items.map((tool) => asRecord(RustCodeToolSummary, tool)) };
   },
 };
 

@@ -13,7 +13,7 @@ export const sessionArtifactHandlers: FeatureHandlers<SessionArtifactMethods> = 
       bodyKind,
       sha256: sha256(body),
     });
-    await storeArtifactBody(context, artifact.id, body);
+    await storeArtifactBody(context.tx, { artifactId: artifact.id, body });
     await logChange(context, 'artifact-created', params, { artifactId: artifact.id });
     return artifact;
   },

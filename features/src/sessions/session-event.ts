@@ -1,4 +1,4 @@
-import { checkOwned, checkPlace, Context, type FeatureHandlers, readLog, toUtc } from '#engine';
+import { checkOwned, checkPlace, type Context, type FeatureHandlers, readLog, toUtc } from '#engine';
 import type { ParamsOf, ResultOf, SessionEvent, SessionEventMethods } from '#protocol';
 import { childLanes, goals, sessionEvents, turns } from '#store';
 

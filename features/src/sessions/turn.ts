@@ -8,7 +8,7 @@ import {
   requireState,
   workTransitions,
 } from '#engine';
-import { HolonError, quote, type Turn, type TurnMethods, type WorkStatus } from '#protocol';
+import { invalidState, quote, type Turn, type TurnMethods, type WorkStatus } from '#protocol';
 import { goals, turns } from '#store';
 
 export const turnHandlers: FeatureHandlers<TurnMethods> = {
@@ -36,10 +36,11 @@ export const turnHandlers: FeatureHandlers<TurnMethods> = {
     const moves = checkTransition(turns.noun, current, status, workTransitions);
     if (!moves && output === current.output) return current;
     if (!moves && hasEnded(status)) {
-      throw new HolonError('invalid_state', `The turn ${quote(id)} is ${status}, so its output is final.`, {
-        fix: 'Append a message event, or start a new turn.',
-        details: { state: status, allowed: workTransitions[status] },
-      });
+      throw invalidState(
+        `The turn ${quote(id)} is ${status}, so its output is final.`,
+        'Append a message event, or start a new turn.',
+        { state: status, allowed: workTransitions[status] },
+      );
     }
     const { now } = context;
     const endedAt = hasEnded(status) ? now : null;

@@ -1,5 +1,5 @@
 import { type FeatureHandlers, listOf } from '#engine';
-import { HolonError, quote, type WorkspaceMethods } from '#protocol';
+import { conflict, quote, type WorkspaceMethods } from '#protocol';
 import { workspaces } from '#store';
 
 export const workspaceHandlers: FeatureHandlers<WorkspaceMethods> = {
@@ -7,10 +7,11 @@ export const workspaceHandlers: FeatureHandlers<WorkspaceMethods> = {
     const { name } = params;
     const namesake = await workspaces.find(context, { name });
     if (namesake) {
-      throw new HolonError('conflict', `A workspace named ${quote(name)} already exists.`, {
-        fix: `Use that one (its id is ${namesake.id}), or choose another name.`,
-        details: { id: namesake.id },
-      });
+      throw conflict(
+        `A workspace named ${quote(name)} already exists.`,
+        `Use that one (its id is ${namesake.id}), or choose another name.`,
+        { id: namesake.id },
+      );
     }
     return workspaces.create(context, params);
   },

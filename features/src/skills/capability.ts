@@ -1,4 +1,4 @@
-import { type CapabilitySource, Context, type RegisteredCapability } from '#engine';
+import type { CapabilitySource, Context, RegisteredCapability } from '#engine';
 import { quote } from '#protocol';
 import { storedCapabilities, type StoredCapability } from '#store';
 import { commandCapability } from '../capabilities/index.ts';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { readTextFile } from '#engine';
-import { HolonError, isJsonObject, settleJson, type SkillSource } from '#protocol';
+import { HolonError, isJsonObject, notFound, settleJson, type SkillSource } from '#protocol';
 import { readElegy, type Skill } from './elegy.ts';
 import { readSkillMarkdown } from './skill-markdown.ts';
 
@@ -63,9 +63,7 @@ export async function discover(folder: string, check: (skill: Skill) => Promise<
   }
 
   if (!(await fs.promises.stat(folder).catch(() => undefined))?.isDirectory()) {
-    throw new HolonError('not_found', `There is no folder ${folder}.`, {
-      fix: 'Give the folder that holds the skills.',
-    });
+    throw notFound(`There is no folder ${folder}.`, 'Give the folder that holds the skills.');
   }
   await walk(folder, 1).catch((error: unknown) => report(folder, error));
   // First, so that no number of bad files can crowd these out.

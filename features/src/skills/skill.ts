@@ -9,9 +9,10 @@ import {
   writeInSlices,
 } from '#engine';
 import {
-  HolonError,
+  conflict,
   invalidParam,
   type JsonObject,
+  notFound,
   type ParamsOf,
   quote,
   type SkillDefinition,
@@ -77,22 +78,16 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
     } = params;
     const { capabilities } = await skillDefinitions.read(context, skillDefinitionId);
     if (context.services.capabilities.has(capability)) {
-      throw new HolonError(
-        'conflict',
+      throw conflict(
         `${quote(capability)} is built in or configured, so no skill can stand for it.`,
-        {
-          fix: 'Give the skill’s capability another key.',
-        },
+        'Give the skill’s capability another key.',
       );
     }
     const definition = capabilities.find(({ key }) => key === capability);
     if (definition === undefined) {
-      throw new HolonError(
-        'not_found',
+      throw notFound(
         `The skill ${quote(skillDefinitionId)} has no capability ${quote(capability)}.`,
-        {
-          fix: `It has: ${capabilities.map(({ key }) => key).join(', ') || 'none'}.`,
-        },
+        `It has: ${capabilities.map(({ key }) => key).join(', ') || 'none'}.`,
       );
     }
     const dryRunArgs = supportsDryRun ? (params.dryRunArgs ?? ['--dry-run']) : null;
@@ -131,9 +126,8 @@ export async function registerSource(
     );
   const source = await skillSources.find(context, { kind, location });
   if (source && params.id !== undefined && params.id !== source.id) {
-    throw new HolonError('conflict', `That place is registered as ${quote(source.id)}.`, {
-      fix: 'Leave the id out.',
-      details: { id: source.id },
+    throw conflict(`That place is registered as ${quote(source.id)}.`, 'Leave the id out.', {
+      id: source.id,
     });
   }
   return source ?? skillSources.create(context, { ...params, kind, location, problems: [] });

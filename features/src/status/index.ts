@@ -1,6 +1,6 @@
 /** How the runtime as a whole stands, and what became of a call with an `operationId`. */
 import { afterTransaction, type Feature, type FeatureHandlers } from '#engine';
-import { HolonError, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
+import { notFound, quote, type RuntimeMethods, type RuntimeStatus } from '#protocol';
 import { countOpenTurns, type Health, receipts, resultErased, resultOf, runs, workflowSteps } from '#store';
 import { countInbox } from '../approvals/index.ts';
 
@@ -45,10 +45,11 @@ const runtimeHandlers: FeatureHandlers<RuntimeMethods> = {
   async 'operation/read'({ id }, { tx }) {
     const receipt = await receipts.find(tx, id);
     if (receipt === undefined) {
-      throw new HolonError('not_found', `There is no operation ${quote(id)}.`, {
-        fix: 'No call with this operationId was applied in the last seven days, so it is safe to send.',
-        details: { id },
-      });
+      throw notFound(
+        `There is no operation ${quote(id)}.`,
+        'No call with this operationId was applied in the last seven days, so it is safe to send.',
+        { id },
+      );
     }
     if (receipt.state === 'erased') throw resultErased(id);
     return { id, method: receipt.method, result: resultOf(id, receipt) };

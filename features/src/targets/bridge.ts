@@ -125,14 +125,8 @@ function mapReasons(target: TargetDescriptor, map: SurfaceMap | undefined): Reas
   if (map === undefined)
     return [{ kind: 'surface-map-missing', message: `The target ${quote(target.key)} has no surface map.` }];
   const ofAnother = map.kind !== target.kind && (targetKinds as readonly string[]).includes(map.kind);
-  return ofAnother
-    ? [
-        {
-          kind: 'surface-kind-mismatch',
-          message: `The newest map is of kind ${map.kind}, and the target of kind ${target.kind}.`,
-        },
-      ]
-    : [];
+  const message = `The newest map is of kind ${map.kind}, and the target of kind ${target.kind}.`;
+  return ofAnother ? [{ kind: 'surface-kind-mismatch', message }] : [];
 }
 
 async function readiness(context: Context, binding: BridgeBinding): Promise<BridgeReadiness> {

@@ -1,8 +1,8 @@
 import { v7 } from 'uuid';
 import { blocked, type Context, type FeatureHandlers, later, listOf } from '#engine';
 import {
+  conflict,
   DEFAULT_OBSERVATION_LEASE_MS,
-  HolonError,
   type ObservationMethods,
   quote,
   type WorkspaceObservation,
@@ -26,13 +26,10 @@ export const observationHandlers: FeatureHandlers<ObservationMethods> = {
   ) {
     const state = requireEnabled(await stateOf(context, workspaceId));
     if (state.session) {
-      throw new HolonError(
-        'conflict',
+      throw conflict(
         `The workspace is already observed, until ${state.session.leaseExpiresAt}.`,
-        {
-          fix: 'Stop that session, or wait for its lease to end.',
-          details: { id: state.session.id },
-        },
+        'Stop that session, or wait for its lease to end.',
+        { id: state.session.id },
       );
     }
     const { now } = context;

@@ -1,5 +1,5 @@
 import { type Context, type FeatureHandlers, listOf } from '#engine';
-import { HolonError, quote, type SurfaceMap, type TargetMethods } from '#protocol';
+import { conflict, quote, type SurfaceMap, type TargetMethods } from '#protocol';
 import { surfaceMaps, targets, workspaces } from '#store';
 
 export const targetHandlers: FeatureHandlers<TargetMethods> = {
@@ -8,10 +8,11 @@ export const targetHandlers: FeatureHandlers<TargetMethods> = {
     await workspaces.mustExist(context, workspaceId);
     const taken = await targets.find(context, { workspaceId, key });
     if (taken) {
-      throw new HolonError('conflict', `The workspace already has a target with the key ${quote(key)}.`, {
-        fix: 'Choose another key, or use that target.',
-        details: { id: taken.id },
-      });
+      throw conflict(
+        `The workspace already has a target with the key ${quote(key)}.`,
+        'Choose another key, or use that target.',
+        { id: taken.id },
+      );
     }
     return targets.create(context, params);
   },

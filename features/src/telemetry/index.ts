@@ -7,7 +7,7 @@ import { harnessProfileHandlers } from './harness-profile.ts';
 
 const telemetryHandlers: FeatureHandlers<TelemetryMethods> = {
   'telemetry/export': exportPage,
-  'telemetry/analyze': { detached: analyze },
+  'telemetry/analyze': { execute: analyze },
 };
 
 export const telemetryFeature: Feature = { handlers: { ...telemetryHandlers, ...harnessProfileHandlers } };

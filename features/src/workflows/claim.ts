@@ -9,7 +9,7 @@ import {
   inputOf,
   isFinal,
   isSuspended,
-  NotYet,
+  type NotYet,
   openSteps,
   requireHolder,
   requireKind,

@@ -4,7 +4,7 @@ import {
   asExecuted,
   capabilityOf,
   claimStep,
-  Context,
+  type Context,
   executeRun,
   type FeatureHandlers,
   Flow,
@@ -20,7 +20,7 @@ import {
   type Step,
   type Task,
 } from '#engine';
-import { DEFAULT_LEASE_MS, type WorkflowRunMethods, WorkflowRunWithSteps } from '#protocol';
+import { DEFAULT_LEASE_MS, type WorkflowRunMethods, type WorkflowRunWithSteps } from '#protocol';
 import type { StepState } from '#store';
 import { targetBlockers, withSteps } from './present.ts';
 

@@ -27,6 +27,6 @@ export const workflowsFeature: Feature = {
       },
     },
   },
-  jobs: (scheduler) => [executeReadyRuns(scheduler), dueSchedules(scheduler)],
+  jobs: [executeReadyRuns, dueSchedules],
   readAhead,
 };

@@ -4,7 +4,7 @@ import {
   blocked,
   capabilityOf,
   checkValue,
-  Context,
+  type Context,
   type FeatureHandlers,
   finishStep,
   Flow,
@@ -19,8 +19,8 @@ import {
   verdictOn,
 } from '#engine';
 import {
-  HolonError,
   invalidParam,
+  invalidState,
   type ParamsOf,
   quote,
   type ResultOf,
@@ -102,9 +102,10 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
       const step = await waitingStep(flow, stepKey, 'wait-timer');
       const dueAt = step.dueAt as string;
       if (dueAt > context.now) {
-        throw new HolonError('invalid_state', `The timer ${quote(stepKey)} is not due until ${dueAt}.`, {
-          fix: 'Wake it then.',
-          details: { state: 'waiting', allowed: [], dueAt },
+        throw invalidState(`The timer ${quote(stepKey)} is not due until ${dueAt}.`, 'Wake it then.', {
+          state: 'waiting',
+          allowed: [],
+          dueAt,
         });
       }
       await finishStep(flow, step, null);
@@ -151,10 +152,11 @@ async function waitingStep(flow: Flow, key: string, kind: StepState['kind']): Pr
 
 function approvalOf({ key, status, approvalId }: StepState): string {
   if (approvalId !== null) return approvalId;
-  throw new HolonError('invalid_state', `The step ${quote(key)} is ${status}, and asks for no approval.`, {
-    fix: 'A step asks once its dependencies are done, if it has requiresApproval or the policy says so.',
-    details: { state: status, allowed: ['needs-approval'] },
-  });
+  throw invalidState(
+    `The step ${quote(key)} is ${status}, and asks for no approval.`,
+    'A step asks once its dependencies are done, if it has requiresApproval or the policy says so.',
+    { state: status, allowed: ['needs-approval'] },
+  );
 }
 
 async function firstWaitingFor(flow: Flow, type: string): Promise<StepState | undefined> {

@@ -1,14 +1,14 @@
 /** When a schedule is next due, and what happens then. */
 import {
   CLOCK_TOLERANCE_MS,
-  Context,
+  type Context,
   type Job,
   JOB_BATCH,
   later,
   type Scheduler,
   writeInSlices,
 } from '#engine';
-import { invalidParam, Schedule } from '#protocol';
+import { invalidParam, type Schedule } from '#protocol';
 import { goals, nextSchedules, schedules } from '#store';
 import { createRun } from './run.ts';
 

@@ -11,7 +11,7 @@ import {
   scopeOf,
   sha256,
 } from '#engine';
-import { HolonError, invalidParam, type TriggerMethods } from '#protocol';
+import { asRecord, Callback, invalidParam, invalidState, notFound, type TriggerMethods } from '#protocol';
 import { callbacks, facts, schedules, workflowDefinitions, workflowRuns } from '#store';
 import { deliverEvent } from './step.ts';
 import { nextTick } from './ticks.ts';
@@ -48,7 +48,7 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
       const token = Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('hex');
       const expiresAt = expiresInMs === undefined ? null : later(context.now, expiresInMs);
       const stored = { ...params, status: 'active', expiresAt, tokenHash: sha256(token) } as const;
-      const { tokenHash: _, ...callback } = await callbacks.create(context, stored);
+      const callback = asRecord(Callback, await callbacks.create(context, stored));
 
       return {
         ...callback,
@@ -61,33 +61,26 @@ export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
   async 'callback/list'({ workflowRunId, status, ...paging }, context) {
     await workflowRuns.mustExist(context, workflowRunId);
     const page = await callbacks.list(context, { workflowRunId, status }, paging);
-    return { ...page, items: page.items.map(({ tokenHash: _, ...callback }) => callback) };
+    return { ...page, items: page.items.map((callback) => asRecord(Callback, callback)) };
   },
 
   async 'callback/deliver'({ token, payload }, context) {
     const callback = await callbacks.find(context, { tokenHash: sha256(token) });
     if (callback === undefined)
-      throw new HolonError('not_found', 'There is no such callback.', {
-        fix: 'Use the whole URL that callback/create returned.',
-      });
+      throw notFound('There is no such callback.', 'Use the whole URL that callback/create returned.');
     const state =
       callback.status === 'active' && callback.expiresAt !== null && callback.expiresAt <= context.now
         ? 'expired'
         : callback.status;
     if (state !== 'active') {
-      throw new HolonError('invalid_state', `The callback is ${state}.`, {
-        fix: 'Ask for a new one.',
-        details: { state, allowed: ['active'] },
-      });
+      throw invalidState(`The callback is ${state}.`, 'Ask for a new one.', { state, allowed: ['active'] });
     }
     const event = { type: callback.eventType, ...(payload !== undefined && { payload }) };
     return deliverEvent({ id: callback.workflowRunId, event, trust: 'untrusted-external' }, context);
   },
 
   async 'callback/revoke'({ id }, context) {
-    const { tokenHash: _, ...callback } = await callbacks.update(context, await callbacks.read(context, id), {
-      status: 'revoked',
-    });
-    return callback;
+    const callback = await callbacks.read(context, id);
+    return asRecord(Callback, await callbacks.update(context, callback, { status: 'revoked' }));
   },
 };

@@ -80,6 +80,7 @@ const summary = {
   ...changingRecordFields,
 };
 
+export const RustCodeToolSummary = Type.Object(summary, { title: 'RustCodeToolSummary' });
 export const RustCodeTool = Type.Object(
   {
     ...summary,
@@ -163,7 +164,7 @@ export const rustCodeToolMethods = {
     summary: 'List tools, without their sources.',
     effect: 'read',
     params: Type.Object({ status: Type.Optional(status), ...listFields }),
-    result: PageOf(Type.Object(summary, { title: 'RustCodeToolSummary' })),
+    result: PageOf(RustCodeToolSummary),
     example: {},
   })),
 };

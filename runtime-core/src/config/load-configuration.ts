@@ -18,7 +18,6 @@ export interface Configuration extends Settings {
   readonly autonomy: Sourced<Autonomy | null>;
   readonly policyFile: Sourced<string | null>;
   readonly projectPolicyFile: Sourced<string> | undefined;
-
   readonly commands: ReadonlyMap<string, Sourced<Command> & { readonly vouched: boolean }>;
   /** What the project's file asked for and may not have. */
   readonly ignored: readonly Sourced<string>[];

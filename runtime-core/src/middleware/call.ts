@@ -1,7 +1,7 @@
 import type { HandlerOptions, Wait } from '#engine';
 import type { Call, HandlerDefinition, Limits, Middleware } from '#protocol';
 import type { Queue } from '#store';
-import { Core } from '../core.ts';
+import type { Core } from '../core.ts';
 
 export interface RuntimeHandler extends HandlerDefinition, HandlerOptions {
   /** It runs outside any transaction, with an `Execution`. */

@@ -1,5 +1,5 @@
 import { canonicalJson, type Context, later, NotYet, sha256 } from '#engine';
-import { type Call, HolonError, isJsonObject, type JsonObject, quote } from '#protocol';
+import { type Call, conflict, invalidState, isJsonObject, type JsonObject, quote } from '#protocol';
 import { Continued, goals, type Receipt, receipts, resultErased, resultOf } from '#store';
 import type { RuntimeHandler } from './call.ts';
 
@@ -39,22 +39,20 @@ export class Operation {
     const receipt = await receipts.find(tx, id);
     if (receipt === undefined) return undefined;
     if (receipt.hash !== this.#hash) {
-      throw new HolonError(
-        'conflict',
+      throw conflict(
         `The operationId ${quote(id)} was used for another ${receipt.method} call.`,
-        {
-          fix: 'Give each call its own operationId, and repeat a call only with the same params.',
-          details: { id, method: receipt.method },
-        },
+        'Give each call its own operationId, and repeat a call only with the same params.',
+        { id, method: receipt.method },
       );
     }
     if (receipt.state === 'erased') throw resultErased(id);
     if (current) return { result: await current() };
     if (receipt.state === 'started') {
-      throw new HolonError('invalid_state', `The operation ${quote(id)} has started and not reported back.`, {
-        fix: 'Repeat it later. If its process died, check whether it took effect before using a new operationId.',
-        details: { id, state: 'started', allowed: ['done'] },
-      });
+      throw invalidState(
+        `The operation ${quote(id)} has started and not reported back.`,
+        'Repeat it later. If its process died, check whether it took effect before using a new operationId.',
+        { id, state: 'started', allowed: ['done'] },
+      );
     }
     return { result: resultOf(id, receipt) };
   }

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import { SessionArtifact } from '#protocol';
-import { query } from '../query.ts';
+import { change, query } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 
 export const sessionArtifacts = new RecordTable<SessionArtifact>(
@@ -14,8 +14,9 @@ interface Tables {
   artifactBodies: { artifactId: string; body: Buffer };
 }
 
-const insertBody = query((db: Kysely<Tables>, { artifactId, body }: Tables['artifactBodies']) =>
-  db.insertInto('artifactBodies').values({ artifactId, body }),
+export const storeArtifactBody = change(
+  (db: Kysely<Tables>, { artifactId, body }: Tables['artifactBodies']) =>
+    db.insertInto('artifactBodies').values({ artifactId, body }),
 );
 
 const selectRange = query((db: Kysely<Tables>, args: { id: string; from: number; length: number }) =>
@@ -26,10 +27,6 @@ const selectRange = query((db: Kysely<Tables>, args: { id: string; from: number;
     )
     .where('artifactId', '=', args.id),
 );
-
-export async function storeArtifactBody({ tx }: Access, artifactId: string, body: Buffer): Promise<void> {
-  await insertBody.run(tx, { artifactId, body });
-}
 
 export async function readArtifactBody(
   { tx }: Access,

@@ -137,7 +137,8 @@ const tally = query((db: Db, args: At) => {
   ]);
 });
 
-const claimableCapabilities = selectRows((db: Db, { now }: At) =>
+/** The runs with a capability step that can start, the longest waiting first. */
+const runsWithWork = selectRows((db: Db, { now }: At) =>
   db
     .selectFrom('workflowSteps')
     .select(({ fn }) => ['workflowRunId as id', fn.max<string>('claimableAt').as('newestAt')])
@@ -203,8 +204,7 @@ export const workflowSteps = {
     overdue(select, args).orderBy('dueAt').limit(atMost(args.limit)),
   ),
 
-  /** The runs with a capability step that can start, the longest waiting first. */
-  runsWithWork: claimableCapabilities,
+  runsWithWork,
 
   async tally(tx: Transaction, now: string): Promise<OpenSteps> {
     const [row] = await tally.rows(tx, { now });

@@ -2,10 +2,10 @@ import type { Socket } from 'node:net';
 import type { CompiledQuery, DatabaseConnection, Driver } from 'kysely';
 import { DummyDriver } from 'kysely';
 import type { Client } from 'pg';
-import { HolonError } from '#protocol';
+import { HolonError, notFound } from '#protocol';
 import type { OpenOptions } from '../driver.ts';
-import { describeLocation, isWellFormed } from '../location.ts';
 import { tooNew } from '../failures.ts';
+import { describeLocation, isWellFormed } from '../location.ts';
 import { CREATE_MARKS } from './commit-marks.ts';
 import { decodeText, kyselyOn, postgresDialect } from './dialect.ts';
 
@@ -55,9 +55,10 @@ export async function openClient(
   } catch (error) {
     const { path: file } = error as NodeJS.ErrnoException;
     if (file !== undefined)
-      throw new HolonError('not_found', `Cannot read ${file}, which the URL names: ${path}`, {
-        fix: 'Correct its sslrootcert, sslcert or sslkey.',
-      });
+      throw notFound(
+        `Cannot read ${file}, which the URL names: ${path}`,
+        'Correct its sslrootcert, sslcert or sslkey.',
+      );
     throw new HolonError('invalid_params', `Not a PostgreSQL URL: ${path}`, {
       fix: 'Write it like postgres://user:password@host:5432/database, with characters such as @, / and # percent-encoded.',
     });

@@ -2,7 +2,7 @@ import {
   type ClientKind,
   completeHandshake,
   errorKinds,
-  Handshake,
+  type Handshake,
   HolonError,
   type InitializeParams,
   isInScope,
@@ -17,7 +17,7 @@ import {
   type TransportStatus,
   validateParams,
 } from '#protocol';
-import { Connection, type Gate } from '../connection.ts';
+import type { Connection, Gate } from '../connection.ts';
 import type { Request } from '../envelope.ts';
 import type { BearerToken } from '../token.ts';
 import { countersOf } from './counters.ts';

@@ -1,4 +1,4 @@
-import { Counters, type Dispatcher, type Limits } from '#protocol';
+import type { Counters, Dispatcher, Limits } from '#protocol';
 import type { Channel } from '../channel.ts';
 import { Connection, type ConnectionOptions } from '../connection.ts';
 import { countersOf } from './counters.ts';

@@ -16,6 +16,15 @@ export const AUTH_TIMEOUT_MS = 10_000;
 export const LINGER_MS = 2000;
 export const KEEP_ALIVE_MS = 15_000;
 
+export const socketOptions = {
+  // A half-close means "that was all", and the replies still have to go out.
+  allowHalfOpen: true,
+  pauseOnConnect: true,
+  noDelay: true,
+  keepAlive: true,
+  keepAliveInitialDelay: KEEP_ALIVE_MS,
+};
+
 export interface TcpOptions extends ServeOptions {
   readonly token: string;
   /** Default `127.0.0.1:0`, which is any free port. */
@@ -67,14 +76,7 @@ export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Pr
     );
   }
 
-  const server = createServer({
-    // A half-close means "that was all", and the replies still have to go out.
-    allowHalfOpen: true,
-    pauseOnConnect: true,
-    noDelay: true,
-    keepAlive: true,
-    keepAliveInitialDelay: KEEP_ALIVE_MS,
-  });
+  const server = createServer(socketOptions);
   const address = await listen(server, wanted);
   server.on('error', serveOptions.onError);
   const sessionOptions = { ...serveOptions, kind: 'tcp-readonly', token, stranger } as const;
