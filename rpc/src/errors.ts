@@ -103,7 +103,7 @@ export class RpcError<Kind extends string = string> extends Error {
   }
 }
 
-/** An exception's text may hold paths or secrets, so only the local `cause` keeps it. */
+/** An exception's text may contain paths or secrets, so only the local `cause` keeps it. */
 export function toRpcError(thrown: unknown): RpcError {
   if (thrown instanceof RpcError) return thrown;
   return new RpcError('internal_error', 'Internal error.', { cause: thrown });

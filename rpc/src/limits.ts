@@ -14,11 +14,11 @@ export const connectionLimits: ConnectionLimits = Object.freeze({
   maxFrameBytes: 8 * MiB,
   // Far beyond real data, and far below what overflows a recursive validator or serializer.
   maxDepth: 128,
-  // A batch is answered in one frame, so all its replies are held in memory together.
+  // A batch is answered in one frame, so all its replies are in memory together.
   maxBatchSize: 1000,
-  // Each one holds a timer and is read again whenever its log may have grown.
+  // Each one keeps its request in memory, and may keep a timer.
   maxWaitingCalls: 256,
 });
 
-/** The smallest frame that holds an error with its fix, and the largest that is safe as a V8 string. */
+/** The smallest frame that fits an error with its fix, and the largest that is safe as a V8 string. */
 export const frameBytesRange = { min: KiB, max: 256 * MiB } as const;

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { HOLON, scratchDb, sqlOn, startPostgres, withoutPostgres } from '#testing';
+import { HOLON, refusal, scratchDb, sqlOn, startPostgres, withoutPostgres } from '#testing';
 import { finishAll, Machine, readAll } from '../releases/plan-runs/states.ts';
 
 const engines = {
@@ -40,5 +40,14 @@ for (const [name, { skip, restore }] of Object.entries(engines)) {
     const client = await machine.start();
     assert.deepEqual(await readAll(client.call).finally(() => client.close()), recorded.afterLapse);
     assert.deepEqual(await finishAll(machine), recorded.ending);
+
+    const later = await machine.start();
+    const { call } = later;
+    t.after(() => later.close());
+    const [{ id, goalId }] = recorded.afterLapse.lists[0].items;
+    const decide = () => call('resume-decision/decide', { id, decision: 'skip' });
+    await refusal(decide(), 'invalid_state');
+    await call('goal/delete', { id: goalId });
+    await refusal(decide(), 'not_found');
   });
 }

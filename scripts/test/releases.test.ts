@@ -34,6 +34,17 @@ for (const version of versions) {
     assert.deepEqual(breakingChanges(recorded('openrpc.json'), openRpcDocument(holonProtocol)), []);
   });
 
+  test(`an embedder of ${version} keeps any name that its methods did not have`, () => {
+    const released = recorded('openrpc.json').methods.map(({ name }) => name);
+    const unmarked = [...holonProtocol.methods].filter(
+      ([name, { since }]) => !released.includes(name) && !since,
+    );
+    assert.deepEqual(
+      unmarked.map(([name]) => `${name} needs "since"`),
+      [],
+    );
+  });
+
   test(`every export and flag of ${version} is still there`, async () => {
     const now = await publicSurface();
     assert.deepEqual(

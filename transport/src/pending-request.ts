@@ -11,7 +11,7 @@ export class PendingRequest implements Exchange {
   readonly id: IdText | undefined;
   readonly frame: ReplyFrame;
   readonly member: number;
-  /** Its share of the input that is held in memory. */
+  /** Its share of the input that is kept in memory. */
   readonly length: number;
   checkWanted: (() => void) | undefined;
   readonly #leaveQueue: (exchange: PendingRequest) => Omit<Detached, 'cancelled'>;

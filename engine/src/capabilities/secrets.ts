@@ -47,7 +47,7 @@ export class Secrets {
   /** The names of those that are empty or unreadable. */
   readonly missing: readonly string[];
   readonly #values = new Map<string, string>();
-  /** Longest first, so that a secret which holds another is masked whole. */
+  /** Longest first, so that a secret which contains another is masked whole. */
   readonly #spellings: readonly string[];
 
   constructor(sources: Readonly<Record<string, SecretSource>>) {

@@ -35,7 +35,7 @@ export function tokensOf(pointer: string): string[] {
     .map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
-/** Finds only what the JSON holds: not an array's `length`, nor anything inherited. */
+/** Finds only what the JSON contains: not an array's `length`, nor anything inherited. */
 export function valueAt(root: unknown, path: readonly string[]): unknown {
   let value = root;
   for (const token of path) {

@@ -12,7 +12,7 @@ const TAIL_LENGTH = 1000;
 const LEAVE_MS = 1000;
 
 export interface AgentListener {
-  /** Reading waits for it, which holds a fast agent to the pace of the database. */
+  /** Reading waits for it, which slows a fast agent to the pace of the database. */
   update(update: JsonObject): Awaitable<void>;
   permission(request: JsonObject): Promise<unknown>;
 }

@@ -18,7 +18,7 @@ export class CappedText {
   }
 
   toString(): string {
-    // Streaming holds back a character that the cut has split.
+    // Streaming leaves out a character that the cut has split.
     const text = new TextDecoder('utf-8', { ignoreBOM: true }).decode(Buffer.concat(this.#chunks), {
       stream: this.cut,
     });

@@ -6,7 +6,7 @@ import { CappedText } from './capped-text.ts';
 export const DEFAULT_PROGRAM_TIMEOUT_MS = 10 * 60 * 1000;
 /** A program's own children can be reached only through its process group. */
 const HAS_GROUPS = process.platform !== 'win32';
-/** A daemon that the program left behind may hold its pipes open for ever. */
+/** A daemon that the program left behind may keep its pipes open for ever. */
 const PIPE_GRACE_MS = 500;
 
 export const ProgramOutput = Type.Object({

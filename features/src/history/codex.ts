@@ -32,7 +32,7 @@ export interface CodexState extends ReaderState {
   unsettled: [callId: string, tool: string | null][];
 }
 
-/** These repeat other records, or hold state. */
+/** These repeat other records, or carry state. */
 const IGNORED: ReadonlySet<unknown> = new Set([
   'world_state',
   'inter_agent_communication_metadata',

@@ -81,7 +81,7 @@ export abstract class Reader<State extends ReaderState = ReaderState> {
     return 'unknown';
   }
 
-  /** Returns the text as an event may hold it. */
+  /** Returns the text as an event may store it. */
   protected inline(key: string, text: string): string {
     if (text.length <= MAX_INLINE_LENGTH) return text;
     this.artifact(`${key}:text`, { kind: 'output', name: `${key}.txt`, mediaType: 'text/plain', body: text });

@@ -44,7 +44,7 @@ export interface ImportReport {
   }[];
   readonly added: Added & { goals: number };
   readonly files: number;
-  /** Records that only repeat others or hold the agent's own state. */
+  /** Records that only repeat others or carry the agent's own state. */
   readonly ignored: number;
   readonly unknown: number;
   readonly unreadable: number;

@@ -33,7 +33,7 @@ export class Writer {
   /** Shared by the ids of one goal's records, which keeps them together in the indexes. */
   readonly #prefix: string;
   readonly #ids = new Map<string, string>();
-  /** Held back until the end of the batch, since most are reported several times. */
+  /** Kept until the end of the batch, since most are reported several times. */
   readonly #calls = new Map<string, Of<'call'>>();
   #events: SessionEvent[] = [];
 

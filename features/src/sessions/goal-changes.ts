@@ -1,4 +1,4 @@
-/** What follows from deleting a goal or changing its status, which can be more than one transaction holds. */
+/** What follows from deleting a goal or changing its status, which can be too much for one transaction. */
 import { cannotBeLoaded, type Context, Flow } from '#engine';
 import { changedGoals, purgeGoal, statusOfGoal, unfinishedGoal, workflowRuns } from '#store';
 

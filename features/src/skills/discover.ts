@@ -9,7 +9,7 @@ import { readSkillMarkdown } from './skill-markdown.ts';
 /** Enough for `category/skill/SKILL.md` inside a repository, and a stop for a folder like `/`. */
 const MAX_DEPTH = 5;
 const MAX_ENTRIES = 20_000;
-/** All that is found is held in memory until it is stored. */
+/** All that is found is kept in memory until it is stored. */
 const MAX_TEXT_LENGTH = 64 * 1024 * 1024;
 const MAX_PROBLEMS = 100;
 

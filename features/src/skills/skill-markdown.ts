@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { clip } from '#protocol';
 import type { Skill } from './elegy.ts';
 
-/** Real front matter has a few lines, and parsing it holds up the event loop. */
+/** Real front matter has a few lines, and parsing it blocks the event loop. */
 const MAX_FRONT_MATTER_LENGTH = 32 * 1024;
 
 /** Without a name it takes its folder's, and without a description the first paragraph of its text. */

@@ -108,7 +108,7 @@ export const skillHandlers: FeatureHandlers<SkillMethods> = {
   'capability-binding/list': listOf(capabilityBindings),
 };
 
-/** It is indexed, and an entry of PostgreSQL's index holds little more. */
+/** It is indexed, and an entry of PostgreSQL's index has room for little more. */
 const MAX_LOCATION_BYTES = 2048;
 
 /** Registering a place again returns its record. */

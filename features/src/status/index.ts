@@ -4,7 +4,7 @@ import { notFound, quote, type RuntimeMethods, type RuntimeStatus } from '#proto
 import { countOpenTurns, type Health, receipts, resultErased, resultOf, runs, workflowSteps } from '#store';
 import { countInbox } from '../approvals/index.ts';
 
-/** The status of a database that holds no work, or is not there at all. */
+/** The status of a database that has no work, or is not there at all. */
 function idleStatus(initialized: boolean, { backpressure, failure }: Health): RuntimeStatus {
   return {
     initialized,

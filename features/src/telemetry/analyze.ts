@@ -40,7 +40,7 @@ class Tallies {
   }
 }
 
-/** One page for each transaction, so that a long history holds up no other call. */
+/** One page for each transaction, so that a long history delays no other call. */
 export async function analyze(params: Params, { read, signal, stopping }: Execution): Promise<Analysis> {
   const { turnId, groupBy } = params;
   const goalId =

@@ -18,7 +18,7 @@ import {
 } from './failures.ts';
 import { disconnect, openClient, WRITE_LOCK } from './open-client.ts';
 
-/** A net under the notices, which also finds a connection that has died in silence. */
+/** Fallback poll for missed NOTIFYs and dead connections. */
 const POLL_MS = 5000;
 const RECONNECT_PAUSE_MS = 100;
 

@@ -67,7 +67,7 @@ export class ByteReader {
     return this.#partialLine(count);
   }
 
-  /** Drops the next bytes as they arrive, without holding them. */
+  /** Drops the next bytes as they arrive, without keeping them. */
   discard(count: number): void {
     this.#discardingBytes = count;
   }
