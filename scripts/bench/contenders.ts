@@ -6,6 +6,11 @@ const cli = resolve('cli/dist/holon.cjs');
 
 export const holon: Contender = { name: 'Holon', args: (db) => [cli, 'transport', 'stdio', '--db', db] };
 
+export function baselineIn(checkout: string): Contender {
+  const binary = resolve(checkout, 'cli/dist/holon.cjs');
+  return { name: 'Baseline', args: (db) => [binary, 'transport', 'stdio', '--db', db] };
+}
+
 /** As on a Node other than the one that built it, where that has no compile cache of its own. */
 export const holonUncached: Contender = {
   name: 'Holon without bytecode',

@@ -37,12 +37,13 @@ const { values, positionals } = parseArgs({
     ms: { type: 'string', default: '800' },
     dir: { type: 'string', default: tmpdir() },
     only: { type: 'string' },
+    baseline: { type: 'string' },
   },
 });
 const [rounds, ms] = [Number(values.rounds), Number(values.ms)];
 if (!(rounds >= 1 && ms >= 1 && ms <= 2000) || positionals.some((name) => !Object.hasOwn(parts, name))) {
   console.error(
-    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..2000] [--dir FOLDER] [--only TEXT]`,
+    `Usage: npm run bench -- [${Object.keys(parts).join('|')}]… [--rounds N] [--ms 1..2000] [--dir FOLDER] [--only TEXT] [--baseline CHECKOUT]`,
   );
   process.exit(2);
 }
@@ -70,7 +71,7 @@ try {
     // The soak takes ten minutes, so it has to be asked for.
     if (positionals.length > 0 ? !positionals.includes(name) : name === 'soak') continue;
     console.error(`Measuring ${name}…`);
-    const findings = await run({ folder, rounds, ms, only: values.only });
+    const findings = await run({ folder, rounds, ms, only: values.only, baseline: values.baseline });
     console.log(`${findings.table}\n`);
     targets.push(...findings.targets);
   }

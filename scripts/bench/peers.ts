@@ -1,7 +1,7 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { markdownTable } from '../markdown-table.ts';
-import { bundlePeer, holon, holonTcp, holonUncached } from './contenders.ts';
+import { baselineIn, bundlePeer, holon, holonTcp, holonUncached } from './contenders.ts';
 import { type Contender, Driver } from './driver.ts';
 import { type Findings, Samples, type Settings, type Target } from './samples.ts';
 import { seed, workloads } from './workloads.ts';
@@ -13,15 +13,25 @@ const TURNS_PER_ROUND = 4;
 const LIBRARIES = ['json-rpc-2.0', 'jayson', 'vscode-jsonrpc', 'mcp-sdk'];
 
 /** Holon beside the floor and the libraries. Rounds are interleaved, so that drift hits all alike. */
-export async function peers({ folder, rounds, ms }: Settings): Promise<Findings> {
+export async function peers({ folder, rounds, ms, baseline }: Settings): Promise<Findings> {
   const seeded = join(folder, 'peers-seed.db');
   await seed(seeded, GOALS);
-  const contenders = [holon, holonTcp, ...(await Promise.all(['floor', ...LIBRARIES].map(bundlePeer)))];
+  const earlier = baseline === undefined ? [] : [baselineIn(baseline)];
+  // An earlier build may not open this one's format.
+  const seededEarlier = join(folder, 'peers-baseline.db');
+  for (const contender of earlier) await seed(seededEarlier, GOALS, contender);
+  const contenders = [
+    holon,
+    ...earlier,
+    holonTcp,
+    ...(await Promise.all(['floor', ...LIBRARIES].map(bundlePeer))),
+  ];
   const samples = new Samples();
   for (let round = 0; round < rounds; round++) {
     const order = round % 2 === 0 ? contenders : contenders.toReversed();
     const entrants = order.map((contender, index) => ({ contender, db: join(folder, `peer-${index}.db`) }));
-    for (const { db } of entrants) copyFileSync(seeded, db);
+    for (const { contender, db } of entrants)
+      copyFileSync(earlier.includes(contender) ? seededEarlier : seeded, db);
     await measureStarts([...entrants, { contender: holonUncached, db: seeded }], samples);
     await measureRates(entrants, ms, samples);
     for (const { db } of entrants)

@@ -49,4 +49,6 @@ export interface Settings {
   readonly ms: number;
   /** For `freezes`: only the calls whose name has this in it. */
   readonly only?: string;
+  /** For `peers`: another built checkout of Holon, to measure beside this one. */
+  readonly baseline?: string;
 }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { Runtime } from 'holon-runtime/runtime-core';
+import { spawnClient } from 'holon-runtime/transport';
 
 export interface Workload {
   readonly method: string;
@@ -54,21 +55,21 @@ export function workloads(
 }
 
 /** Each goal has one turn and 100 events, written in interleaved runs as concurrent sessions would. */
-export async function seed(path: string, goals: number): Promise<void> {
-  const runtime = await Runtime.open(path);
-  await runtime.call('runtime/initialize');
+export async function seed(path: string, goals: number, by?: { args(db: string): string[] }): Promise<void> {
+  const runtime = by
+    ? await spawnClient({ command: process.execPath, args: by.args(path) })
+    : await Runtime.open(path);
+  const call = runtime.call as Runtime['call'];
+  await call('runtime/initialize');
   const ids = Array.from({ length: goals }, (_, index) => `goal-${index}`);
   const each = (work: (id: string, index: number) => Promise<unknown>): Promise<unknown> =>
     Promise.all(ids.map(work));
-  await each((id) =>
-    runtime.call('goal/create', { id, title: 'Fix the login test', metadata: { repo: 'shop' } }),
-  );
-  await each((id) => runtime.call('turn/start', { id, goalId: id, input: 'Why does it fail?' }));
+  await each((id) => call('goal/create', { id, title: 'Fix the login test', metadata: { repo: 'shop' } }));
+  await each((id) => call('turn/start', { id, goalId: id, input: 'Why does it fail?' }));
   await each((id, index) =>
-    runtime.call('turn/set-status', { id, status: index < 10 ? 'running' : 'completed', output: 'Expired.' }),
+    call('turn/set-status', { id, status: index < 10 ? 'running' : 'completed', output: 'Expired.' }),
   );
   const events = Array.from({ length: (EVENTS_PER_GOAL - 2) / 7 }, () => event);
-  for (let run = 0; run < 7; run++)
-    await each((goalId) => runtime.call('session-event/append', { goalId, events }));
+  for (let run = 0; run < 7; run++) await each((goalId) => call('session-event/append', { goalId, events }));
   await runtime.close();
 }
