@@ -44,8 +44,8 @@ export type FeatureHandlers<Table> = {
 
 /** All that a folder of `features` adds to the runtime. */
 export interface Feature extends Hooks<Context, RegisteredCapability> {
-  /** By method name. The `FeatureHandlers` that it is made of are checked against the contract. */
-  readonly handlers: object;
+  /** The `FeatureHandlers` of each of its contract files. */
+  readonly handlers: readonly object[];
   readonly capabilities?: (settings: Settings) => readonly RegisteredCapability[];
   /** What the scheduler does for it while nobody calls. */
   readonly jobs?: readonly ((scheduler: Scheduler) => Job)[];

@@ -156,3 +156,20 @@ test('a rehearsal says what failed in it, and does not fail the plan', async (t)
   );
   assert.equal((await run.execute()).status, 'succeeded');
 });
+
+test('cancelling its runs any number of times leaves a harmless step pending', async (t) => {
+  let starts = 0;
+  const hangs = { key: 'hangs', description: 'Hang.', effect: 'read-only', inputSchema: {} };
+  const capabilities = [{ ...hangs, run: () => (++starts > 7 ? 'done' : new Promise(() => {})) }];
+  const runtime = await runtimeWithGoal(t, undefined, { capabilities });
+  const { planId } = await planned(runtime, ['hangs', {}]);
+  for (let round = 1; round <= 7; round++) {
+    const { id } = await runtime.call('run/create', { planId });
+    const executing = runtime.call('run/execute', { id });
+    await until(() => starts === round);
+    await runtime.call('run/cancel', { id });
+    assert.equal((await executing).steps[0].status, 'pending');
+  }
+  const { id } = await runtime.call('run/create', { planId });
+  assert.equal((await runtime.call('run/execute', { id })).status, 'succeeded');
+});

@@ -101,7 +101,13 @@ export class HolonError extends RpcError<ErrorKind> {
   }
 }
 
-export const toHolonError = toRpcError as (thrown: unknown) => HolonError;
+/** For an error on its way to a program, which then sees the very class that it has imported. */
+export function toHolonError(thrown: unknown): HolonError {
+  const error = toRpcError(thrown);
+  return (
+    error.constructor === RpcError ? Object.setPrototypeOf(error, HolonError.prototype) : error
+  ) as HolonError;
+}
 
 /** Rebuilds the error that a peer sent, keeping kinds and codes that are new to this version. */
 export function errorFromWire(error: { code: number; message: string; data?: unknown }): HolonError {

@@ -72,16 +72,28 @@ export function dispatcher<State extends ConnectionState, Handler extends Handle
   return (state) => ({
     setPaused: (paused) => state.setPaused(paused),
     dispatch(method, given, exchange) {
-      const { definition, handler, run } = routes.get(method) ?? addRoute(method);
-      let params: JsonObject;
       try {
-        params = validateParams(method, definition, given);
+        const { definition, handler, run } = routes.get(method) ?? addRoute(method);
+        const params = validated(method, definition, handler, given);
+        return Promise.resolve(run({ method, definition, handler, params, context: state, state, exchange }));
       } catch (error) {
-        throw (error instanceof RpcError && handler.explain?.(given, error)) || error;
+        return Promise.reject(error);
       }
-      return Promise.resolve(run({ method, definition, handler, params, context: state, state, exchange }));
     },
   });
+}
+
+function validated(
+  method: string,
+  definition: MethodDefinition,
+  handler: HandlerDefinition,
+  params: unknown,
+): JsonObject {
+  try {
+    return validateParams(method, definition, params);
+  } catch (error) {
+    throw (error instanceof RpcError && handler.explain?.(params, error)) || error;
+  }
 }
 
 /** The compiler catches a missing handler in TypeScript, and this catches it in JavaScript. A bad schema fails here too. */

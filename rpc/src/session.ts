@@ -12,7 +12,7 @@ export interface RpcDispatcher<Protocol = RpcProtocol, Limits = ConnectionLimits
 export interface Session {
   /**
    * Validates and runs one call, and may change `params` in place. Calls take effect in the order in
-   * which they were dispatched. It may fail at once or later; anything but a `RpcError` is a bug.
+   * which they were dispatched. It may fail at once or later; anything but an `RpcError` is a bug.
    */
   dispatch(name: string, params: unknown, exchange: Exchange): Promise<unknown>;
   /** While paused, the session starts no further calls: their replies would have nowhere to go. */

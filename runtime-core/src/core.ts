@@ -43,12 +43,9 @@ export class Core {
 
   async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
     const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
-    await Promise.all([
-      receipts.fetch(tx, operationIds),
-      ...features.map(async ({ readAhead }) =>
-        readAhead?.(calls, new Context(tx, defaultLimits, this.services)),
-      ),
-    ]);
+    const context = new Context(tx, defaultLimits, this.services);
+    const ofFeatures = features.map(async ({ readAhead }) => readAhead?.(calls, context));
+    await Promise.all([receipts.fetch(tx, operationIds), ...ofFeatures]);
   }
 
   async checkReady(tx: Transaction): Promise<void> {

@@ -50,7 +50,7 @@ export function runtimeDispatcher(
         initialize(protocol, params, state),
       'rpc.discover': () => openRpcDocument(protocol),
     },
-    ...features.map(({ handlers }) => handlers),
+    ...features.flatMap(({ handlers }) => handlers),
   );
 
   function builtInHandler(method: string): RuntimeHandler | undefined {

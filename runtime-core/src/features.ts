@@ -10,9 +10,10 @@ import { statusFeature } from '#features/status/index';
 import { targetsFeature } from '#features/targets/index';
 import { telemetryFeature } from '#features/telemetry/index';
 import { workflowsFeature } from '#features/workflows/index';
+import type { HolonMethods } from '#protocol';
 
 /** Where two features offer a capability of one key, the earlier one's is found. */
-export const features: readonly Feature[] = [
+const listed = [
   statusFeature,
   sessionsFeature,
   plansFeature,
@@ -24,4 +25,12 @@ export const features: readonly Feature[] = [
   agentsFeature,
   targetsFeature,
   telemetryFeature,
-];
+] as const;
+
+type Handled<Table = (typeof listed)[number]['handlers'][number]> = Table extends object
+  ? keyof Table
+  : never;
+type Unhandled = Exclude<keyof HolonMethods, Handled>;
+
+/** A method of the contract that no feature handles is a compile error here. */
+export const features: [Unhandled] extends [never] ? readonly Feature[] : Unhandled = listed;

@@ -12,7 +12,6 @@ export * from './domains/goal-purge.ts';
 export * from './domains/goal.ts';
 export * from './domains/harness-profile.ts';
 export * from './domains/inbox.ts';
-export * from './domains/model-routing.ts';
 export * from './domains/operation.ts';
 export * from './domains/plan.ts';
 export * from './domains/recall.ts';

@@ -10,11 +10,14 @@ const MAX_CHECK_MS = 150;
 /** What even the smallest schema takes once it is compiled, in the units of its text. */
 const MIN_SCHEMA_SIZE = 1024;
 
+/** A small schema without these takes time in step with its input, and needs no timer, which costs far more than the check. */
+const SLOW_KEYWORDS = /"(pattern|patternProperties|format|uniqueItems|\$ref)"/;
+const MAX_QUICK_LENGTH = 2048;
+
 /** By a schema's text, since a stored capability is a new object each time it is read. */
 const reports = new BoundedCache<Report>(2 * 1024 * 1024);
 
-function reportFor(schema: object): Report {
-  const text = JSON.stringify(schema);
+function reportFor(schema: object, text = JSON.stringify(schema)): Report {
   let report = reports.get(text);
   if (report === undefined)
     reports.set(text, (report = compileReport(schema, 'first')), Math.max(text.length, MIN_SCHEMA_SIZE));
@@ -81,7 +84,9 @@ export class CheckBudget {
 
 /** Throws if the schema itself is at fault. */
 export function issuesAgainst(schema: object, value: unknown, budget = new CheckBudget()): Issue[] {
-  return budget.check(reportFor(schema), value);
+  const text = JSON.stringify(schema);
+  const isQuick = text.length < MAX_QUICK_LENGTH && !SLOW_KEYWORDS.test(text);
+  return isQuick ? reportFor(schema, text)(value) : budget.check(reportFor(schema, text), value);
 }
 
 export function schemaFault(schema: object | undefined): string | undefined {

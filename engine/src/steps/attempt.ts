@@ -4,11 +4,12 @@ import type { StepState, Watch } from '#store';
 import type { Step } from '../approvals/admission.ts';
 import { recordEvidence } from '../approvals/evidence.ts';
 import { failed } from '../capabilities/capability.ts';
+import { isRepeatable } from '../capabilities/catalog.ts';
 import { invoke } from '../capabilities/invoke.ts';
 import { changesBefore } from '../handlers/changes-before.ts';
 import type { Context, Execution, RegisteredCapability } from '../handlers/context.ts';
 import { Flow } from './flow.ts';
-import { isFinal } from './machine.ts';
+import { isDriven, isFinal } from './machine.ts';
 import { finishStep } from './progress.ts';
 
 /** Leaves room in an evidence record for its other fields. */
@@ -151,8 +152,10 @@ export async function conclude(flow: Flow, task: Task, outcome: Outcome): Promis
   // If it has been reclaimed, decided or cancelled meanwhile, that stands.
   if (!isHolder) return undefined;
   if (error === undefined) return finishStep(flow, step, output);
-  if (interrupted || task.tentative)
-    return flow.signal(step, { cause: interrupted ? 'interrupted' : 'rerun' });
+  // A plan's steps outlive its runs, so cancelling those must not use up a harmless step's repeats.
+  if (interrupted ? isDriven(flow.run) && isRepeatable(task.capability) : task.tentative)
+    return flow.signal(step, { cause: 'rerun' });
+  if (interrupted) return flow.signal(step, { cause: 'interrupted' });
   const { kind = error.kind, retriable } = (error.kind === 'capability_failed' && error.details) || {};
   const reason = { kind: outcome.timedOut ? 'timed-out' : String(kind), message: shortMessage(error) };
   return flow.signal(step, { cause: 'attempt-failed', error: reason, retriable: retriable !== false });

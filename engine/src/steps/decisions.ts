@@ -3,7 +3,7 @@ import { type HolonError, invalidState, notFound, quote, type ResumeDecision } f
 import { type AttemptPlace, earlierDecisions, type StepState, workflowRuns } from '#store';
 import type { Context } from '../handlers/context.ts';
 import { Flow } from './flow.ts';
-import { coarseStatus, isDriven } from './machine.ts';
+import { planStatusOf, isDriven } from './machine.ts';
 import { skipStep } from './progress.ts';
 
 export async function decisionIdOf(
@@ -44,7 +44,7 @@ export async function decide(
     const step = position < flow.graph.steps.length ? await flow.stepAt(position) : undefined;
     if (step === undefined || step.attempts < attempt) throw noDecision(id);
     if (step.status !== 'needs-decision' || step.attempts !== attempt) {
-      const state = isDriven(flow.run) ? coarseStatus(step) : step.status;
+      const state = isDriven(flow.run) ? planStatusOf(step) : step.status;
       throw invalidState(
         `The attempt of ${quote(id)} waits for no decision. Its step is ${state}.`,
         'It was decided, or its holder reported after all. See the open ones with resume-decision/list.',

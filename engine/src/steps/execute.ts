@@ -10,9 +10,9 @@ import { isFinal } from './machine.ts';
 export interface Round {
   readonly isFirst: boolean;
   /** How many steps may start. 0 means that the execution is stopping. */
-  readonly room: number;
+  readonly freeSlots: number;
   /** The keys of the steps that this call has dry-run. */
-  readonly rehearsed: ReadonlySet<string>;
+  readonly dryRunKeys: ReadonlySet<string>;
 }
 
 export interface Started {
@@ -48,13 +48,13 @@ export async function executeRun<Run extends { status: string }>(
   const isStopping = (): boolean => signal.aborted || stopping.aborted;
   if (signal.aborted) throw cancelled();
   const inFlight = new Set<Promise<void>>();
-  const rehearsed = new Set<string>();
+  const dryRunKeys = new Set<string>();
   const faults: unknown[] = [];
   let idleUntil = performance.now() + run.waitMs;
   let oneEnded = (): void => {};
 
   async function attempt(task: Task, topic: string): Promise<void> {
-    if (task.claimToken === null) rehearsed.add(task.key);
+    if (task.claimToken === null) dryRunKeys.add(task.key);
     const outcome = await perform(task, execution, { ...run, topic });
     await execution.write((context) =>
       Flow.change(context, task.flowId, async (flow) =>
@@ -70,8 +70,8 @@ export async function executeRun<Run extends { status: string }>(
     isFirst: boolean,
     busy: number,
   ): Promise<{ answer: Run } | Waiting> {
-    const room = isStopping() || faults.length > 0 ? 0 : run.maxParallel - busy;
-    const { flow, tasks, hasEnded, topic } = await run.start(context, { isFirst, room, rehearsed });
+    const freeSlots = isStopping() || faults.length > 0 ? 0 : run.maxParallel - busy;
+    const { flow, tasks, hasEnded, topic } = await run.start(context, { isFirst, freeSlots, dryRunKeys });
     await flow.save();
     if (busy + tasks.length === 0 && (hasEnded || ending.aborted || performance.now() >= idleUntil))
       return { answer: await run.read(context) };

@@ -184,8 +184,8 @@ export function isDriven({ kind }: RunState): boolean {
   return kind !== 'graph';
 }
 
-/** A step's status for those who know nothing of leases: it has not started, has started, or has ended. */
-export function coarseStatus({ status }: StepState): PlanStep['status'] {
+/** A plan shows only whether its step has not started, has started, or has ended. */
+export function planStatusOf({ status }: StepState): PlanStep['status'] {
   if (status === 'running' || status === 'needs-decision') return 'running';
   return status === 'succeeded' || status === 'failed' || status === 'skipped' ? status : 'pending';
 }

@@ -2,7 +2,7 @@
 import type { Feature } from '#engine';
 import { agentPrompt } from './agent-prompt.ts';
 
-export const agentsFeature: Feature = {
-  handlers: {},
+export const agentsFeature = {
+  handlers: [],
   capabilities: ({ agent }) => [agentPrompt(agent.value ?? undefined)],
-};
+} satisfies Feature;

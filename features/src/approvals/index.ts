@@ -4,8 +4,8 @@ import { approvals, Deadline, summaryOfText } from '#store';
 import { approvalHandlers } from './approval.ts';
 import { resumeDecisionHandlers } from './resume-decision.ts';
 
-export const approvalsFeature: Feature = {
-  handlers: { ...approvalHandlers, ...resumeDecisionHandlers },
+export const approvalsFeature = {
+  handlers: [approvalHandlers, resumeDecisionHandlers],
   inboxSources: {
     approval: {
       count: (context) =>
@@ -14,7 +14,7 @@ export const approvalsFeature: Feature = {
     },
     'resume-decision': { describe: (context, { id }) => readDecision(context, id) },
   },
-};
+} satisfies Feature;
 
 export { requestApproval } from './approval.ts';
 export { countInbox } from './inbox.ts';

@@ -3,10 +3,10 @@ import type { Feature } from '#engine';
 import { builtins } from './builtins.ts';
 import { capabilityHandlers } from './catalog.ts';
 
-export const capabilitiesFeature: Feature = {
-  handlers: capabilityHandlers,
+export const capabilitiesFeature = {
+  handlers: [capabilityHandlers],
   capabilities: builtins,
-};
+} satisfies Feature;
 
 export { commandCapability } from './command.ts';
 export { isInWorkspace } from './confine.ts';

@@ -2,7 +2,7 @@
  * The states of a plan's steps belong to the plan, so all its runs share one engine run. That has each step's
  * attempts, lease and resume decision, and the plan's own steps follow its status.
  */
-import { coarseStatus, type Context, type DrivenKind, Flow, wakeRuns } from '#engine';
+import { planStatusOf, type Context, type DrivenKind, Flow, wakeRuns } from '#engine';
 import { invalidState, type PlanStep, quote } from '#protocol';
 import { planSteps, workflowRuns } from '#store';
 
@@ -20,7 +20,7 @@ export const planKind: DrivenKind<Context> = {
   },
   async onStep(context, { definitionId: planId }, state) {
     const step = (await planSteps.find(context, { planId, key: state.key })) as PlanStep;
-    if (step.status !== coarseStatus(state)) await setStepStatus(context, step, coarseStatus(state));
+    if (step.status !== planStatusOf(state)) await setStepStatus(context, step, planStatusOf(state));
   },
 };
 

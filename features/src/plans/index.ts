@@ -10,14 +10,8 @@ import { planReviewHandlers } from './review.ts';
 import { cancelRunsOfGoal } from './run-record.ts';
 import { runHandlers } from './run.ts';
 
-export const plansFeature: Feature = {
-  handlers: {
-    ...planHandlers,
-    ...planReviewHandlers,
-    ...questionHandlers,
-    ...assumptionHandlers,
-    ...runHandlers,
-  },
+export const plansFeature = {
+  handlers: [planHandlers, planReviewHandlers, questionHandlers, assumptionHandlers, runHandlers],
   inboxSources: {
     question: { count: (context) => questions.count(context, { status: 'open' }), describe: summaryOfText },
     'plan-review': {
@@ -28,4 +22,4 @@ export const plansFeature: Feature = {
   runKinds: { plan: planKind },
   onGoalCancelled: cancelRunsOfGoal,
   jobs: [executeAutomaticRuns],
-};
+} satisfies Feature;

@@ -23,7 +23,7 @@ import { reasonsAgainst } from './eligibility.ts';
 import { readPlan } from './plan.ts';
 import { logRun, moveRun } from './run-record.ts';
 
-export interface Attempting extends Round {
+export interface PlanRound extends Round {
   readonly safe: boolean;
   /** Why the steps that this call has tried without effect have failed, by key. */
   readonly failures: ReadonlyMap<string, string>;
@@ -37,13 +37,13 @@ function blocker(kind: string, message: string, stepKey: string | null = null): 
 export async function nextStep(
   flow: Flow,
   stored: Run,
-  attempting: Attempting,
+  round: PlanRound,
 ): Promise<{ run: Run; task?: Task }> {
   const { context } = flow;
-  const { safe, isFirst, room, rehearsed, failures } = attempting;
+  const { safe, isFirst, freeSlots, dryRunKeys, failures } = round;
   const plan = await readPlan(context, stored.planId);
   const steps: PlanStep[] = [];
-  for (const step of plan.steps) steps.push(await afterLapse(flow, stored, step));
+  for (const step of plan.steps) steps.push(await resetIfLapsed(flow, stored, step));
 
   const reasons = await reasonsAgainst(context, stored, { ...plan, steps });
   if (reasons.length > 0 && isFirst)
@@ -55,7 +55,7 @@ export async function nextStep(
   }
   const done = new Set(steps.filter(isDone).map(({ key }) => key));
   if (done.size === steps.length) return { run: await moveRun(context, stored, 'succeeded') };
-  if (room === 0)
+  if (freeSlots === 0)
     reasons.push({ kind: 'stopped', message: 'The execution was stopped. Execute the run again.' });
 
   const scope = await scopeOf(context, stored.goalId);
@@ -90,7 +90,7 @@ export async function nextStep(
       // A read that has overtaken a write may fail only because that has not happened.
       return { run, task: { ...step, claimToken, tentative: safe && blockers.length > 0 } };
     }
-    if (admission.kind === 'dry-run' && !rehearsed.has(key))
+    if (admission.kind === 'dry-run' && !dryRunKeys.has(key))
       return { run, task: { ...step, claimToken: null, tentative: true } };
     if (admission.kind === 'refused' && !safe)
       return { run: await moveRun(context, run, 'failed', { error: admission.reason }) };
@@ -105,7 +105,7 @@ export async function nextStep(
 }
 
 /** The engine has made the step ready again, because its lease lapsed and repeating it does no harm. */
-async function afterLapse(flow: Flow, run: Run, step: PlanStep): Promise<PlanStep> {
+async function resetIfLapsed(flow: Flow, run: Run, step: PlanStep): Promise<PlanStep> {
   const state = step.status === 'running' ? await flow.step(step.key) : undefined;
   if (state?.status !== 'ready' || state.claimToken === null) return step;
   await logRun(flow.context, run, 'step-interrupted', { stepKey: step.key });

@@ -4,8 +4,8 @@ import { rustCodeTools } from '#store';
 import { toolCapability } from './frozen-tool.ts';
 import { rustCodeToolHandlers } from './rust-code-tool.ts';
 
-export const rustToolsFeature: Feature = {
-  handlers: rustCodeToolHandlers,
+export const rustToolsFeature = {
+  handlers: [rustCodeToolHandlers],
   capabilitySource: {
     async find(context, key) {
       const tool =
@@ -18,4 +18,4 @@ export const rustToolsFeature: Feature = {
         ({ capability }) => capability,
       ),
   },
-};
+} satisfies Feature;

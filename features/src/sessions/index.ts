@@ -10,22 +10,22 @@ import { steeringHandlers } from './steering.ts';
 import { turnHandlers } from './turn.ts';
 import { workspaceHandlers } from './workspace.ts';
 
-export const sessionsFeature: Feature = {
-  handlers: {
-    ...workspaceHandlers,
-    ...goalHandlers,
-    ...turnHandlers,
-    ...sessionEventHandlers,
-    ...sessionArtifactHandlers,
-    ...modelRoutingHandlers,
-    ...childLaneHandlers,
-    ...steeringHandlers,
-  },
+export const sessionsFeature = {
+  handlers: [
+    workspaceHandlers,
+    goalHandlers,
+    turnHandlers,
+    sessionEventHandlers,
+    sessionArtifactHandlers,
+    modelRoutingHandlers,
+    childLaneHandlers,
+    steeringHandlers,
+  ],
   capabilities: () => [recallSearch],
   inboxSources: {
     'silent-turn': { describe: () => ({ summary: 'The turn is running, and has gone quiet.' }) },
   },
-};
+} satisfies Feature;
 
 export { finishAnyGoalChange } from './goal-changes.ts';
 export { takeSteering } from './steering.ts';

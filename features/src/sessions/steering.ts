@@ -5,12 +5,8 @@ import { appendEvents } from './session-event.ts';
 
 export const steeringHandlers: FeatureHandlers<SteeringMethods> = {
   async 'steering/queue'(params, context) {
-    requireState(
-      goals.noun,
-      await goals.read(context, params.goalId),
-      ['active', 'paused'],
-      'It will have no more turns. Start a new goal.',
-    );
+    const goal = await goals.read(context, params.goalId);
+    requireState(goals.noun, goal, ['active', 'paused'], 'It will have no more turns. Start a new goal.');
     return steerings.create(context, { ...params, status: 'queued' });
   },
 

@@ -3,8 +3,8 @@ import type { Feature } from '#engine';
 import { skillCapabilities } from './capability.ts';
 import { registerSource, skillHandlers } from './skill.ts';
 
-export const skillsFeature: Feature = {
-  handlers: skillHandlers,
+export const skillsFeature = {
+  handlers: [skillHandlers],
   capabilitySource: skillCapabilities,
   onInitialize: (context) => registerSource(context, 'builtin', 'builtin', { id: 'builtin' }),
-};
+} satisfies Feature;

@@ -56,4 +56,4 @@ const runtimeHandlers: FeatureHandlers<RuntimeMethods> = {
   },
 };
 
-export const statusFeature: Feature = { handlers: runtimeHandlers };
+export const statusFeature = { handlers: [runtimeHandlers] } satisfies Feature;

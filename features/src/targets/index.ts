@@ -4,8 +4,8 @@ import { bridgeHandlers } from './bridge.ts';
 import { observationHandlers } from './observation.ts';
 import { targetHandlers } from './target.ts';
 
-export const targetsFeature: Feature = {
-  handlers: { ...targetHandlers, ...bridgeHandlers, ...observationHandlers },
-};
+export const targetsFeature = {
+  handlers: [targetHandlers, bridgeHandlers, observationHandlers],
+} satisfies Feature;
 
 export { targetReasons } from './bridge.ts';

@@ -10,4 +10,4 @@ const telemetryHandlers: FeatureHandlers<TelemetryMethods> = {
   'telemetry/analyze': { execute: analyze },
 };
 
-export const telemetryFeature: Feature = { handlers: { ...telemetryHandlers, ...harnessProfileHandlers } };
+export const telemetryFeature = { handlers: [telemetryHandlers, harnessProfileHandlers] } satisfies Feature;

@@ -57,18 +57,18 @@ export function executing(safe: boolean): FeatureHandlers<WorkflowRunMethods>['w
 
 async function startReady(
   flow: Flow,
-  { room, rehearsed }: Round,
+  { freeSlots, dryRunKeys }: Round,
   safe: boolean,
   leaseMs: number,
 ): Promise<Task[]> {
-  if (room === 0 || flow.run.status !== 'running' || isSuspended(flow.run)) return [];
+  if (freeSlots === 0 || flow.run.status !== 'running' || isSuspended(flow.run)) return [];
   flow.consume((await scopeOf(flow.context, flow.run.goalId ?? undefined)).trust);
   const admitted: Admitted[] = [];
   for await (const step of openSteps(flow, 'ready', 'capability')) {
-    const one = rehearsed.has(step.key) ? undefined : await admitStep(flow, step, safe);
+    const one = dryRunKeys.has(step.key) ? undefined : await admitStep(flow, step, safe);
     // A refusal has ended the run, and then none of the others may start.
     if (isFinal(flow.run)) return [];
-    if (one && admitted.push(one) === room) break;
+    if (one && admitted.push(one) === freeSlots) break;
   }
   const tasks: Task[] = [];
   for (const { step, task, isDryRun } of admitted) {

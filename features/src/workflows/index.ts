@@ -9,13 +9,8 @@ import { workflowStepHandlers } from './step.ts';
 import { dueSchedules } from './ticks.ts';
 import { triggerHandlers } from './trigger.ts';
 
-export const workflowsFeature: Feature = {
-  handlers: {
-    ...workflowDefinitionHandlers,
-    ...workflowRunHandlers,
-    ...workflowStepHandlers,
-    ...triggerHandlers,
-  },
+export const workflowsFeature = {
+  handlers: [workflowDefinitionHandlers, workflowRunHandlers, workflowStepHandlers, triggerHandlers],
   inboxSources: {
     'human-gate': {
       async describe(context, { id, stepKey }) {
@@ -29,4 +24,4 @@ export const workflowsFeature: Feature = {
   },
   jobs: [executeReadyRuns, dueSchedules],
   readAhead,
-};
+} satisfies Feature;

@@ -1,5 +1,12 @@
 import { Context } from '#engine';
-import type { Call, ConnectionState, Effect, Middleware } from '#protocol';
+import {
+  type Call,
+  type ConnectionState,
+  type Effect,
+  errorKinds,
+  methodNotFound,
+  type Middleware,
+} from '#protocol';
 import type { RuntimeHandler } from './call.ts';
 import { goalsOf } from './receipts.ts';
 
@@ -15,11 +22,8 @@ export interface Outer extends ConnectionState {
 /** One at a time and each in a savepoint, so that a refusal which the handler catches leaves nothing. */
 export const inSavepoint: Middleware<Call<Outer, RuntimeHandler>> = async (call, next) => {
   const { state: outer, handler, definition } = call;
-  if (
-    handler.executes ||
-    definition.effect === 'connection' ||
-    (definition.effect === 'write' && outer.effect === 'read')
-  )
+  if (definition.effect === 'connection') throw methodNotFound(call.method, errorKinds);
+  if (handler.executes || (definition.effect === 'write' && outer.effect === 'read'))
     throw new Error(`${outer.method} has the effect ${outer.effect}, so it cannot call ${call.method}.`);
   const { tx, limits, services, goalIds } = outer.context;
   const context = Object.assign(new Context(tx, limits, services), { nested: true });

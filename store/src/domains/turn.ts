@@ -1,5 +1,5 @@
 import { type Kysely, sql } from 'kysely';
-import { Turn, type WorkStatus } from '#protocol';
+import { ModelRouting, Turn, type WorkStatus } from '#protocol';
 import { query, type Row, select } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
 import { goalIsKept } from '../visibility.ts';
@@ -32,4 +32,12 @@ export const trustsOfGoal = select((db: Kysely<{ turns: Row<Turn> }>, { goalId }
     .distinct()
     .where('goalId', '=', goalId)
     .where('trust', '<>', sql.lit('trusted-operator')),
+);
+
+export const modelRoutings = new RecordTable<ModelRouting>('modelRoutings', 'routing record', ModelRouting);
+
+/** The goals that have a model call with this key. The one that had it first has the lowest seq. */
+export const goalsWithModelCall = select(
+  (db: Kysely<{ modelRoutings: Row<ModelRouting> }>, args: { sourceKey: string }) =>
+    db.selectFrom('modelRoutings').select(['goalId', 'seq']).where('sourceKey', '=', args.sourceKey),
 );

@@ -47,7 +47,7 @@ const KeptEvent = Type.Object({
   envelope: FreeForm('The event as it was delivered.'),
   createdAt: Type.String(),
 });
-export type KeptEvent = Type.Static<typeof KeptEvent>;
+type KeptEvent = Type.Static<typeof KeptEvent>;
 export const keptEvents = new RecordTable<KeptEvent>('keptEvents', 'event', KeptEvent);
 
 export const oldestKeptEvent = select(
