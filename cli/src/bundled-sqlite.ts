@@ -6,11 +6,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import type { SqliteModule } from '#store';
 
 declare const BUNDLED_SQLITE_VERSION: string;
 
-export function loadSqlite(): SqliteModule {
+export function loadSqlite(): { Database: typeof Database; nativeBinding?: string } {
   const load = createRequire(__filename);
   const folder = load.resolve
     .paths('better-sqlite3')

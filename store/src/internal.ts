@@ -31,7 +31,6 @@ export { describeLocation, isDatabaseUrl } from './location.ts';
 export type { LogTable } from './log-table.ts';
 export { Continued, type Expected, type Queue, type Sliced } from './queue.ts';
 export type { Access, NewRecord, RecordTable } from './record-table.ts';
-export type { SqliteModule } from './sqlite/load-module.ts';
 export * from './sqlite/maintenance.ts';
 export { type Health, runtimeClosed, Store } from './store.ts';
 export type { Transaction } from './transaction.ts';

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type Database from 'better-sqlite3';
 
-export interface SqliteModule {
+interface SqliteModule {
   readonly Database: typeof Database;
   /** Where the compiled part is, if the module is not to search for it. */
   readonly nativeBinding?: string;
