@@ -17,8 +17,7 @@ const mayImport: Record<string, readonly string[]> = {
 };
 const MAX_WIRING_LINES = 2500;
 /** The general library knows nothing of Holon's protocol. Its errors keep the name that 0.1.0 gave them. */
-const HOLON_NAMES =
-  /holon(?!Error';)|runtime\/|waitMs|operationId|remote-read|not_initialized|storage_failed/i;
+const HOLON_NAMES = /holon(?!Error';)|runtime\/|waitMs|operationId|remote-read|storage_failed/i;
 
 function faultOf(file: string, specifier: string): string | undefined {
   const [folder = '', part, feature] = file.split('/');

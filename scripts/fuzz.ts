@@ -1,13 +1,13 @@
 /** `npm run fuzz -- [--seconds N] [--seed N]`: the framers and the envelope parser, on new inputs each time. */
 import { parseArgs } from 'node:util';
 import fc from 'fast-check';
-import { wireProperties } from '#testing';
+import { twoWayProperties, wireProperties } from '#testing';
 
 const { values } = parseArgs({
   options: { seconds: { type: 'string', default: '60' }, seed: { type: 'string' } },
 });
 const seed = Number(values.seed ?? Date.now() % 2 ** 31);
-const properties = Object.entries(wireProperties);
+const properties = Object.entries({ ...wireProperties, ...twoWayProperties });
 const interruptAfterTimeLimit = (Number(values.seconds) * 1000) / properties.length;
 
 console.log(`Seed ${seed}`);

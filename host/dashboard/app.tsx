@@ -23,7 +23,7 @@ function App(): View {
   const [link, setLink] = useState<Link>('connecting');
   const [section = 'goals', id] = useRoute();
   const waiting = useQuery(() => call('inbox/list', { limit: 100 }), [], 1500).data?.items.length ?? 0;
-  useEffect(() => connect((next) => (setLink(next), next === 'live' && refresh())), []);
+  useEffect(() => void connect((next) => (setLink(next), next === 'live' && refresh())), []);
   return (
     <>
       <nav aria-label="Sections">

@@ -1,10 +1,13 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Runtime } from 'holon-runtime/runtime-core';
 import { type Counters, holonProtocol, invalidParam } from '#protocol';
 import { publishHostUrl, runScheduler } from '#runtime-core';
-import { Connections } from './connections.ts';
-import { listenLocally } from './local-socket.ts';
+import { Listener, MAX_SOCKET_PATH_BYTES } from '#transport';
 import { Operator } from './operator.ts';
-import { RemoteListener, type RemoteOptions } from './remote-listener.ts';
+import { Remote, type RemoteOptions } from './remote.ts';
 import { type HostInfo, StateFolder } from './state-folder.ts';
 import { Web } from './web.ts';
 
@@ -22,7 +25,9 @@ export interface HostOptions {
 export interface Host {
   readonly info: HostInfo;
   readonly signInUrl: string | null;
-  readonly remote: RemoteListener | undefined;
+  /** Returns how many remote connections went with the old token. */
+  reloadToken(token: string): number;
+  reloadCertificate(): void;
   /** Leaves the runtime open. */
   close(): Promise<Counters>;
 }
@@ -33,35 +38,35 @@ export async function startHost(runtime: Runtime, options: HostOptions): Promise
   if (port !== undefined && !(Number.isInteger(port) && port >= 0 && port <= 65_535))
     throw invalidParam('/port', 'must be a whole number up to 65535');
   const publicUrl = options.publicUrl === undefined ? undefined : webAddress(options.publicUrl);
-  const connections = new Connections(onError);
-  const remote = options.remote && new RemoteListener(options.remote, runtime, connections);
+  const remote = options.remote && new Remote(options.remote);
   const folder = new StateFolder(options.stateDir);
   const unlock = await folder.lock();
-  const listeners: { close(): void }[] = [];
+  const closers: (() => void)[] = [];
+  let listener: Listener | undefined;
   const stopping = new AbortController();
   let scheduling: Promise<void> | undefined;
 
-  async function close(): Promise<Counters> {
+  async function close(): Promise<void> {
     stopping.abort();
-    for (const listener of listeners.splice(0)) listener.close();
-    await Promise.all([connections.close(), scheduling]);
+    const closing = listener?.close();
+    for (const closeOne of closers.splice(0)) closeOne();
+    await Promise.all([closing, scheduling]);
     unlock();
-    return connections.counters;
   }
 
   try {
     await runtime.call('runtime/initialize');
     const startedAt = new Date().toISOString();
     const operator = new Operator(folder);
-    const local = await listenLocally(folder.file('host.sock'), runtime, connections, onError);
-    listeners.push(local);
-    const tcp = (await remote?.listen(onError)) ?? null;
-    if (remote) listeners.push(remote);
+    const socket = socketPath(folder, closers);
+    const urls = [`unix://${socket}`, ...(remote ? [remote.url] : [])];
+    const server = (listener = await Listener.open(runtime, { urls, onError, ...remote?.options }));
+    const tcp = server.urls[1]?.replace(/^\w+:\/\//, '') ?? null;
     let web: string | null = null;
     if (port !== undefined) {
-      const server = new Web({ runtime, operator, connections, startedAt, publicUrl, onError });
-      web = await server.listen(port);
-      listeners.push(server);
+      const site = new Web({ runtime, operator, listener: server, startedAt, publicUrl, onError });
+      web = await site.listen(port);
+      closers.push(() => site.close());
       await publishHostUrl(runtime, publicUrl?.href.replace(/\/$/, '') ?? web);
     }
     const info = {
@@ -69,17 +74,34 @@ export async function startHost(runtime: Runtime, options: HostOptions): Promise
       database: runtime.path,
       startedAt,
       version: holonProtocol.version,
-      socket: local.path,
+      socket,
       tcp,
       web,
     };
     folder.write('host.json', JSON.stringify(info));
     if (options.schedules !== false) scheduling = runScheduler(runtime, { signal: stopping.signal, onError });
-    return { info, signInUrl: web && operator.signInUrl({ web, startedAt }), remote, close };
+    return {
+      info,
+      signInUrl: web && operator.signInUrl({ web, startedAt }),
+      reloadToken: (token) => remote?.reload(server, token) ?? 0,
+      reloadCertificate: () => remote?.reloadCertificate(server),
+      close: () => close().then(() => server.counters),
+    };
   } catch (error) {
     await close();
     throw error;
   }
+}
+
+/** The caller has the folder's lock, so whatever is at that path is a dead host's. */
+function socketPath(folder: StateFolder, closers: (() => void)[]): string {
+  if (process.platform === 'win32') return `\\\\.\\pipe\\holon-${randomBytes(16).toString('hex')}`;
+  const wanted = folder.file('host.sock');
+  rmSync(wanted, { force: true });
+  if (Buffer.byteLength(wanted) <= MAX_SOCKET_PATH_BYTES) return wanted;
+  const elsewhere = mkdtempSync(join(tmpdir(), 'holon-'));
+  closers.push(() => rmSync(elsewhere, { recursive: true, force: true }));
+  return join(elsewhere, 'host.sock');
 }
 
 function webAddress(text: string): URL {

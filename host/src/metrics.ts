@@ -1,5 +1,5 @@
 import type { RuntimeStatus } from '#protocol';
-import type { Connections } from './connections.ts';
+import type { Connections } from '#transport';
 
 /** In Prometheus's text format. No label holds anything that a caller stored. */
 export function metricsText(status: RuntimeStatus, connections: Connections): string {

@@ -2,11 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Runtime } from 'holon-runtime/runtime-core';
-import { WebSocketServer } from 'ws';
-import { defaultLimits, packageFile } from '#protocol';
-import { listen, WebSocketChannel } from '#transport';
+import { packageFile } from '#protocol';
+import { bind, Listener } from '#transport';
 import { answerCallback } from './callbacks.ts';
-import type { Connections } from './connections.ts';
 import { json, refusal, type Reply, reply } from './http-reply.ts';
 import { metricsText } from './metrics.ts';
 import { type Operator, SESSION_MS } from './operator.ts';
@@ -25,7 +23,7 @@ const SIGNED_OUT_PAGE = `<!doctype html><meta name="color-scheme" content="light
 export interface WebOptions {
   readonly runtime: Runtime;
   readonly operator: Operator;
-  readonly connections: Connections;
+  readonly listener: Listener;
   readonly startedAt: string;
   /** Where a proxy forwards callbacks from. */
   readonly publicUrl: URL | undefined;
@@ -36,12 +34,6 @@ export interface WebOptions {
 export class Web {
   readonly #options: WebOptions;
   readonly #server: Server;
-  // Above the frame limit, so that a frame which is merely too large gets its typed error.
-  readonly #sockets = new WebSocketServer({
-    noServer: true,
-    clientTracking: false,
-    maxPayload: 2 * defaultLimits.maxFrameBytes,
-  });
 
   constructor(options: WebOptions) {
     this.#options = options;
@@ -66,7 +58,7 @@ export class Web {
 
   /** Returns the origin. */
   async listen(port: number): Promise<string> {
-    const address = await listen(
+    const address = await bind(
       this.#server,
       { host: '127.0.0.1', port },
       'Choose another with --port (0 picks one), or pass --no-web.',
@@ -82,7 +74,7 @@ export class Web {
   }
 
   async #answer(request: IncomingMessage): Promise<Reply> {
-    const { runtime, connections } = this.#options;
+    const { runtime, listener } = this.#options;
     const [path = '', query] = (request.url ?? '').split('?');
     const callback = /\/callbacks\/([^/]*)\/?$/.exec(path)?.[1]?.slice(0, 128);
     const foreign = this.#ifForeign(request, callback !== undefined);
@@ -105,7 +97,7 @@ export class Web {
       return reply(
         200,
         'text/plain; version=0.0.4',
-        metricsText(await runtime.call('runtime/status'), connections),
+        metricsText(await runtime.call('runtime/status'), listener.connections),
       );
     const [file, type = ''] = FILES.get(path) ?? [];
     if (file === undefined)
@@ -133,13 +125,10 @@ export class Web {
   }
 
   #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    const { runtime, connections } = this.#options;
     socket.on('error', () => {});
     const refused = this.#ifForeign(request, false) ?? this.#ifStranger(request);
     if (refused === undefined)
-      return this.#sockets.handleUpgrade(request, socket, head, (peer) =>
-        connections.serve(runtime, socket, { kind: 'websocket' }, new WebSocketChannel(peer)),
-      );
+      return this.#options.listener.upgrade(request, socket, head, { access: 'full' });
     const headers = Object.entries(refused.headers).map(([name, value]) => `${name}: ${String(value)}\r\n`);
     socket.end(
       `HTTP/1.1 ${refused.status} ${STATUS_CODES[refused.status]}\r\n${headers.join('')}\r\n${String(refused.body)}`,

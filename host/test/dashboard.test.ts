@@ -1,21 +1,13 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { connectClient } from 'holon-runtime/transport';
-import { chromium } from 'playwright-core';
-import { certificate, runtimeWithGoal, serve, until, without } from '#testing';
+import { certificate, openPage, runtimeWithGoal, serve, until, without } from '#testing';
 
 const skip = without('chromium') || without('openssl');
 
 async function pageAt(t, url) {
-  const browser = await chromium.launch({
-    executablePath: execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
-  });
-  t.after(() => browser.close());
-  const page = await browser.newPage();
-  const faults = [];
-  page.on('pageerror', (error) => faults.push(error));
+  const { page, faults } = await openPage(t);
   await page.goto(url);
   return { page, faults };
 }

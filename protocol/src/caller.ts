@@ -11,10 +11,10 @@ export interface CallOptions {
 }
 
 /** Params may be left out when none of them is required. */
-export type CallArguments<Definition> =
+export type CallArguments<Definition, Options = CallOptions> =
   {} extends ParamsOf<Definition>
-    ? [params?: ParamsOf<Definition>, options?: CallOptions]
-    : [params: ParamsOf<Definition>, options?: CallOptions];
+    ? [params?: ParamsOf<Definition>, options?: Options]
+    : [params: ParamsOf<Definition>, options?: Options];
 
 export type LogName<Table> = {
   [Name in keyof Table & string]: Table[Name] extends Method<unknown, LogPage<unknown>> ? Name : never;
@@ -23,11 +23,11 @@ export type LogName<Table> = {
 export type EntryOf<Definition> = ResultOf<Definition> extends LogPage<infer Entry> ? Entry : never;
 
 /** What the embedded runtime and every client have in common, typed by a method table. */
-export interface Caller<Table> {
+export interface Caller<Table, Options = CallOptions> {
   /** Rejects with a `HolonError`. */
   readonly call: <Name extends keyof Table & string>(
     name: Name,
-    ...rest: CallArguments<Table[Name]>
+    ...rest: CallArguments<Table[Name], Options>
   ) => Promise<ResultOf<Table[Name]>>;
   /** Yields a log's entries, then each new one as it is written, until it is aborted or closed. */
   readonly follow: <Name extends LogName<Table>>(

@@ -1,6 +1,7 @@
 import {
   CallQueue,
   dispatcher,
+  type Handler,
   type HandlerDefinition,
   handlerMap,
   type Handlers,
@@ -23,18 +24,27 @@ export function createDispatcher<Table extends { readonly [Name in keyof Table]:
   definition: DispatcherDefinition<Table>,
 ): Dispatcher {
   const protocol = defineProtocol(definition);
-  const handlers = handlerMap<never>(definition.methods, definition.handlers)
-    .set('runtime/initialize', (params, { limits }: { limits: Limits }) =>
-      handshake(protocol, limits, params as InitializeParams),
-    )
-    .set('rpc.discover', () => openRpcDocument(protocol));
+  const handlers = handlerMap<never>(definition.methods, definition.handlers);
+  const builtIn = connectionHandlers(protocol);
+  // Only the signal of an `execute` aborts here, and only for a cancel.
+  const uncancellable = new AbortController().signal;
+  const withSignal = inOrder(({ definition: { effect } }, giveUpTurn) => ({
+    signal: (effect === 'execute' && giveUpTurn()?.cancelled) || uncancellable,
+  }));
   const open = dispatcher<CallQueue, HandlerDefinition>({
     protocol,
     handlerOf(method) {
-      const handle = handlers.get(method);
-      return handle && { handle };
+      const handle = handlers.get(method) ?? builtIn[method];
+      return handle && { handle: (params, context) => handle(params, context as never) };
     },
-    middlewareOf: ({ effect }) => (effect === 'connection' ? [] : [inOrder]),
+    middlewareOf: ({ effect }) => (effect === 'connection' ? [] : [withSignal]),
   });
   return { protocol, connect: (limits) => open(Object.assign(new CallQueue(), { limits })) };
+}
+
+export function connectionHandlers(protocol: Protocol): Record<string, Handler<{ readonly limits: Limits }>> {
+  return {
+    'runtime/initialize': (params, { limits }) => handshake(protocol, limits, params as InitializeParams),
+    'rpc.discover': () => openRpcDocument(protocol),
+  };
 }

@@ -11,7 +11,9 @@ export type Durable<Table> = {
     infer Does extends 'write' | 'execute'
   >
     ? Method<Params & { operationId?: string }, Result, Does>
-    : Table[Name];
+    : Table[Name] extends { readonly effect: 'write' | 'execute' }
+      ? Table[Name] & { readonly example: { operationId?: string } }
+      : Table[Name];
 };
 
 const operationId = Type.Optional(

@@ -1,11 +1,11 @@
 import {
+  errorFromPeer,
   type ErrorOptions,
   type ErrorTable,
   generalErrors,
   type JsonObject,
   RpcError,
   toRpcError,
-  type WireError,
 } from '#rpc';
 
 /** Every way in which a call of Holon's can fail. */
@@ -16,23 +16,16 @@ export const errorKinds = {
     fix: 'Use a name from the "methods" list that runtime/initialize returns.',
   },
   not_initialized: {
-    code: -32002,
+    ...generalErrors.not_initialized,
     meaning: 'The `connection` or the `database` is not ready; `details.scope` says which.',
     fix: 'Call runtime/initialize first.',
   },
   remote_auth_required: {
-    code: 1001,
-    meaning: 'A remote client brought no token.',
+    ...generalErrors.remote_auth_required,
     fix: 'Initialize with clientKind "remote" and remoteAuth {"kind":"bearer","token":"…"}.',
   },
-  remote_auth_invalid: {
-    code: 1002,
-    meaning: 'The token is wrong or malformed, or the server has none.',
-    fix: 'Use the bearer token that the server was started with.',
-  },
   remote_forbidden: {
-    code: 1003,
-    meaning: 'The method is outside the remote scope.',
+    ...generalErrors.remote_forbidden,
     fix: 'A remote connection has only the reads that its handshake lists. Make this call where the database is.',
   },
   unsupported_version: {
@@ -76,11 +69,10 @@ export const errorKinds = {
     fix: 'Check what the capability reported before running it again.',
   },
   connection_lost: {
-    code: -32097,
+    ...generalErrors.connection_lost,
     meaning:
       'A connection ended before its reply: the client’s to the server, or the server’s to PostgreSQL.',
     fix: 'Reconnect. A write may have been applied: repeat it with the same operationId to be sure.',
-    retriable: true,
   },
 } as const satisfies ErrorTable;
 
@@ -111,11 +103,7 @@ export function toHolonError(thrown: unknown): HolonError {
 
 /** Rebuilds the error that a peer sent, keeping kinds and codes that are new to this version. */
 export function errorFromWire(error: { code: number; message: string; data?: unknown }): HolonError {
-  const data = (error.data ?? {}) as Partial<WireError<ErrorKind>['data']>;
-  const kinds = Object.keys(errorKinds) as ErrorKind[];
-  const kind = data.kind ?? kinds.find((name) => errorKinds[name].code === error.code) ?? 'internal_error';
-  const rebuilt = new HolonError(kind, error.message, data);
-  return Object.assign(rebuilt, { code: error.code, retriable: data.retriable ?? rebuilt.retriable });
+  return toHolonError(errorFromPeer(error, errorKinds));
 }
 
 /** `details` has the state that forbids the call, and those that would allow it. */

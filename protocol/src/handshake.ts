@@ -2,7 +2,7 @@ import type { ParamsOf } from '#rpc';
 import type { ConnectionMethods, Handshake } from './domains/connection.ts';
 import { HolonError } from './errors.ts';
 import type { Limits } from './limits.ts';
-import { isInScope, type RemoteScope } from './method.ts';
+import { isInScope } from './method.ts';
 import { openRpcDocument, type Protocol } from './protocol.ts';
 
 export const protocolVersion = 1;
@@ -31,16 +31,13 @@ export function handshake(protocol: Protocol, limits: Limits, params: Initialize
   };
 }
 
-/** Adds what only a transport knows: a scope that is wider than the usual one, and so what there is to describe. */
+/** Adds what only a transport knows: the methods that this connection may call, and so what there is to describe. */
 export function completeHandshake(
   answer: Handshake,
   { describe }: InitializeParams,
   protocol: Protocol,
-  scope: RemoteScope | undefined,
+  methods: string[],
 ): Handshake {
-  const methods = scope
-    ? [...protocol.methods.keys()].filter((name) => isInScope(protocol.methods.get(name), scope))
-    : answer.methods;
   if (!describe) return { ...answer, methods };
   const open = new Map([...protocol.methods].filter(([name]) => methods.includes(name)));
   return { ...answer, methods, openrpc: openRpcDocument({ ...protocol, methods: open }) };

@@ -1,6 +1,9 @@
 /** What the other folders import as `#protocol`. Users cannot reach it, so it is free to change. */
 export * from '#rpc';
 export * from './caller.ts';
+export * from './contracts/create-dispatcher.ts';
+export * from './contracts/define-contract.ts';
+export * from './contracts/open-client.ts';
 export * from './create-dispatcher.ts';
 export * from './decode-text.ts';
 export * from './domains/approval.ts';

@@ -1,10 +1,11 @@
 /** Method definitions with Holon's error kinds and remote scopes. */
 import type { Static, TObject, TSchema } from 'typebox';
-import { defineMethod, type Effect, fieldsOf, type MethodDefinition, type MethodOptions } from '#rpc';
+import { changesState, type Effect, fieldsOf, type MethodDefinition, type MethodOptions } from '#rpc';
 import type { ErrorKind } from './errors.ts';
 
 /** `observe` includes the other. A listener has to be told to offer it. */
-export type RemoteScope = 'remote-read-continuity' | 'observe';
+export const remoteScopes = ['remote-read-continuity', 'observe'] as const;
+export type RemoteScope = (typeof remoteScopes)[number];
 
 export function isInScope(
   definition: MethodDefinition | undefined,
@@ -25,9 +26,15 @@ export type Method<Params = unknown, Result = unknown, Does extends Effect = Eff
   Names
 >;
 
-export const method: <Params extends TObject, Result extends TSchema, Does extends Effect>(
+export function method<Params extends TObject, Result extends TSchema, Does extends Effect>(
   options: MethodOptions<Params, Result, Does, Names>,
-) => Method<Static<Params>, Static<Result>, Does> = defineMethod;
+): Method<Static<Params>, Static<Result>, Does> {
+  if (changesState(options) && (options.remoteScope || options.beforeInitialize))
+    throw new TypeError(
+      `"${options.summary}" has the effect ${options.effect}, so it cannot be remote or run before initialize.`,
+    );
+  return { ...options, errors: options.errors ?? [] };
+}
 
 type Frozen<Value> = Value extends object ? { readonly [Key in keyof Value]: Frozen<Value[Key]> } : Value;
 

@@ -1,4 +1,5 @@
 import { Ajv, type Options } from 'ajv';
+import { fullFormats } from 'ajv-formats/dist/formats.js';
 import type { Issue } from './errors.ts';
 import { toIssues } from './issues.ts';
 import type { JsonSchema } from './json-schema.ts';
@@ -11,6 +12,7 @@ export const ajvOptions: Options = {
   strictTuples: false,
   // Another protocol may use one `$id` in several of its methods.
   addUsedSchema: false,
+  formats: fullFormats,
 };
 
 export type Check = (value: unknown) => boolean;

@@ -10,13 +10,13 @@ export type Handler<Context> = (params: unknown, context: Context) => unknown;
 
 /** A handler, with whatever else the dispatcher and the middleware have to know of it. */
 export interface HandlerDefinition {
-  handle(params: unknown, context: unknown): unknown;
+  handle(params: unknown, context: unknown, call: never): unknown;
   /** Adds to the schema's refusal what it cannot see, so that the caller learns of every fault at once. */
   explain?(params: unknown, refusal: RpcError): RpcError;
 }
 
 /** What a server keeps for one connection. */
-export type ConnectionState = Pick<Session, 'setPaused'>;
+export type ConnectionState = Pick<Session, 'setPaused' | 'close'>;
 
 /** A valid call on its way through the middleware. */
 export interface Call<State, Handler = HandlerDefinition> {
@@ -62,7 +62,7 @@ export function dispatcher<State extends ConnectionState, Handler extends Handle
     if (definition === undefined || handler === undefined) throw methodNotFound(method, protocol.errors);
     const run = middlewareOf(definition, handler).reduceRight<Run>(
       (inner, middleware) => (call) => middleware(call, (changed = call) => inner(changed)),
-      ({ params, context }) => handler.handle(params, context),
+      (call) => handler.handle(call.params, call.context, call as never),
     );
     const route = { definition, handler, run };
     routes.set(method, route);
@@ -71,6 +71,7 @@ export function dispatcher<State extends ConnectionState, Handler extends Handle
 
   return (state) => ({
     setPaused: (paused) => state.setPaused(paused),
+    close: () => state.close?.(),
     dispatch(method, given, exchange) {
       try {
         const { definition, handler, run } = routes.get(method) ?? addRoute(method);

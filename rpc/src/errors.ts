@@ -1,9 +1,11 @@
 export interface ErrorDefinition {
   readonly code: number;
-  readonly meaning: string;
+  readonly meaning?: string;
   /** For an error that brings no better one. */
-  readonly fix: string;
-  readonly retriable?: true;
+  readonly fix?: string;
+  readonly retriable?: boolean;
+  /** The schema of its `details`. */
+  readonly details?: object;
 }
 
 export type ErrorTable = Readonly<Record<string, ErrorDefinition>>;
@@ -51,6 +53,42 @@ export const generalErrors = {
     fix: 'Wait a moment and call again.',
     retriable: true,
   },
+  not_initialized: {
+    code: -32002,
+    meaning: 'The handshake has not succeeded yet.',
+    fix: 'Make the handshake first.',
+  },
+  remote_auth_required: {
+    code: 1001,
+    meaning: 'A remote client brought no token.',
+    fix: 'Call $/authenticate with {"token":"…"} before anything else.',
+  },
+  remote_auth_invalid: {
+    code: 1002,
+    meaning: 'The token is wrong or malformed, or the server has none.',
+    fix: 'Use the bearer token that the server was started with.',
+  },
+  remote_forbidden: {
+    code: 1003,
+    meaning: 'The method is outside the remote scope.',
+    fix: 'Use a token that has access to it.',
+  },
+  connection_lost: {
+    code: -32097,
+    meaning: 'The connection ended before the reply.',
+    fix: 'Reconnect. A call that was sent may have taken effect.',
+    retriable: true,
+  },
+  timed_out: {
+    code: -32096,
+    meaning: 'No reply came within the caller’s timeoutMs. The caller makes this error itself.',
+    fix: 'The call was cancelled, but may have taken effect. Check before you repeat it.',
+  },
+  invalid_result: {
+    code: -32095,
+    meaning: 'A client answered a server’s call with a result that does not fit its schema.',
+    fix: 'Correct the client’s handler.',
+  },
 } as const satisfies ErrorTable;
 
 export interface Issue {
@@ -88,7 +126,7 @@ export class RpcError<Kind extends string = string> extends Error {
   constructor(kind: Kind, message: string, options: ErrorOptions = {}, kinds: ErrorTable = generalErrors) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     // A newer server may send a kind that this table lacks.
-    const known = kinds[kind];
+    const known = Object.hasOwn(kinds, kind) ? kinds[kind] : undefined;
     this.kind = kind;
     this.code = known?.code ?? generalErrors.internal_error.code;
     this.retriable = known?.retriable ?? false;
@@ -101,6 +139,10 @@ export class RpcError<Kind extends string = string> extends Error {
     const { code, message, kind, retriable, fix, issues, details } = this;
     return { code, message, data: { kind, retriable, fix, issues, details } };
   }
+}
+
+export function connectionLost(message: string, options?: ErrorOptions): RpcError<'connection_lost'> {
+  return new RpcError('connection_lost', message, options);
 }
 
 /** An exception's text may contain paths or secrets, so only the local `cause` keeps it. */

@@ -1,7 +1,9 @@
 /** The middleware of a server that has no queue of its own. */
-import type { Call } from './dispatcher.ts';
+import type { Call, Middleware } from './dispatcher.ts';
+import { cancelled } from './errors.ts';
 import type { ParamsOf, ResultOf } from './method.ts';
-import { type Awaitable, untilCancelled } from './until-cancelled.ts';
+import type { Detached } from './session.ts';
+import { type Awaitable, isThenable } from './until-cancelled.ts';
 
 export interface HandlerContext {
   /** Aborts when the caller cancels an `execute` method. Other methods run to their end. */
@@ -16,43 +18,90 @@ export type Handlers<Table, Context = HandlerContext> = {
   ) => Awaitable<ResultOf<Table[Name]>>;
 };
 
-/** Runs one connection's calls one at a time. */
+const nextMicrotask = Promise.resolve();
+
+/** Gives one connection's calls their turns, one at a time. */
 export class CallQueue {
-  readonly uncancellable: HandlerContext = { signal: new AbortController().signal };
-  #previous: Promise<unknown> = Promise.resolve();
-  #resumed: Promise<void> | undefined;
-  #resume: (() => void) | undefined;
+  /** The handlers that are still running, though their calls have been answered with `cancelled`. */
+  readonly leftovers = new Set<unknown>();
+  #waiting: (() => void)[] = [];
+  #first = 0;
+  #isBusy = false;
+  #isPaused = false;
 
   setPaused(paused: boolean): void {
-    if (paused) {
-      this.#resumed ??= new Promise((resolve) => (this.#resume = resolve));
-    } else {
-      this.#resume?.();
-      this.#resumed = undefined;
-    }
+    this.#isPaused = paused;
+    if (!this.#isBusy) this.#startNext();
   }
 
-  add<Result>(work: () => Awaitable<Result>): Promise<Result> {
-    const result = this.#previous.then(() => this.#resumed).then(work);
-    this.#previous = result.catch(() => {});
-    return result;
+  /** `start` has the turn until it calls `release`. */
+  add(start: () => void): void {
+    this.#waiting.push(start);
+    if (!this.#isBusy) this.#startNext();
   }
+
+  /** The next call starts a moment later, once the reply of this one has had its chance to pause the queue. */
+  release(): void {
+    void nextMicrotask.then(this.#startNext);
+  }
+
+  readonly #startNext = (): void => {
+    const start = this.#isPaused ? undefined : this.#waiting[this.#first];
+    this.#isBusy = start !== undefined;
+    if (start === undefined) return;
+    // Dropped in bulk, since `shift` on a long array moves all the rest each time.
+    if (++this.#first === this.#waiting.length || this.#first === 1024) {
+      this.#waiting = this.#waiting.slice(this.#first);
+      this.#first = 0;
+    }
+    start();
+  };
 }
 
-export async function inOrder<Own extends Call<CallQueue>>(
-  call: Own,
-  next: (call: Own) => unknown,
-): Promise<unknown> {
-  const { state: queue, exchange } = call;
-  if (call.definition.effect !== 'execute')
-    return queue.add(() => {
-      exchange.checkWanted?.();
-      return next({ ...call, context: queue.uncancellable });
+/** Lets later calls pass this one, which can be cancelled from then on. Once its turn is over, it does nothing. */
+export type GiveUpTurn = () => Detached | undefined;
+
+/** A read or a write keeps its turn until it ends or gives it up. An `execute` gives it up at the start. */
+export function inOrder<State extends CallQueue>(
+  contextOf: (call: Call<State>, giveUpTurn: GiveUpTurn) => unknown,
+): Middleware<Call<State>> {
+  return (call, next) =>
+    new Promise((resolve, reject) => {
+      const { state: queue, exchange } = call;
+      let hasTurn = true;
+      let detached: Detached | undefined;
+      let result: unknown;
+      function endTurn(): void {
+        if (hasTurn) queue.release();
+        hasTurn = false;
+      }
+      function giveUpTurn(): Detached | undefined {
+        if (!hasTurn) return detached;
+        detached = exchange.detach();
+        endTurn();
+        if (detached.cancelled.aborted) throw cancelled();
+        detached.cancelled.addEventListener(
+          'abort',
+          () => (queue.leftovers.add(result), reject(cancelled())),
+        );
+        return detached;
+      }
+      function end(): void {
+        if (detached) queue.leftovers.delete(result);
+        endTurn();
+      }
+      const succeed = (value: unknown): void => (resolve(value), end());
+      const fail = (error: unknown): void => (reject(error), end());
+      queue.add(() => {
+        try {
+          exchange.checkWanted?.();
+          if (call.definition.effect === 'execute') giveUpTurn();
+          result = next({ ...call, context: contextOf(call, giveUpTurn) });
+          if (isThenable(result)) result.then(succeed, fail);
+          else succeed(result);
+        } catch (error) {
+          fail(error);
+        }
+      });
     });
-  // Wrapped in an object, so that the next call starts when this one has started, and not when it has finished.
-  const { running } = await queue.add(() => {
-    const { cancelled: signal } = exchange.detach();
-    return { running: untilCancelled(signal, () => next({ ...call, context: { signal } })) };
-  });
-  return running;
 }

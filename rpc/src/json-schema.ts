@@ -1,4 +1,5 @@
 import type { TSchema } from 'typebox';
+import type { MethodDefinition } from './method.ts';
 
 /** The part of JSON Schema draft-07 that is read to derive things from a DTO. */
 export interface JsonSchema {
@@ -56,6 +57,11 @@ export function closed(schema: TSchema): JsonSchema {
   return mapSchema(schema, (part) =>
     part.properties ? { ...part, additionalProperties: part.additionalProperties ?? false } : part,
   );
+}
+
+/** The schema that a method's params are checked against. */
+export function paramsSchema({ params, allowsUnknownFields }: MethodDefinition): JsonSchema {
+  return allowsUnknownFields ? params : closed(params);
 }
 
 export function acceptsNull(schema: JsonSchema): boolean {

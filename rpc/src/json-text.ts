@@ -116,3 +116,10 @@ export function escapeLineBreaks(json: string): string {
 export function stringifyJson(value: unknown): string {
   return escapeLineBreaks(JSON.stringify(value) ?? 'null');
 }
+
+/** The size of a text in UTF-8, if that is over the limit. */
+export function bytesIfOver(text: string, maxBytes: number): number | undefined {
+  // No UTF-16 unit takes more than three bytes, which settles nearly every case without counting.
+  const bytes = text.length * 3 <= maxBytes ? 0 : new TextEncoder().encode(text).length;
+  return bytes > maxBytes ? bytes : undefined;
+}

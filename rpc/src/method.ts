@@ -49,6 +49,10 @@ export interface MethodDefinition<
   readonly result: TSchema;
   readonly errors: readonly Names['error'][];
   readonly example: Params;
+  /** Set for a stream: the schema of its items. */
+  readonly yields?: TSchema;
+  readonly isNotification?: true;
+  readonly allowsUnknownFields?: true;
   /** Never set. It carries the result's type. */
   readonly '~result'?: Result;
 }
@@ -60,21 +64,46 @@ export type ParamsOf<Definition> = Definition extends MethodDefinition<infer Par
 export type ResultOf<Definition> =
   Definition extends MethodDefinition<unknown, infer Result> ? Result : never;
 
+export interface StreamDefinition<
+  Params = unknown,
+  Result = unknown,
+  Does extends Effect = Effect,
+  Item = unknown,
+> extends MethodDefinition<Params, Result, Does> {
+  readonly yields: TSchema;
+  /** Never set. It carries the items' type. */
+  readonly '~item'?: Item;
+}
+
+export interface NotificationDefinition<Params = unknown, Does extends Effect = Effect>
+  extends MethodDefinition<Params, void, Does> {
+  readonly isNotification: true;
+}
+
+export type ItemOf<Definition> =
+  Definition extends StreamDefinition<unknown, unknown, Effect, infer Item> ? Item : never;
+
+/** A request that is answered. With `yields`, items are streamed before the result. */
 export function defineMethod<
   Params extends TObject,
   Result extends TSchema,
   Does extends Effect,
-  Names extends Vocabulary,
+  Item extends TSchema | undefined = undefined,
 >(
-  options: MethodOptions<Params, Result, Does, Names>,
-): MethodDefinition<Static<Params>, Static<Result>, Does, Names> {
-  const definition = { ...options, errors: options.errors ?? [] };
-  if (changesState(definition) && (definition.remoteScope || definition.beforeInitialize)) {
-    throw new TypeError(
-      `"${definition.summary}" has the effect ${definition.effect}, so it cannot be remote or run before initialize.`,
-    );
-  }
-  return definition;
+  options: MethodOptions<Params, Result, Does, Vocabulary> & { readonly yields?: Item },
+): Item extends TSchema
+  ? StreamDefinition<Static<Params>, Static<Result>, Does, Static<Item>>
+  : MethodDefinition<Static<Params>, Static<Result>, Does> {
+  return { ...options, errors: options.errors ?? [] } as never;
+}
+
+/** A message that is not answered. Its `effect` is `write` unless it says otherwise. */
+export function defineNotification<Params extends TObject, Does extends Effect = 'write'>(
+  options: Omit<MethodOptions<Params, TSchema, Does, Vocabulary>, 'result' | 'errors' | 'effect'> & {
+    readonly effect?: Does;
+  },
+): NotificationDefinition<Static<Params>, Does> {
+  return { effect: 'write' as Does, ...options, result: { type: 'null' }, errors: [], isNotification: true };
 }
 
 export function changesState({ effect }: Pick<MethodDefinition, 'effect'>): boolean {

@@ -23,14 +23,19 @@ export function describeProtocol(protocol: RpcProtocol): JsonObject {
     openrpc: '1.3.2',
     info: { title: protocol.name, version: protocol.version },
     methods: [...protocol.methods].map(([name, definition]) => describeMethod(name, definition, share)),
+    'x-client-methods':
+      protocol.clientMethods &&
+      [...protocol.clientMethods].map(([name, definition]) => describeMethod(name, definition, share)),
+    'x-handshake': protocol.handshake,
+    'x-cancel': protocol.cancel,
     components: {
       schemas,
       errors: mapValues<ErrorDefinition, object>(
         protocol.errors ?? generalErrors,
-        ({ code, meaning }, kind) => ({
+        ({ code, meaning, details }, kind) => ({
           code,
-          message: meaning,
-          data: { kind },
+          message: meaning ?? kind,
+          data: { kind, detailsSchema: details },
         }),
       ),
     },
@@ -61,9 +66,11 @@ function describeMethod(
     paramStructure: 'by-name',
     // OpenRPC wants the required ones first.
     params: params.sort((a, b) => Number(b.required) - Number(a.required)),
-    result: { name: 'result', schema: share(definition.result) },
+    // In OpenRPC, a method with no result is a notification.
+    result: definition.isNotification ? undefined : { name: 'result', schema: share(definition.result) },
     errors: definition.errors.map((kind) => ({ $ref: `#/components/errors/${kind}` })),
     examples: [{ name: 'example', params: example }],
+    'x-yields': definition.yields && share(definition.yields),
     'x-effect': definition.effect,
     'x-before-initialize': definition.beforeInitialize,
     'x-remote-scope': definition.remoteScope,

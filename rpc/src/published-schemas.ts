@@ -1,11 +1,10 @@
 import * as Type from 'typebox';
-
-import { closed, type JsonSchema, mapSchema, mapValues, nullMeansOmitted } from './json-schema.ts';
+import { type JsonSchema, mapSchema, mapValues, nullMeansOmitted, paramsSchema } from './json-schema.ts';
 import type { MethodDefinition } from './method.ts';
 
 /** What a server accepts as params: no unknown fields, and `null` for each optional one. */
 export function publishedParams(definition: MethodDefinition): JsonSchema {
-  return mapSchema(closed(definition.params), (part) => {
+  return mapSchema(paramsSchema(definition), (part) => {
     if (!part.properties) return part;
     const properties = mapValues(part.properties, (field, name) => {
       if (!nullMeansOmitted(part, name)) return field;

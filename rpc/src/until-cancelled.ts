@@ -13,3 +13,7 @@ export function untilCancelled<Result>(signal: AbortSignal, work: () => Awaitabl
       .finally(() => signal.removeEventListener('abort', cancel));
   });
 }
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+}

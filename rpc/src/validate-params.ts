@@ -1,6 +1,6 @@
 import { type Check, compileCheck, compileReport, type Report } from './compile-schema.ts';
 import { RpcError } from './errors.ts';
-import { closed, type JsonSchema, nullMeansOmitted } from './json-schema.ts';
+import { type JsonSchema, nullMeansOmitted, paramsSchema } from './json-schema.ts';
 import { isJsonObject, type JsonObject, settleJson } from './json-value.ts';
 import type { MethodDefinition } from './method.ts';
 
@@ -32,7 +32,9 @@ export function validateParams(name: string, definition: MethodDefinition, param
 
 /** Done ahead for other people's methods, so that a bad schema fails at start-up and not in a call. */
 export function compileParams(definition: MethodDefinition): Validator {
-  const schema = closed(definition.params);
+  const known = validators.get(definition);
+  if (known) return known;
+  const schema = paramsSchema(definition);
   const validator = { schema, check: compileCheck(schema) };
   validators.set(definition, validator);
   return validator;
@@ -68,4 +70,15 @@ function refusal(
 
 export function exampleFix(definition: MethodDefinition): string {
   return `Correct the params. An example: ${JSON.stringify(definition.example)}`;
+}
+
+const reports = new WeakMap<object, { readonly check: Check; report?: Report }>();
+
+/** For a result, an item or an error's details, which may have fields that the schema lacks. */
+export function faultIn(schema: JsonSchema, value: unknown): string | undefined {
+  let compiled = reports.get(schema);
+  if (compiled === undefined) reports.set(schema, (compiled = { check: compileCheck(schema) }));
+  if (compiled.check(value)) return undefined;
+  const [issue] = (compiled.report ??= compileReport(schema, 'first'))(value);
+  return `${issue?.path || 'it'} ${issue?.message ?? 'is not valid'}`;
 }

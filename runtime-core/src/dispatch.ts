@@ -1,8 +1,10 @@
 /** Which handler and which middleware each method gets. */
 import { Context } from '#engine';
 import {
+  type CallMiddleware,
   changesState,
   dispatcher,
+  errorMaker,
   fieldsOf,
   type Handler,
   type Handshake,
@@ -18,8 +20,8 @@ import {
 import { facts, runtimeClosed } from '#store';
 import { embeddedHandler } from './embedded-handlers.ts';
 import { features } from './features.ts';
-import type { RuntimeHandlerContext } from './handler-context.ts';
 import type { Connection, RuntimeHandler, RuntimeMiddleware } from './middleware/call.ts';
+import { embeddersMiddleware } from './middleware/embedders.ts';
 import { asExecution, noteGoals } from './middleware/executions.ts';
 import { withReceipt } from './middleware/receipts.ts';
 import { inSavepoint, type Outer } from './middleware/savepoints.ts';
@@ -42,7 +44,8 @@ const resumeLeftovers: RuntimeMiddleware = ({ state }, next) => {
 /** Returns the function that makes a connection's session. `embedded` are the handlers of the methods that `protocol` adds to Holon's. */
 export function runtimeDispatcher(
   protocol: Protocol,
-  embedded: ReadonlyMap<string, Handler<RuntimeHandlerContext>>,
+  embedded: ReadonlyMap<string, Handler<object>>,
+  use: readonly CallMiddleware[],
 ): (state: Connection) => Session {
   const builtIn: Record<string, Defined | undefined> = Object.assign(
     {
@@ -64,7 +67,10 @@ export function runtimeDispatcher(
   function handlerOf(method: string): RuntimeHandler | undefined {
     const handler = embedded.get(method);
     return handler
-      ? embeddedHandler(method, (protocol.methods.get(method) as Method).effect, handler, nested)
+      ? embeddedHandler(method, protocol.methods.get(method) as Method, handler, {
+          join: nested,
+          error: errorMaker(protocol.errors ?? {}),
+        })
       : builtInHandler(method);
   }
 
@@ -85,8 +91,8 @@ export function runtimeDispatcher(
   }
 
   const after =
-    (first: RuntimeMiddleware): typeof middlewareOf =>
-    (definition, handler) => [first, ...middlewareOf(definition, handler)];
+    (...first: RuntimeMiddleware[]): typeof middlewareOf =>
+    (definition, handler) => [...first, ...middlewareOf(definition, handler)];
   // The calls of an execution go on while the runtime closes. Holon's own reach its own methods, whatever names an embedder has taken.
   const fromEmbedded = dispatcher({ protocol, handlerOf, middlewareOf: after(noteGoals) });
   const fromBuiltIn = dispatcher({
@@ -99,7 +105,11 @@ export function runtimeDispatcher(
     handlerOf,
     middlewareOf: ({ effect }) => (effect === 'write' ? [inSavepoint, withReceipt] : [inSavepoint]),
   });
-  return dispatcher({ protocol, handlerOf, middlewareOf: after(refuseWhenClosed) });
+  return dispatcher({
+    protocol,
+    handlerOf,
+    middlewareOf: after(refuseWhenClosed, ...(use.length > 0 ? [embeddersMiddleware(use)] : [])),
+  });
 }
 
 async function initialize(

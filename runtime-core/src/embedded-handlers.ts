@@ -1,15 +1,17 @@
 import type { Context, Execution } from '#engine';
 import {
   copyParams,
-  type Effect,
+  errorMaker,
   type Exchange,
   type Handler,
+  type MethodDefinition,
+  sendItems,
   type Session,
   toHolonError,
   untilCancelled,
+  type UntypedPeer,
 } from '#protocol';
-import type { RuntimeHandlerContext } from './handler-context.ts';
-import type { RuntimeHandler } from './middleware/call.ts';
+import type { RuntimeCall, RuntimeHandler } from './middleware/call.ts';
 import type { Outer } from './middleware/savepoints.ts';
 
 /** A `read` or `write` handler delays every other call, so one that hangs has to be cut off. */
@@ -21,20 +23,43 @@ const neverDetaches = {} as Exchange;
 /** An embedder's handler, as the dispatcher runs it. `join` makes a session inside the handler's transaction. */
 export function embeddedHandler(
   method: string,
-  effect: Effect,
-  handler: Handler<RuntimeHandlerContext>,
-  join: (outer: Outer) => Session,
+  { effect, yields }: MethodDefinition,
+  handler: Handler<object>,
+  {
+    join,
+    error,
+  }: { readonly join: (outer: Outer) => Session; readonly error: ReturnType<typeof errorMaker> },
 ): RuntimeHandler {
-  function execute(params: unknown, { signal, call, begin }: Execution): Promise<unknown> {
+  function execute(
+    params: unknown,
+    { signal, call, begin }: Execution,
+    { state, exchange }: RuntimeCall,
+  ): Promise<unknown> {
+    const { peer, identity } = state.client;
     return untilCancelled(signal, () => {
       // Nobody knows when another's handler has its side effect, so it counts from the start.
       begin();
-      return handler(params, { signal, call } as RuntimeHandlerContext);
+      const result = handler(params, { signal, call, peer, identity, error });
+      return yields ? sendItems(result, exchange) : result;
     });
   }
 
-  async function runInTransaction(params: unknown, context: Context): Promise<unknown> {
-    const outer: Outer = { method, effect, context, previous: Promise.resolve(), setPaused() {} };
+  async function runInTransaction(
+    params: unknown,
+    context: Context,
+    { state: { client } }: RuntimeCall,
+  ): Promise<unknown> {
+    const peer: UntypedPeer = {
+      call: () =>
+        Promise.reject(
+          new Error(
+            `${method} is inside a transaction, so it cannot call its client. Give it the effect execute.`,
+          ),
+        ),
+      // Not before the commit, since the client must not hear of what may yet be undone.
+      notify: (name, given) => context.tx.afterCommit(client.prepareNotification(name, given)),
+    };
+    const outer: Outer = { method, effect, context, client, previous: Promise.resolve(), setPaused() {} };
     const session = join(outer);
     let open = true;
     async function call(inner: string, given: unknown): Promise<unknown> {
@@ -48,7 +73,7 @@ export function embeddedHandler(
     });
     try {
       return await Promise.race([
-        handler(params, { signal: uncancellable, call } as RuntimeHandlerContext),
+        handler(params, { signal: uncancellable, call, peer, identity: client.identity, error }),
         overdue,
       ]);
     } finally {

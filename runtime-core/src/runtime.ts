@@ -6,22 +6,24 @@ import type { Capability } from '#engine/capabilities/port';
 import type { ImportOptions, ImportReport } from '#features/history/report';
 import {
   type Caller,
+  type CallMiddleware,
   type CallOptions,
   cancelled,
+  checkMiddleware,
+  type ClientLink,
   type ConnectionMethods,
   copyParams,
   defaultLimits,
   type Dispatcher,
   type Durable,
   durable,
+  type ErrorKindTable,
   type Exchange,
-  extendProtocol,
   followLog,
   handlerMap,
-  type Handlers,
+  type HandlersOf,
   HolonError,
   type HolonMethods,
-  holonProtocol,
   invalidParam,
   isJsonObject,
   type Limits,
@@ -29,6 +31,7 @@ import {
   type Method,
   type MethodTable,
   type Protocol,
+  type ServerContext,
   type Session,
   toHolonError,
 } from '#protocol';
@@ -40,8 +43,9 @@ import { features } from './features.ts';
 import { fixedCapabilities } from './fixed-capabilities.ts';
 import type { RuntimeHandlerContext } from './handler-context.ts';
 import { Connection } from './middleware/call.ts';
+import { withOwnMethods } from './own-methods.ts';
 
-export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
+export interface RuntimeOptions<Extra = {}, ClientMethods = {}, Errors = {}> extends ConfigurationOptions {
   /** Capabilities of your own, which plans can use like the built-in ones. */
   readonly capabilities?: readonly Capability[];
   /** With `false`, a missing database is not created, and calls answer `not_initialized` until it is. */
@@ -52,7 +56,17 @@ export interface RuntimeOptions<Extra = {}> extends ConfigurationOptions {
   readonly lockWaitMs?: number;
   /** Methods of your own to serve beside Holon's, and their handlers. */
   readonly methods?: Extra;
-  readonly handlers?: NoInfer<Handlers<Extra, RuntimeHandlerContext>>;
+  readonly handlers?: NoInfer<
+    HandlersOf<
+      Extra,
+      RuntimeHandlerContext & Pick<ServerContext<ClientMethods, Errors>, 'peer' | 'identity' | 'error'>
+    >
+  >;
+  /** What those handlers may call on their client, and their own kinds of error. */
+  readonly clientMethods?: ClientMethods;
+  readonly errors?: Errors;
+  /** Runs around every call from outside, outermost first. */
+  readonly use?: readonly CallMiddleware[];
 }
 
 export const CORE = Symbol('core');
@@ -80,10 +94,11 @@ export class Runtime<Extra = {}> implements Dispatcher {
   }
 
   /** Opens a file, `:memory:` or a `postgres://` URL, and migrates it. Any number of processes may share a database. */
-  static async open<Extra extends MethodTable<Extra> = {}>(
-    path: string,
-    options: RuntimeOptions<Extra> = {},
-  ): Promise<Runtime<Extra>> {
+  static async open<
+    Extra extends MethodTable<Extra> = {},
+    ClientMethods extends MethodTable<ClientMethods> = {},
+    Errors extends ErrorKindTable<Errors> = {},
+  >(path: string, options: RuntimeOptions<Extra, ClientMethods, Errors> = {}): Promise<Runtime<Extra>> {
     if (typeof path !== 'string' || path === '') {
       throw invalidParam(
         '/path',
@@ -92,8 +107,9 @@ export class Runtime<Extra = {}> implements Dispatcher {
       );
     }
     const extra = mapValues((options.methods ?? {}) as Record<string, Method>, durable);
-    const protocol = extendProtocol(holonProtocol, extra);
-    const connect = runtimeDispatcher(protocol, handlerMap(extra, options.handlers ?? {}));
+    const protocol = withOwnMethods(extra, options);
+    checkMiddleware(options.use ?? []);
+    const connect = runtimeDispatcher(protocol, handlerMap(extra, options.handlers ?? {}), options.use ?? []);
 
     const configuration = await loadConfiguration(options);
     const capabilities = fixedCapabilities(configuration, options.capabilities ?? []);
@@ -149,8 +165,8 @@ export class Runtime<Extra = {}> implements Dispatcher {
   }
 
   /** For transports. */
-  connect(limits: Limits): Session {
-    return this.#connect(new Connection(this.#core, limits));
+  connect(limits: Limits, client?: ClientLink): Session {
+    return this.#connect(new Connection(this.#core, limits, client));
   }
 
   /** Ends waits early, lets the calls that were made finish, and releases the database. */

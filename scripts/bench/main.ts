@@ -12,12 +12,14 @@ import { host, soak } from './host.ts';
 import { library } from './library.ts';
 import { peers } from './peers.ts';
 import { postgres } from './postgres.ts';
+import { rpc } from './rpc.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';
 import { scale } from './scale.ts';
 import { workflows } from './workflows.ts';
 
 const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   peers,
+  rpc,
   library,
   scale,
   followers,

@@ -16,7 +16,13 @@ const pages = [
 ];
 const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, code]) => code);
-const examples = readdirSync('examples').filter((file) => file.endsWith('.ts'));
+const examples = readdirSync('examples', { recursive: true, encoding: 'utf8' }).filter((file) =>
+  file.endsWith('.ts'),
+);
+const promisedBy = (file) =>
+  [...read(`examples/${file}`).matchAll(/^ *(?:for .*)?console\.log\(.*\); \/\/ (.+)$/gm)].map(
+    ([, text]) => text,
+  );
 
 /** A folder with `examples` in it, and `holon` on the PATH. */
 function sandbox() {
@@ -39,7 +45,8 @@ test('the generated files match the method table', () => {
   }
 });
 
-for (const file of examples) {
+// In a folder, a file that promises no output is a module or a server, which another one starts.
+for (const file of examples.filter((one) => dirname(one) === '.' || promisedBy(one).length > 0)) {
   test(`examples/${file} runs, and prints what its comments say`, async () => {
     const tsx = pathToFileURL(resolve('node_modules/tsx/dist/loader.mjs')).href;
     const { code, stdout, stderr } = await run(
@@ -48,7 +55,7 @@ for (const file of examples) {
       { cwd: scratchFolder() },
     );
     assert.equal(code, 0, stdout + stderr);
-    const promised = [...read(`examples/${file}`).matchAll(/\); \/\/ ([\w.-]+)$/gm)].map(([, text]) => text);
+    const promised = promisedBy(file);
     if (promised.length > 0) assert.deepEqual(stdout.trimEnd().split('\n'), promised);
     if (file === 'demo.ts')
       assert.match(stdout, /9 +goal-status +completed.*remote_forbidden.*1 +remoteForbidden/s);

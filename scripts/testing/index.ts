@@ -10,3 +10,6 @@ export * from './host.ts';
 export * from './postgres.ts';
 export * from './relay.ts';
 export * from './small-disk.ts';
+export * from './browser.ts';
+export * from './type-check.ts';
+export * from './two-way-properties.ts';

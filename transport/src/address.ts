@@ -22,19 +22,24 @@ export function parseAddress(text: string, path: string): Address {
 }
 
 export type Endpoint =
-  ({ readonly scheme: 'tcp' | 'tls' } & Address) | { readonly scheme: 'unix'; readonly path: string };
+  | ({ readonly scheme: 'tcp' | 'tls' | 'ws' | 'wss'; readonly path: string } & Address)
+  | { readonly scheme: 'unix'; readonly path: string };
 
-export function parseUrl(url: string): Endpoint {
-  const [, path] = /^unix:\/\/(.+)$/is.exec(url) ?? [];
-  if (path !== undefined) return { scheme: 'unix', path };
-  const [, scheme = '', address] = /^(tcp|tls):\/\/([^/]*)\/?$/i.exec(url) ?? [];
-  if (address !== undefined)
-    return { scheme: scheme.toLowerCase() as 'tcp' | 'tls', ...parseAddress(address, '/url') };
-  throw invalidParam(
-    '/url',
-    'must start with tcp://, tls:// or unix://',
-    'Write it like tcp://127.0.0.1:7070.',
-  );
+/** `at` names the option for an error. Only a WebSocket's address may have a path, or leave its port out. */
+export function parseUrl(url: string, at = '/url'): Endpoint {
+  const [, socket] = /^unix:\/\/(.+)$/is.exec(url) ?? [];
+  if (socket !== undefined) return { scheme: 'unix', path: socket };
+  const [, name = '', address, path = ''] =
+    /^(tcp|tls):\/\/([^/]*)\/?$/i.exec(url) ?? /^(wss?):\/\/([^/]*)(\/[^?#]*)?(?:\?.*)?$/i.exec(url) ?? [];
+  if (address === undefined)
+    throw invalidParam(
+      at,
+      'must start with tcp://, tls://, ws://, wss:// or unix://',
+      'Write it like tcp://127.0.0.1:7070.',
+    );
+  const scheme = name.toLowerCase() as 'tcp' | 'tls' | 'ws' | 'wss';
+  const port = /:\d+$/.test(address) ? '' : { ws: ':80', wss: ':443', tcp: '', tls: '' }[scheme];
+  return { scheme, path, ...parseAddress(address + port, at) };
 }
 
 export function formatAddress({ host, port }: Address): string {

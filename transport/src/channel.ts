@@ -23,6 +23,8 @@ export interface Channel {
   readonly exhausted: boolean;
   /** The peer has left so much unread that no more should be made. */
   readonly congested: boolean;
+  /** Of what has been sent, and not taken by the peer yet. */
+  readonly unsentLength: number;
   start(events: ChannelEvents): void;
   /** Nothing means that no message is waiting. */
   receive(maxBytes: number): Frame | undefined;
@@ -35,6 +37,8 @@ export interface Channel {
   drain(): Promise<void>;
   /** Tells the peer that nothing more will come. */
   end(): void;
+  /** Drops the peer, with whatever it has not read. */
+  abort(): void;
 }
 
 export function frameTooLarge(maxBytes: number): RpcError {

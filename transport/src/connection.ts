@@ -1,27 +1,23 @@
 import { setMaxListeners } from 'node:events';
 import {
   type ConnectionLimits,
+  connectionLost,
+  defaultCancel,
   type Detached,
-  isJsonObject,
   type MethodDefinition,
   type RpcDispatcher,
   RpcError,
   type Session,
-  toRpcError,
 } from '#rpc';
-import type { Channel, Frame } from './channel.ts';
-import {
-  idText,
-  isHttpRequestLine,
-  type Message,
-  NO_ID,
-  notHttp,
-  readEnvelope,
-  type Request,
-} from './envelope.ts';
+import { BackChannel } from './back-channel.ts';
+import type { Channel } from './channel.ts';
+import type { Incoming, Message, Request } from './envelope.ts';
+import type { Gate, Gated, Traffic } from './gate.ts';
+import { Inbox } from './inbox.ts';
 import { Outbox, type ReplyFrame } from './outbox.ts';
-import { PendingRequest } from './pending-request.ts';
-import { batchTooLarge, errorReply, fits, leastBatchBytes, replyTooLarge, resultReply } from './reply.ts';
+import { PendingRequest, type RequestOwner } from './pending-request.ts';
+import { errorReply, fits, replyTooLarge, resultReply } from './reply.ts';
+import { Unanswered } from './unanswered.ts';
 
 /** How far reading runs ahead of answering: enough to fill a group commit, and a bound on memory. */
 const MAX_QUEUED_CALLS = 1024;
@@ -29,57 +25,41 @@ const MAX_QUEUED_LENGTH = 8 * 1024 * 1024;
 /** What waiting calls may keep in memory: their requests, and the finished replies of their batches. */
 const MAX_DETACHED_LENGTH = 8 * 1024 * 1024;
 
+/** Once its client has gone, a two-way connection's handlers have this long before their signals abort. */
+const GRACE_MS = 500;
+
 export interface ConnectionOptions {
   readonly limits: ConnectionLimits;
-  /** For a peer that anybody could be: the largest message that it may send until its gate has opened. */
+  /** For a peer that anybody could be: the largest message that it may send until it has authenticated. */
   readonly stranger?: { readonly maxFrameBytes: number };
   readonly onError: (cause: unknown) => void;
 }
 
-/** What one connection has been sent, and has answered. */
-export interface Traffic {
-  requests: number;
-  responses: number;
-  errors: number;
-  /** What the channel, the envelope check or the gate refused, by kind. A handler's errors are not among them. */
-  readonly refusals: Record<string, number>;
-}
-
-/** Decides what one connection may call. A protocol's handshake and its scopes are stated here. */
-export interface Gate {
-  readonly isOpen: boolean;
-  /** The peer has failed to authenticate too often. */
-  readonly lockedOut: boolean;
-  /** Returns the refusal, if any. */
-  check(request: Request, definition: MethodDefinition | undefined): RpcError | undefined;
-  /** Runs a method with the effect `connection`, by itself or through `dispatch`. */
-  run(request: Request, dispatch: () => Promise<unknown>, connection: Connection): Promise<unknown>;
-}
-
 /** The members of one frame, as they are started one by one. */
 interface Starting {
-  readonly messages: readonly Message[];
+  readonly messages: readonly Incoming[];
   readonly frame: ReplyFrame;
   readonly lengthEach: number;
   next: number;
 }
 
 /** The server's loop for one peer: message, envelope, gate, dispatch, reply. Every transport runs this. */
-export class Connection {
+export class Connection implements Gated, RequestOwner {
   readonly traffic: Traffic = { requests: 0, responses: 0, errors: 0, refusals: {} };
   /** Resolves when the connection has ended and every reply is out. */
   readonly done: Promise<void>;
+  readonly client: BackChannel;
+  readonly gate: Gate;
   readonly #options: ConnectionOptions;
-
+  readonly #isTwoWay: boolean;
   readonly #methods: ReadonlyMap<string, MethodDefinition>;
   readonly #session: Session;
-  readonly #gate: Gate;
+  readonly #inbox: Inbox;
   readonly #channel: Channel;
   readonly #outbox: Outbox;
   readonly #ending = new AbortController();
   readonly #stopping = new AbortController();
-  /** Where `$/cancelRequest` finds its call. That ends the call only once it has detached. */
-  readonly #unanswered = new Set<PendingRequest>();
+  readonly #unanswered: Unanswered;
   #starting: Starting | undefined;
   #queued = 0;
   #queuedLength = 0;
@@ -89,55 +69,125 @@ export class Connection {
   #barrier = false;
   #pumping = false;
   #noneDetached: (() => void) | undefined;
-  #finish: (() => void) | undefined;
+  #finish = (): void => {};
+  #grace: NodeJS.Timeout | undefined;
 
   constructor(dispatcher: RpcDispatcher, channel: Channel, gate: Gate, options: ConnectionOptions) {
     this.#options = options;
-    this.#methods = dispatcher.protocol.methods;
-    this.#session = dispatcher.connect(options.limits);
-    this.#gate = gate;
+    const { protocol } = dispatcher;
+    const { maxFrameBytes } = options.limits;
+    this.#methods = protocol.methods;
+    this.#isTwoWay = protocol.clientMethods !== undefined;
+    this.gate = gate;
     this.#channel = channel;
-    this.#outbox = new Outbox(channel, options.limits.maxFrameBytes);
+    this.#inbox = new Inbox(channel, {
+      maxFrameBytes,
+      takesReplies: this.#isTwoWay,
+      refusesHttp: options.stranger !== undefined,
+    });
+    this.#outbox = new Outbox(channel, maxFrameBytes);
+    this.#unanswered = new Unanswered(protocol.cancel ?? defaultCancel);
+    this.client = new BackChannel(protocol, gate.auth, channel, {
+      maxFrameBytes,
+      send: (text) => this.#outbox.send(text),
+    });
+    this.#session = dispatcher.connect(options.limits, this.client);
     setMaxListeners(0, this.#ending.signal);
-    this.done = new Promise<void>((resolve) => (this.#finish = resolve)).then(() => channel.drain());
+    this.done = new Promise<void>((resolve) => (this.#finish = resolve)).then(() => this.#close());
     channel.start({
       readable: () => this.#pump(),
       congested: (congested) => {
         this.#session.setPaused(congested);
-        if (!congested) this.#pump();
+        if (congested) return;
+        this.#pump();
+        this.client.resume();
       },
       broken: () => this.stop(),
     });
   }
 
-  /** Takes no more frames and ends the waits. Resolves once they are answered. */
   async endWaits(): Promise<void> {
-    this.#channel.stopReceiving();
+    this.#inbox.close();
     this.#ending.abort();
+    this.#pump();
     if (this.#detached > 0) await new Promise<void>((resolve) => (this.#noneDetached = resolve));
   }
 
   /** Takes no more frames, answers the calls that have started, and ends. */
   stop(): void {
+    if (this.#stopping.signal.aborted) return;
     this.#stopping.abort();
-    this.#channel.stopReceiving();
+    this.#inbox.close();
+    this.client.stop();
+    if (this.#isTwoWay) {
+      clearTimeout(this.#grace);
+      this.#abortAll();
+      // A handler that never ends must not keep its connection's state for ever.
+      this.#grace = setTimeout(this.#finish, 4 * GRACE_MS).unref();
+    }
     this.#pump();
+  }
+
+  refuse(error: RpcError): RpcError {
+    const { refusals } = this.traffic;
+    refusals[error.kind] = (refusals[error.kind] ?? 0) + 1;
+    if (this.gate.auth.lockedOut) this.#inbox.close();
+    return error;
+  }
+
+  async #close(): Promise<void> {
+    clearTimeout(this.#grace);
+    this.client.stop();
+    await Promise.all([
+      this.#channel.drain(),
+      Promise.resolve(this.#session.close?.()).catch(this.#options.onError),
+    ]);
+  }
+
+  #abortAll(): void {
+    for (const request of this.#unanswered) request.abort(connectionLost('The connection has ended.'));
   }
 
   #pump(): void {
     if (this.#pumping) return;
     this.#pumping = true;
     while (this.#step());
+    if (this.#isTwoWay && this.#isStalled && this.client.isAuthenticated)
+      this.#inbox.lookAhead(this.#takeEarly);
     this.#pumping = false;
-    if (this.#queued > 0) return this.#outbox.flushSoon();
-    // With detached calls, more replies may be on the point of settling.
-    if (this.#detached > 0) this.#outbox.flushSoon();
+    // With calls that are open, more replies may be on the point of settling.
+    if (this.#queued + this.#detached > 0) this.#outbox.flushSoon();
     else this.#outbox.flush();
-    if (!this.#channel.exhausted || this.#starting) return;
+    if (!this.#channel.exhausted) return;
+    if (this.#isTwoWay) {
+      this.client.endInput();
+      // Not at once, since a script that pipes its requests in has not gone.
+      this.#grace ??= setTimeout(() => this.#abortAll(), GRACE_MS);
+    }
+    if (this.#queued > 0 || !this.#inbox.exhausted || this.#starting) return;
     // Only now, so that a wait sees the writes that were sent behind it.
     this.#ending.abort();
-    if (this.#detached === 0) this.#finish?.();
+    if (this.#detached === 0) this.#finish();
   }
+
+  get #isFull(): boolean {
+    return (
+      this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#channel.congested
+    );
+  }
+
+  get #isStalled(): boolean {
+    return this.#barrier || this.#starting !== undefined || this.#isFull;
+  }
+
+  /** Replies, cancels and credits do not queue behind requests. */
+  readonly #takeEarly = (message: Incoming): boolean => {
+    if (message.reply) this.client.receive(message.reply);
+    else if (message.fault || !this.#unanswered.isControl(message) || !this.#unanswered.steer(message))
+      return false;
+    else this.traffic.requests++;
+    return true;
+  };
 
   /** Starts one message, or reads one frame. Returns whether it could. */
   #step(): boolean {
@@ -147,76 +197,62 @@ export class Connection {
     if (starting === undefined) return this.#readFrame();
 
     const message = starting.messages[starting.next] as Message;
-    const definition = message.fault ? undefined : this.#methods.get(message.method);
-    // These change or report the state that other calls pass through, so they run alone.
-    const alone = definition?.effect === 'connection';
+    const request = message.fault || message.reply ? undefined : message;
+    const definition = request && this.#methods.get(request.method);
+    const alone = request !== undefined && this.gate.handles(request.method, definition);
     if (alone && this.#queued > 0) return false;
     const exchange = new PendingRequest(
       message.id,
       starting.frame,
       starting.next++,
       starting.lengthEach,
-      this.#leaveQueue,
+      this,
     );
     if (starting.next === starting.messages.length) this.#starting = undefined;
     // A batch keeps its replies in memory, so the next frame waits to learn how large they are.
     this.#barrier = alone || (starting.frame.isBatch && this.#starting === undefined);
     this.#queued++;
     this.#queuedLength += exchange.length;
-    if (message.fault) this.#refuse(exchange, message.fault);
-    else this.#start(exchange, message, definition);
+    if (message.reply) this.client.receive(message.reply);
+    if (request) this.#start(exchange, request, definition, alone);
+    else if (message.fault) this.#fail(exchange, this.refuse(message.fault));
+    else this.#settle(exchange, undefined);
     return true;
   }
 
   #readFrame(): boolean {
-    if (this.#queued >= MAX_QUEUED_CALLS || this.#queuedLength > MAX_QUEUED_LENGTH || this.#channel.congested)
-      return false;
+    if (this.#isFull) return false;
     const { limits, stranger } = this.#options;
-    const maxBytes = stranger && !this.#gate.isOpen ? stranger.maxFrameBytes : limits.maxFrameBytes;
-    const frame = this.#channel.receive(Math.min(maxBytes, limits.maxFrameBytes));
-    if (frame === undefined) return false;
-    const read = this.#read(frame);
-    const messages = Array.isArray(read) ? read : [read];
-    this.#starting = {
-      messages,
-      frame: this.#outbox.open(messages, Array.isArray(read)),
-      lengthEach: typeof frame === 'string' ? Math.ceil(frame.length / messages.length) : 0,
-      next: 0,
-    };
+    const maxBytes = stranger && !this.client.isAuthenticated ? stranger.maxFrameBytes : Infinity;
+    const arrival = this.#inbox.next(Math.min(maxBytes, limits.maxFrameBytes));
+    if (arrival === undefined) return false;
+    const { messages, isBatch, length } = arrival;
+    const frame = this.#outbox.open(messages, isBatch);
+    this.#starting = { messages, frame, lengthEach: Math.ceil(length / messages.length), next: 0 };
     return true;
   }
 
-  #read(frame: Frame): Message | Message[] {
-    if (typeof frame !== 'string') return { id: NO_ID, fault: frame };
-    if (this.#options.stranger && isHttpRequestLine(frame)) {
-      // A web page can make a browser post here, and the body must never be taken for requests.
-      this.#channel.stopReceiving();
-      return notHttp();
-    }
-    const read = readEnvelope(frame);
-    return Array.isArray(read) && leastBatchBytes(read) > this.#options.limits.maxFrameBytes
-      ? batchTooLarge()
-      : read;
-  }
-
-  #start(exchange: PendingRequest, request: Request, definition: MethodDefinition | undefined): void {
+  #start(
+    exchange: PendingRequest,
+    request: Request,
+    definition: MethodDefinition | undefined,
+    alone: boolean,
+  ): void {
     const { method, params } = request;
     this.traffic.requests++;
-    if (method === '$/cancelRequest' && request.id === undefined) {
-      const target = isJsonObject(params) ? idText(params.id) : undefined;
-      for (const call of this.#unanswered) if (target !== undefined && call.id === target) call.cancel();
+    if (this.#unanswered.isControl(request)) {
+      this.#unanswered.steer(request);
       return this.#settle(exchange, undefined);
     }
-    const refusal = this.#gate.check(request, definition);
-    if (refusal) return this.#refuse(exchange, refusal);
+    const refusal = this.gate.check(request, definition);
+    if (refusal) return this.#fail(exchange, this.refuse(refusal));
 
-    this.#unanswered.add(exchange);
+    this.#unanswered.begin(exchange);
     if (exchange.frame.isBatch && definition?.effect === 'read') exchange.skipIfFull();
     try {
-      const running =
-        definition?.effect === 'connection'
-          ? this.#gate.run(request, () => this.#session.dispatch(method, params, exchange), this)
-          : this.#session.dispatch(method, params, exchange);
+      const running = alone
+        ? this.gate.run(request, (given) => this.#session.dispatch(method, given, exchange), this)
+        : this.#session.dispatch(method, params, exchange);
       running.then(
         (result) => this.#succeed(exchange, result, definition),
         (error: unknown) => this.#fail(exchange, error),
@@ -226,7 +262,7 @@ export class Connection {
     }
   }
 
-  readonly #leaveQueue = (exchange: PendingRequest): Omit<Detached, 'cancelled'> => {
+  leaveQueue(exchange: PendingRequest): Omit<Detached, 'cancelled'> {
     // Refused and not queued: reading has to go on, or the cancel that would make room is never seen.
     const full = this.#detachedLength + this.#outbox.unsentBatchBytes > MAX_DETACHED_LENGTH;
     if (full || this.#detached >= this.#options.limits.maxWaitingCalls) {
@@ -241,13 +277,6 @@ export class Connection {
     this.#outbox.detach(exchange.frame);
     queueMicrotask(() => this.#pump());
     return { ending: this.#ending.signal, stopping: this.#stopping.signal };
-  };
-
-  #refuse(exchange: PendingRequest, refusal: RpcError): void {
-    const { refusals } = this.traffic;
-    refusals[refusal.kind] = (refusals[refusal.kind] ?? 0) + 1;
-    if (this.#gate.lockedOut) this.#channel.stopReceiving();
-    this.#fail(exchange, refusal);
   }
 
   #succeed(exchange: PendingRequest, result: unknown, definition: MethodDefinition | undefined): void {
@@ -267,7 +296,7 @@ export class Connection {
   }
 
   #fail(exchange: PendingRequest, thrown: unknown): void {
-    const error = toRpcError(thrown);
+    const error = exchange.errorOf(thrown);
     if (error.kind === 'internal_error') this.#options.onError(error.cause ?? error);
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
@@ -283,6 +312,7 @@ export class Connection {
   #settle(exchange: PendingRequest, reply: string | undefined): void {
     if (reply !== undefined) this.traffic.responses++;
     this.#unanswered.delete(exchange);
+    if (exchange.stream) this.client.closeStream(exchange.stream);
     if (exchange.detached) {
       this.#detachedLength -= exchange.length;
       if (--this.#detached === 0) this.#noneDetached?.();

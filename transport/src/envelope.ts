@@ -1,4 +1,12 @@
-import { connectionLimits, isJsonObject, type ParsedJson, parseJson, RpcError, tooDeep } from '#rpc';
+import {
+  connectionLimits,
+  isJsonObject,
+  type JsonObject,
+  type ParsedJson,
+  parseJson,
+  RpcError,
+  tooDeep,
+} from '#rpc';
 
 /** An id as the JSON text that goes back, so that no conversion can change it. */
 export type IdText = string;
@@ -11,17 +19,29 @@ export interface Request {
   readonly method: string;
   readonly params: unknown;
   readonly fault?: undefined;
+  readonly reply?: undefined;
+}
+
+/** A client's answer to a call of the server. */
+export interface Reply {
+  readonly id: undefined;
+  readonly reply: JsonObject;
+  readonly fault?: undefined;
 }
 
 export interface Fault {
   readonly id: IdText;
   readonly fault: RpcError;
+  readonly reply?: undefined;
 }
 
 export type Message = Request | Fault;
+export type Incoming = Message | Reply;
 
 /** Never throws: whatever is wrong with a frame, or with one member of a batch, becomes a `Fault`. */
-export function readEnvelope(text: string): Message | Message[] {
+export function readEnvelope(text: string): Message | Message[];
+export function readEnvelope(text: string, takesReplies: boolean): Incoming | Incoming[];
+export function readEnvelope(text: string, takesReplies = false): Incoming | Incoming[] {
   let parsed: ParsedJson;
   try {
     parsed = parseJson(text, true);
@@ -30,15 +50,21 @@ export function readEnvelope(text: string): Message | Message[] {
   }
   const { value } = parsed;
   if (parsed.tooDeep) return { id: (isJsonObject(value) && idText(value.id)) || NO_ID, fault: tooDeep() };
-  if (!Array.isArray(value)) return readMessage(value);
+  const read = takesReplies ? readMessageOrReply : readMessage;
+  if (!Array.isArray(value)) return read(value);
 
   const { maxBatchSize } = connectionLimits;
-  if (value.length >= 1 && value.length <= maxBatchSize) return value.map(readMessage);
+  if (value.length >= 1 && value.length <= maxBatchSize) return value.map(read);
   return invalid(
     NO_ID,
     `A batch must have 1 to ${maxBatchSize} members, and this one has ${value.length}.`,
     'Send smaller batches, or plain requests without waiting for their replies.',
   );
+}
+
+function readMessageOrReply(value: unknown): Incoming {
+  const isReply = isJsonObject(value) && !('method' in value) && ('result' in value || 'error' in value);
+  return isReply ? { id: undefined, reply: value } : readMessage(value);
 }
 
 function readMessage(value: unknown): Message {

@@ -1,6 +1,10 @@
 /** The public face of `holon-runtime/transport`. Whatever is exported here is kept in every release. */
 export { HolonError } from '#protocol';
-export type { Client } from './holon/client.ts';
+export type { Client, ContractClient } from '#protocol';
+export type { Grant } from './authentication.ts';
+export type { ConnectedPeer } from './holon/connections.ts';
+export { listen, type Server } from './holon/listen.ts';
+export type { ListenOptions } from './holon/listen-options.ts';
 export { type ConnectOptions, connectClient } from './holon/connect-client.ts';
 export { JsonlMessageReader } from './framing/jsonl-message-reader.ts';
 export { JsonlMessageWriter } from './framing/jsonl-message-writer.ts';

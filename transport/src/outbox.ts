@@ -1,5 +1,5 @@
 import type { Channel } from './channel.ts';
-import type { IdText, Message } from './envelope.ts';
+import type { IdText, Incoming } from './envelope.ts';
 import { leastBatchBytes, leastReplyBytes } from './reply.ts';
 
 /** The frame that answers one frame: a single reply, or those of a batch. */
@@ -52,7 +52,7 @@ export class Outbox {
     return this.#unsentBatchBytes;
   }
 
-  open(messages: readonly Message[], isBatch: boolean): ReplyFrame {
+  open(messages: readonly Incoming[], isBatch: boolean): ReplyFrame {
     const frame = new ReplyFrame(messages.length, isBatch);
     if (isBatch) frame.reserved = leastBatchBytes(messages);
     this.#frames.push(frame);
@@ -82,6 +82,13 @@ export class Outbox {
     }
     if (!frame.overtaken) this.#advance();
     else if (frame.unanswered === 0) this.#send(frame);
+  }
+
+  /** For a message that answers nothing, and so has no place in the order of the replies. */
+  send(message: string): void {
+    this.#hasUnflushed = true;
+    this.#channel.send(message);
+    this.flushSoon();
   }
 
   flush(): void {

@@ -1,10 +1,18 @@
-import { connectionLimits, type Detached, type Exchange } from '#rpc';
+import { cancelled, connectionLimits, type Detached, type Exchange, RpcError, toRpcError } from '#rpc';
+import { BackChannel } from './back-channel.ts';
 import type { IdText } from './envelope.ts';
-import type { ReplyFrame } from './outbox.ts';
+import { ReplyFrame } from './outbox.ts';
 import { batchIsFull } from './reply.ts';
+import { StreamSender } from './stream-sender.ts';
 
 /** A small reply may still fit behind one that did not, so a batch goes on until it has wasted this much. */
 const MAX_WASTED_BYTES = 2 * connectionLimits.maxFrameBytes;
+
+/** What a request asks of its connection. */
+export interface RequestOwner {
+  leaveQueue(request: PendingRequest): Omit<Detached, 'cancelled'>;
+  readonly client: Pick<BackChannel, 'openStream'>;
+}
 
 /** One request, from the moment it starts until it is answered. */
 export class PendingRequest implements Exchange {
@@ -14,34 +22,53 @@ export class PendingRequest implements Exchange {
   /** Its share of the input that is kept in memory. */
   readonly length: number;
   checkWanted: (() => void) | undefined;
-  readonly #leaveQueue: (exchange: PendingRequest) => Omit<Detached, 'cancelled'>;
+  stream: StreamSender | undefined;
+  readonly #owner: RequestOwner;
   /** Made on demand: most calls never wait, and making one costs more than a read does. */
   #cancellation: AbortController | undefined;
+  #abortion: AbortController | undefined;
   #signals: Detached | undefined;
+  /** What was granted before its stream began. */
+  #credit: number | undefined;
 
   constructor(
     id: IdText | undefined,
     frame: ReplyFrame,
     member: number,
     length: number,
-    leaveQueue: (exchange: PendingRequest) => Omit<Detached, 'cancelled'>,
+    owner: RequestOwner,
   ) {
     this.id = id;
     this.frame = frame;
     this.member = member;
     this.length = length;
-    this.#leaveQueue = leaveQueue;
+    this.#owner = owner;
   }
 
   get detached(): boolean {
     return this.#signals !== undefined;
   }
 
+  get signal(): AbortSignal {
+    return (this.#abortion ??= new AbortController()).signal;
+  }
+
   detach(): Detached {
     return (this.#signals ??= {
-      ...this.#leaveQueue(this),
+      ...this.#owner.leaveQueue(this),
       cancelled: (this.#cancellation ??= new AbortController()).signal,
     });
+  }
+
+  openStream(): StreamSender {
+    if (this.#cancellation?.signal.aborted) throw cancelled();
+    return (this.stream = this.#owner.client.openStream(this.id, this.#credit));
+  }
+
+  grant(messages: number): void {
+    if (this.stream === undefined) this.#credit = (this.#credit ?? 0) + messages;
+    else this.stream.credit = (this.stream.credit ?? 0) + messages;
+    this.stream?.resume();
   }
 
   /** For a read in a batch, which need not run once the batch's reply is full. */
@@ -53,5 +80,19 @@ export class PendingRequest implements Exchange {
 
   cancel(): void {
     (this.#cancellation ??= new AbortController()).abort();
+    this.abort(cancelled());
+    this.stream?.stop(cancelled());
+  }
+
+  /** Tells a handler that looks at its signal. What it throws because of that is then the caller's error, and no bug. */
+  abort(reason: RpcError): void {
+    (this.#abortion ??= new AbortController()).abort(reason);
+  }
+
+  errorOf(thrown: unknown): RpcError {
+    const signal = this.#abortion?.signal;
+    return signal?.aborted && (thrown as Error | undefined)?.name === 'AbortError'
+      ? signal.reason
+      : toRpcError(thrown);
   }
 }

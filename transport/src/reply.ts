@@ -1,5 +1,5 @@
 import { escapeLineBreaks, RpcError, type WireError } from '#rpc';
-import { type Fault, type IdText, type Message, NO_ID } from './envelope.ts';
+import { type Fault, type IdText, type Incoming, NO_ID } from './envelope.ts';
 
 export function resultReply(id: IdText, result: unknown): string {
   return escapeLineBreaks(`{"jsonrpc":"2.0","id":${id},"result":${JSON.stringify(result) ?? 'null'}}`);
@@ -38,7 +38,7 @@ export function leastReplyBytes(id: IdText | undefined): number {
   return id === undefined ? 0 : LEAST_ERROR_BYTES + Buffer.byteLength(escapeLineBreaks(id));
 }
 
-export function leastBatchBytes(messages: readonly Message[]): number {
+export function leastBatchBytes(messages: readonly Incoming[]): number {
   return messages.reduce((sum, { id }) => sum + leastReplyBytes(id), '[]'.length);
 }
 

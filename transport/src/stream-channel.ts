@@ -30,6 +30,10 @@ export class StreamChannel implements Channel {
     this.#decoder = framing.decoder();
   }
 
+  get unsentLength(): number {
+    return this.#output.writableLength;
+  }
+
   start(events: ChannelEvents): void {
     this.#events = events;
     const onBroken = (): void => this.#break();
@@ -91,6 +95,11 @@ export class StreamChannel implements Channel {
 
   end(): void {
     this.#output.end();
+  }
+
+  abort(): void {
+    this.#output.destroy();
+    this.#break();
   }
 
   #setCongested(congested: boolean): void {

@@ -15,6 +15,10 @@ export class WebSocketChannel implements Channel {
     this.#socket = socket;
   }
 
+  get unsentLength(): number {
+    return this.#socket.bufferedAmount;
+  }
+
   start(events: ChannelEvents): void {
     this.#events = events;
     this.#socket.on('message', (message: Buffer) => {
@@ -57,6 +61,10 @@ export class WebSocketChannel implements Channel {
 
   end(): void {
     this.#socket.close(1001);
+  }
+
+  abort(): void {
+    this.#socket.terminate();
   }
 
   #setCongested(congested: boolean): void {

@@ -109,7 +109,7 @@ test('it loads neither SQLite nor the store', async () => {
 });
 
 test('a schema that cannot be compiled is refused at start-up', () => {
-  const methods = { mail: definition('read', { to: Type.String({ format: 'email' }) }) };
+  const methods = { mail: definition('read', { to: Type.String({ format: 'no-such-format' }) }) };
   assert.throws(
     () => createDispatcher({ name: 'bad', version: '1', methods, handlers: { mail() {} } }),
     /format/,

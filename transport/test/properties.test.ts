@@ -3,10 +3,14 @@ import { test } from 'node:test';
 import Database from 'better-sqlite3';
 import fc from 'fast-check';
 import { holonProtocol } from 'holon-runtime/protocol';
-import { anyFrame, repliesTo, runtimeWithGoal, SEED, wireProperties } from '#testing';
+import { anyFrame, repliesTo, runtimeWithGoal, SEED, twoWayProperties, wireProperties } from '#testing';
 
 for (const [name, property] of Object.entries(wireProperties)) {
   test(name, () => fc.assert(property, { seed: SEED, numRuns: 400 }));
+}
+
+for (const [name, property] of Object.entries(twoWayProperties)) {
+  test(name, () => fc.assert(property, { seed: SEED, numRuns: 100 }));
 }
 
 test('no sequence of frames lets a remote connection change the database', async (t) => {

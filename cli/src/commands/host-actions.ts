@@ -71,9 +71,9 @@ export async function serve(command: Command, invocation: Invocation): Promise<v
   async function reload(): Promise<void> {
     if (remote === undefined) return shutdown?.begin();
     // A variable cannot change under a running process.
-    const dropped = host?.remote?.reload(options.tokenFile ? await requireToken(options) : remote.token);
+    const dropped = host?.reloadToken(options.tokenFile ? await requireToken(options) : remote.token);
     output.note(`Reloaded the token. ${dropped} remote connections went with an old one.`);
-    host?.remote?.reloadCertificate();
+    host?.reloadCertificate();
   }
   const onHangUp = (): void =>
     void reload().catch((error: unknown) =>

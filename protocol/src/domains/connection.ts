@@ -58,7 +58,10 @@ export type Counters = Type.Static<typeof Counters>;
 
 export const TransportStatus = Type.Object(
   {
-    kind: OneOf(['stdio', 'tcp-readonly', 'socket', 'websocket', 'memory'], 'What carries the connection.'),
+    kind: OneOf(
+      ['stdio', 'tcp-readonly', 'socket', 'websocket', 'memory', 'tcp'],
+      'What carries the connection.',
+    ),
     initialized: Flag('Whether the handshake has succeeded.'),
     clientKind: Nullable(ClientKind),
     access: Nullable(Access),

@@ -1,5 +1,12 @@
 import type { HandlerOptions, Wait } from '#engine';
-import type { Call, HandlerDefinition, Limits, Middleware } from '#protocol';
+import {
+  type Call,
+  type ClientLink,
+  type HandlerDefinition,
+  type Limits,
+  type Middleware,
+  noClient,
+} from '#protocol';
 import type { Queue } from '#store';
 import type { Core } from '../core.ts';
 
@@ -13,11 +20,15 @@ export interface RuntimeHandler extends HandlerDefinition, HandlerOptions {
 export class Connection {
   readonly core: Core;
   readonly limits: Limits;
+  readonly client: ClientLink;
   readonly queue: Queue;
+  /** Settles when the latest call has got through the embedder's middleware. */
+  entered: Promise<unknown> = Promise.resolve();
   /** On an execution's own connection, the goals that its calls were about. */
   readonly goalIds = new Set<string>();
 
-  constructor(core: Core, limits: Limits, queue = core.store.queue()) {
+  constructor(core: Core, limits: Limits, client = noClient, queue = core.store.queue()) {
+    this.client = client;
     this.core = core;
     this.limits = limits;
     this.queue = queue;

@@ -39,7 +39,7 @@ async function run(
 ): Promise<unknown> {
   const { core } = call.state;
   // A connection of its own, so that a caller who has stopped reading cannot stall work that has begun.
-  const own = new Connection(core, defaultLimits);
+  const own = new Connection(core, defaultLimits, call.state.client);
   const [session, transactions] = [connect(own), core.transactions(own.queue)];
   const store = (work: (context: Context) => Promise<void>): Promise<void> =>
     untilStored(() => transactions.write(work), core.closing, true);

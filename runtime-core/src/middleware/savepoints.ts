@@ -1,6 +1,7 @@
 import { Context } from '#engine';
 import {
   type Call,
+  type ClientLink,
   type ConnectionState,
   type Effect,
   errorKinds,
@@ -15,6 +16,7 @@ export interface Outer extends ConnectionState {
   readonly method: string;
   readonly effect: Effect;
   readonly context: Context;
+  readonly client: ClientLink;
   /** Settles when the calls so far have. */
   previous: Promise<unknown>;
 }

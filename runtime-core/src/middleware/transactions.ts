@@ -19,10 +19,10 @@ export const inTransaction: RuntimeMiddleware = (call, next) => {
 
 /** The connection's later calls wait meanwhile, and those of other connections go on. */
 export const prepareFirst: RuntimeMiddleware = (call, next) => {
-  const { core, limits, queue } = call.state;
+  const { core, limits, client, queue } = call.state;
   async function prepareThenRun(own: Queue): Promise<unknown> {
     await call.handler.prepare?.(call.params);
-    return next({ ...call, state: new Connection(core, limits, own) });
+    return next({ ...call, state: new Connection(core, limits, client, own) });
   }
   return queue.read(() => new Continued(undefined, prepareThenRun));
 };

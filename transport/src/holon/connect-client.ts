@@ -1,14 +1,28 @@
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
-import { HolonError, type HolonMethods } from '#protocol';
+import {
+  cleanToken,
+  type Client,
+  type ClientOptions,
+  type Contract,
+  type ContractClient,
+  type ContractOptions,
+  type Dial,
+  dropped,
+  frameBytesRange,
+  HolonError,
+  type HolonMethods,
+  openClient,
+  webSocketWire,
+} from '#protocol';
 import { type Endpoint, formatAddress, parseUrl } from '../address.ts';
-import { type Client, type ClientOptions, openClient, remoteGreeting } from './client.ts';
-import { lost, type Streams } from './link.ts';
+import { framingOf } from '../framing/framings.ts';
+import { type Streams, StreamWire } from '../stream-wire.ts';
 import { KEEP_ALIVE_MS } from './tcp.ts';
 
 const CLOSE_WAIT_MS = 5000;
 
 export interface ConnectOptions extends ClientOptions {
-  /** `tcp://host:port`, `tls://host:port`, or `unix://path` for a host's local socket. */
+  /** `tcp://host:port`, `tls://host:port`, `ws://…`, `wss://…`, or `unix://path` for a local socket. */
   readonly url: string;
   /** For all but the local socket. */
   readonly token?: string;
@@ -16,15 +30,59 @@ export interface ConnectOptions extends ClientOptions {
   readonly ca?: string;
   /** How long `follow` keeps trying to reconnect after a drop. Default 30,000. */
   readonly reconnectMs?: number;
+  /** That of the server. Default `jsonl`. */
+  readonly framing?: 'jsonl' | 'headers';
 }
 
-/** Connects to a listener: read-only over the network, and with full access over a local socket. After a drop, the next call connects again. */
-export async function connectClient<Table = HolonMethods>(options: ConnectOptions): Promise<Client<Table>> {
-  const { url, token, reconnectMs = 30_000, clientInfo, connectTimeoutMs } = options;
+/** Connects to a listener. Without a contract it is a client of Holon's protocol, and after a drop its next call connects again. */
+export function connectClient<Methods, ClientMethods, Errors>(
+  options: ConnectOptions & ContractOptions<Methods, ClientMethods, Errors>,
+): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
+export function connectClient<Table = HolonMethods>(
+  options: ConnectOptions & { readonly contract?: undefined },
+): Promise<Client<Table>>;
+export async function connectClient(options: ConnectOptions & Partial<ContractOptions>): Promise<unknown> {
+  const { url, ca, contract, reconnectMs = 30_000 } = options;
   const endpoint = parseUrl(url);
-  const greeting = endpoint.scheme === 'unix' ? {} : remoteGreeting(token ?? '');
-  const dial = (): Streams => socketStreams(endpoint, url, options.ca);
-  return openClient({ dial, greeting, reconnectMs, clientInfo, connectTimeoutMs });
+  const token = endpoint.scheme === 'unix' ? undefined : cleanToken(options.token);
+  if (endpoint.scheme === 'ws' || endpoint.scheme === 'wss')
+    return openClient({
+      ...options,
+      dial: await webSocketDial(url, token as string, ca, contract),
+      token: undefined,
+      reconnectMs,
+    });
+  const dial: Dial = (onMessage) =>
+    new StreamWire(socketStreams(endpoint, url, ca, contract), framingOf(options.framing), onMessage);
+  return openClient({ ...options, dial, token, reconnectMs });
+}
+
+/** The token goes in a header, so that a wrong one is refused before the upgrade. */
+async function webSocketDial(
+  url: string,
+  token: string,
+  ca: string | undefined,
+  contract: unknown,
+): Promise<Dial> {
+  const { WebSocket } = await import('ws');
+  return (onMessage) => {
+    const socket = new WebSocket(url, {
+      ca,
+      headers: { authorization: `Bearer ${token}` },
+      maxPayload: frameBytesRange.max,
+    });
+    const wire = webSocketWire(socket, url, onMessage, (message) => dropped(message, contract));
+    let refusal: HolonError | undefined;
+    socket.once('unexpected-response', (_, { statusCode }) => {
+      if (statusCode === 401) refusal = new HolonError('remote_auth_invalid', 'The token was not accepted.');
+      else
+        refusal = new HolonError('connection_lost', `Cannot connect to ${url} (HTTP ${statusCode}).`, {
+          fix: 'Check the address and its path.',
+        });
+      socket.terminate();
+    });
+    return Object.assign(wire, { closed: wire.closed.then((why) => refusal ?? why) });
+  };
 }
 
 /** In place of the resolver, which could answer with an address that is not loopback. */
@@ -53,20 +111,22 @@ function socketTo(endpoint: Endpoint, url: string, ca: string | undefined): Sock
   return socket.setNoDelay().setKeepAlive(true, KEEP_ALIVE_MS);
 }
 
-function socketStreams(endpoint: Endpoint, url: string, ca: string | undefined): Streams {
+function socketStreams(endpoint: Endpoint, url: string, ca: string | undefined, contract: unknown): Streams {
   const socket = socketTo(endpoint, url, ca);
   const peer = endpoint.scheme === 'unix' ? endpoint.path : formatAddress(endpoint);
-  let why = lost(`The connection to ${peer} ended.`);
+  let why = dropped(`The connection to ${peer} ended.`, contract);
   let connected = false;
   let timer: NodeJS.Timeout | undefined;
-  socket.once(endpoint.scheme === 'tls' ? 'secureConnect' : 'connect', () => (connected = true));
+  const opened = new Promise((resolve) =>
+    socket.once(endpoint.scheme === 'tls' ? 'secureConnect' : 'connect', () => resolve((connected = true))),
+  );
   socket.on('error', (cause: NodeJS.ErrnoException) => {
     const what = connected ? `The connection to ${peer} failed` : `Cannot connect to ${peer}`;
     const fix = /CERT|SIGNATURE|SSL/.test(cause.code ?? '')
       ? 'Check that the listener has TLS, with a certificate for this name. To trust your own, give it as ca (--tls-ca).'
       : endpoint.scheme === 'unix'
-        ? 'Check the path, and that holon serve runs.'
-        : 'Check the address, and that the listener runs: tcp-readonly exits after --max-sessions connections.';
+        ? `Check the path, and that ${contract ? 'the server' : 'holon serve'} runs.`
+        : `Check the address, and that the listener runs${contract ? '' : ': tcp-readonly exits after --max-sessions connections'}.`;
     why = new HolonError('connection_lost', `${what} (${cause.code ?? cause.message}).`, { fix, cause });
   });
   const closed = new Promise<HolonError>((resolve) => socket.once('close', () => resolve(why)));
@@ -76,5 +136,5 @@ function socketStreams(endpoint: Endpoint, url: string, ca: string | undefined):
     if (!patient) socket.destroy();
     else if (!socket.destroyed) timer ??= setTimeout(() => socket.destroy(), CLOSE_WAIT_MS);
   }
-  return { input: socket, output: socket, closed, release };
+  return { input: socket, output: socket, opened, closed, release };
 }

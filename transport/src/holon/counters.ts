@@ -1,5 +1,5 @@
 import { Counters, type ErrorKind, mapValues } from '#protocol';
-import type { Traffic } from '../connection.ts';
+import type { Gate, Traffic } from '../gate.ts';
 
 export function zeroCounters(): Counters {
   return mapValues(Counters.properties, () => 0) as Counters;
@@ -9,7 +9,7 @@ export function addCounters(total: Counters, more: Counters): Counters {
   return mapValues(total, (count, name) => count + more[name as keyof Counters]) as Counters;
 }
 
-export function countersOf({ refusals, ...totals }: Traffic, isRemote: boolean): Counters {
+export function countersOf({ refusals, ...totals }: Traffic, { isOpen, auth }: Gate): Counters {
   const refused = (kind: ErrorKind): number => refusals[kind] ?? 0;
   return {
     ...totals,
@@ -19,6 +19,6 @@ export function countersOf({ refusals, ...totals }: Traffic, isRemote: boolean):
     oversizedFrames: refused('frame_too_large'),
     malformedFrames: refused('parse_error'),
     invalidRequests: refused('invalid_request'),
-    remoteSessionsAccepted: Number(isRemote),
+    remoteSessionsAccepted: Number(isOpen && auth.needsToken),
   };
 }

@@ -2,10 +2,9 @@ import {
   type ClientKind,
   completeHandshake,
   errorKinds,
-  type Handshake,
+  Handshake,
   HolonError,
   type InitializeParams,
-  isInScope,
   isJsonObject,
   type JsonObject,
   type Method,
@@ -13,89 +12,106 @@ import {
   methodNotFound,
   type Protocol,
   quote,
-  type RemoteScope,
-  type TransportStatus,
+  TransportStatus,
   validateParams,
 } from '#protocol';
-import type { Connection, Gate } from '../connection.ts';
+import { Authentication } from '../authentication.ts';
 import type { Request } from '../envelope.ts';
-import type { BearerToken } from '../token.ts';
+import type { Gate, Gated } from '../gate.ts';
 import { countersOf } from './counters.ts';
 
-export interface GateOptions {
-  readonly kind: TransportStatus['kind'];
-  /** With a token, every client is remote. */
-  readonly token?: BearerToken;
-  readonly remoteScope?: RemoteScope;
-  readonly stranger?: { readonly maxAuthFailures: number };
-}
-
-/** Holon's handshake and `transport/*`. It looks at params only for the handshake's credentials. */
+/** Holon's handshake, which also presents the token, and `transport/*`. */
 export class HolonGate implements Gate {
+  readonly auth: Authentication;
   readonly #protocol: Protocol;
-  readonly #options: GateOptions;
-  #authFailures = 0;
+  readonly #kind: TransportStatus['kind'];
   #clientKind: ClientKind | undefined;
 
-  constructor(protocol: Protocol, options: GateOptions) {
+  constructor(protocol: Protocol, auth: Authentication, kind: TransportStatus['kind']) {
+    this.auth = auth;
     this.#protocol = protocol;
-    this.#options = options;
+    this.#kind = kind;
   }
 
   get isOpen(): boolean {
     return this.#clientKind !== undefined;
   }
 
-  get isRemote(): boolean {
-    return this.#clientKind === 'remote';
-  }
-
-  get lockedOut(): boolean {
-    return !this.isOpen && this.#authFailures >= (this.#options.stranger?.maxAuthFailures ?? Infinity);
+  handles(_method: string, definition: MethodDefinition | undefined): boolean {
+    return definition?.effect === 'connection';
   }
 
   /** An unknown name gets the same refusal as a closed method, so that none is revealed. */
   check({ method: name, params }: Request, definition: MethodDefinition | undefined): HolonError | undefined {
+    const { auth } = this;
     if (name === 'runtime/initialize') return this.#checkHandshake(isJsonObject(params) ? params : {});
-    if (this.#clientKind === undefined) {
-      const open =
-        definition?.beforeInitialize === 'always' ||
-        (definition?.beforeInitialize === 'local' && !this.#options.token);
-      if (open) return undefined;
+    if (!this.isOpen) {
+      const isLocal = !auth.needsToken && auth.access === 'full' && auth.mayCall(definition);
+      if (definition?.beforeInitialize === 'always' || (definition?.beforeInitialize === 'local' && isLocal))
+        return undefined;
       return new HolonError('not_initialized', `${quote(name)} needs an initialized connection.`, {
         details: { scope: 'connection' },
       });
     }
-    if (this.isRemote && !isInScope(definition, this.#options.remoteScope)) {
+    if (!auth.mayCall(definition))
       return new HolonError('remote_forbidden', `${quote(name)} is not open to remote connections.`);
-    }
     return definition ? undefined : methodNotFound(name, errorKinds);
   }
 
   async run(
     { method, params }: Request,
-    dispatch: () => Promise<unknown>,
-    connection: Connection,
+    dispatch: (params: unknown) => Promise<unknown>,
+    connection: Gated,
   ): Promise<unknown> {
-    if (method === 'runtime/initialize') {
-      const answer = (await dispatch()) as Handshake;
-      const greeting = params as InitializeParams;
-      this.#clientKind ??= greeting.clientKind ?? 'tool';
-      return completeHandshake(answer, greeting, this.#protocol, this.#options.remoteScope);
-    }
-    if (!method.startsWith('transport/')) return dispatch();
+    if (method === 'runtime/initialize')
+      return this.#initialize(params as InitializeParams, dispatch, connection);
+    if (!method.startsWith('transport/')) return dispatch(params);
     validateParams(method, this.#protocol.methods.get(method) as Method, params);
     // The reply to a close comes last, because a client that has it may stop reading.
     if (method === 'transport/close') return connection.endWaits().then(() => ({}));
     const { traffic } = connection;
-    const clientKind = this.#clientKind ?? null;
+    const access = this.isOpen ? this.auth.access : null;
     return {
-      kind: this.#options.kind,
+      kind: this.#kind === 'tcp-readonly' && access === 'full' ? 'tcp' : this.#kind,
       initialized: this.isOpen,
-      clientKind,
-      access: clientKind && (this.isRemote ? 'read-only' : 'full'),
-      counters: countersOf({ ...traffic, requests: traffic.requests - 1 }, this.isRemote),
+      clientKind: this.#clientKind ?? null,
+      access,
+      counters: countersOf({ ...traffic, requests: traffic.requests - 1 }, this),
     };
+  }
+
+  async #initialize(
+    greeting: InitializeParams,
+    dispatch: (params: unknown) => Promise<unknown>,
+    connection: Gated,
+  ): Promise<Handshake> {
+    const { auth } = this;
+    const { methods, scopes } = this.#protocol;
+    const { kind, token } = Object(greeting.remoteAuth) as JsonObject;
+    if (this.#presentsToken(greeting) && !(await auth.present(kind === 'bearer' ? token : undefined)))
+      throw connection.refuse(new HolonError('remote_auth_invalid', 'The token was not accepted.'));
+    const { clientKind = 'tool' } = validateParams(
+      'runtime/initialize',
+      methods.get('runtime/initialize') as Method,
+      greeting,
+    ) as InitializeParams;
+    // To a dispatcher, "remote" means read-only.
+    const role =
+      auth.access === 'read-only' ? 'remote' : clientKind === 'remote' ? 'tool' : greeting.clientKind;
+    const answer = (await dispatch(
+      role === greeting.clientKind ? greeting : { ...greeting, clientKind: role },
+    )) as Handshake;
+    this.#clientKind ??= clientKind;
+    const open =
+      (auth.grant?.scopes ?? scopes)
+        ? [...methods.keys()].filter((name) => auth.mayCall(methods.get(name)))
+        : answer.methods;
+    return completeHandshake(answer, greeting, this.#protocol, open);
+  }
+
+  /** One that was accepted before its first message, as by a header, has nothing more to show. */
+  #presentsToken({ clientKind }: JsonObject): boolean {
+    return this.auth.needsToken || (clientKind === 'remote' && this.auth.grant === undefined);
   }
 
   #checkHandshake(params: JsonObject): HolonError | undefined {
@@ -108,18 +124,12 @@ export class HolonGate implements Gate {
         { fix: 'Open another connection for the other role.', details: { state, allowed: [state] } },
       );
     }
-    if (kind !== 'remote' && this.#options.token === undefined) return undefined;
-
-    const remoteAuth = params.remoteAuth ?? undefined;
-    // Locked out, even the right token fails: one batch could otherwise make a thousand guesses.
-    if (kind === 'remote' && !this.lockedOut && this.#options.token?.accepts(remoteAuth)) return undefined;
-    this.#authFailures++;
-    if (kind !== 'remote' || remoteAuth === undefined) {
-      return new HolonError(
-        'remote_auth_required',
-        'This connection needs a remote client with a bearer token.',
-      );
-    }
-    return new HolonError('remote_auth_invalid', 'The token was not accepted.');
+    if (!this.#presentsToken(params) || (kind === 'remote' && (params.remoteAuth ?? undefined) !== undefined))
+      return undefined;
+    this.auth.noteFailure();
+    return new HolonError(
+      'remote_auth_required',
+      'This connection needs a remote client with a bearer token.',
+    );
   }
 }

@@ -1,22 +1,29 @@
-import type { Counters, Dispatcher, Limits } from '#protocol';
+import { Counters, type Dispatcher, type Limits, TransportStatus } from '#protocol';
+import { Authentication, type AuthenticationOptions } from '../authentication.ts';
 import type { Channel } from '../channel.ts';
 import { Connection, type ConnectionOptions } from '../connection.ts';
+import { ContractGate } from '../contract-gate.ts';
 import { countersOf } from './counters.ts';
-import { type GateOptions, HolonGate } from './gate.ts';
+import { HolonGate } from './gate.ts';
 
-export type HolonConnectionOptions = ConnectionOptions & GateOptions & { readonly limits: Limits };
+export interface HolonConnectionOptions extends ConnectionOptions, AuthenticationOptions {
+  readonly kind: TransportStatus['kind'];
+  readonly limits: Limits;
+}
 
-/** A connection behind Holon's gate. */
+/** A connection behind Holon's gate, unless its protocol has a handshake of its own. */
 export class HolonConnection extends Connection {
-  readonly gate: HolonGate;
-
   constructor(dispatcher: Dispatcher, channel: Channel, options: HolonConnectionOptions) {
-    const gate = new HolonGate(dispatcher.protocol, options);
+    const { protocol } = dispatcher;
+    const auth = new Authentication(options, ['remote-read-continuity', ...(protocol.scopes ?? [])]);
+    const gate =
+      protocol.handshake === undefined
+        ? new HolonGate(protocol, auth, options.kind)
+        : new ContractGate(protocol, auth);
     super(dispatcher, channel, gate, options);
-    this.gate = gate;
   }
 
   get counters(): Counters {
-    return countersOf(this.traffic, this.gate.isRemote);
+    return countersOf(this.traffic, this.gate);
   }
 }

@@ -1,11 +1,20 @@
 import { PassThrough } from 'node:stream';
-import type { Dispatcher, HolonMethods } from '#protocol';
+import {
+  type Client,
+  type Contract,
+  type ContractClient,
+  type ContractOptions,
+  type Dispatcher,
+  dropped,
+  type HolonMethods,
+  type LocalClientOptions,
+  openClient,
+} from '#protocol';
 import { jsonl } from '../framing/jsonl.ts';
 import { StreamChannel } from '../stream-channel.ts';
-import { BearerToken } from '../token.ts';
-import { type Client, type LocalClientOptions, openClient, remoteGreeting } from './client.ts';
+import { StreamWire } from '../stream-wire.ts';
+import { readOnlyWith } from '../token.ts';
 import { HolonConnection } from './holon-connection.ts';
-import { lost } from './link.ts';
 import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
 
 export interface MemoryOptions extends ServeOptions {
@@ -27,7 +36,7 @@ export function serveMemory(dispatcher: Dispatcher, options: MemoryOptions = {})
   const replies = new PassThrough();
   const connection = new HolonConnection(dispatcher, new StreamChannel(requests, replies, jsonl), {
     kind: 'memory',
-    token: options.token === undefined ? undefined : new BearerToken(options.token),
+    authenticate: readOnlyWith(options.token),
     ...resolveServeOptions(options),
   });
   void connection.done.then(() => replies.end());
@@ -35,18 +44,29 @@ export function serveMemory(dispatcher: Dispatcher, options: MemoryOptions = {})
 }
 
 /** A real client and a real connection with no process or socket between them, for tests. */
-export async function memoryClient<Table = HolonMethods>(
+export function memoryClient<Methods, ClientMethods, Errors>(
   dispatcher: Dispatcher,
-  options: MemoryOptions & LocalClientOptions = {},
-): Promise<Client<Table>> {
-  const { token, clientKind, clientInfo, connectTimeoutMs } = options;
+  options: MemoryOptions & LocalClientOptions & ContractOptions<Methods, ClientMethods, Errors>,
+): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
+export function memoryClient<Table = HolonMethods>(
+  dispatcher: Dispatcher,
+  options?: MemoryOptions & LocalClientOptions & { readonly contract?: undefined },
+): Promise<Client<Table>>;
+export async function memoryClient(
+  dispatcher: Dispatcher,
+  options: MemoryOptions & LocalClientOptions & Partial<ContractOptions> = {},
+): Promise<unknown> {
   const pair = serveMemory(dispatcher, options);
   const closed = new Promise((ended) => pair.input.once('close', ended)).then(() =>
-    lost('The connection ended.'),
+    dropped('The connection ended.', options.contract),
   );
-  const release = (patient: boolean): void => {
-    if (!patient) pair.input.destroy();
+  const streams = {
+    ...pair,
+    opened: Promise.resolve(),
+    closed,
+    release(patient: boolean): void {
+      if (!patient) pair.input.destroy();
+    },
   };
-  const greeting = token === undefined ? { clientKind } : remoteGreeting(token);
-  return openClient({ dial: () => ({ ...pair, closed, release }), greeting, clientInfo, connectTimeoutMs });
+  return openClient({ ...options, dial: (onMessage) => new StreamWire(streams, jsonl, onMessage) });
 }

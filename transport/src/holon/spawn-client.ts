@@ -1,6 +1,19 @@
-import { HolonError, type HolonMethods, packageFile, startProcess } from '#protocol';
-import { type Client, type LocalClientOptions, openClient } from './client.ts';
-import type { Streams } from './link.ts';
+import {
+  type Client,
+  type Contract,
+  type ContractClient,
+  type ContractOptions,
+  type Dial,
+  dropped,
+  HolonError,
+  type HolonMethods,
+  type LocalClientOptions,
+  openClient,
+  packageFile,
+  startProcess,
+} from '#protocol';
+import { framingOf } from '../framing/framings.ts';
+import { type Streams, StreamWire } from '../stream-wire.ts';
 
 /** Enough for a stack trace, and a bound on a child that never stops talking. */
 const STDERR_TAIL_LENGTH = 8192;
@@ -19,20 +32,32 @@ export interface SpawnOptions extends LocalClientOptions {
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Gets the child's stderr as it comes. The end of it is also in the error if the child dies. */
   readonly onStderr?: (text: string) => void;
+  /** That of the server. Default `jsonl`. */
+  readonly framing?: 'jsonl' | 'headers';
 }
 
 /** Starts a server as a child process and talks to it over stdio. `close` waits for it to exit. */
-export function spawnClient<Table = HolonMethods>(options: SpawnOptions = {}): Promise<Client<Table>> {
-  const { clientInfo, connectTimeoutMs, clientKind } = options;
-  return openClient({
-    dial: () => spawnStreams(options),
-    greeting: { clientKind },
-    clientInfo,
-    connectTimeoutMs,
-  });
+export function spawnClient<Methods, ClientMethods, Errors>(
+  options: SpawnOptions & ContractOptions<Methods, ClientMethods, Errors>,
+): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
+export function spawnClient<Table = HolonMethods>(
+  options?: SpawnOptions & { readonly contract?: undefined },
+): Promise<Client<Table>>;
+export function spawnClient(options: SpawnOptions & Partial<ContractOptions> = {}): Promise<unknown> {
+  const dial: Dial = (onMessage) =>
+    new StreamWire(spawnStreams(options), framingOf(options.framing), onMessage);
+  return openClient({ ...options, dial, token: undefined, reconnectMs: undefined });
 }
 
-function spawnStreams({ db, command, args = [], cwd, env, onStderr }: SpawnOptions): Streams {
+function spawnStreams({
+  db,
+  command,
+  args = [],
+  cwd,
+  env,
+  onStderr,
+  contract,
+}: SpawnOptions & Partial<ContractOptions>): Streams {
   const holon = command === undefined ? [packageFile('cli/dist/holon.cjs'), 'transport', 'stdio'] : [];
   const program = command ?? process.execPath;
   const child = startProcess(program, [...holon, ...args, ...(db === undefined ? [] : ['--db', db])], {
@@ -62,7 +87,7 @@ function spawnStreams({ db, command, args = [], cwd, env, onStderr }: SpawnOptio
       timers.forEach(clearTimeout);
       const how = signal ? `was ended by ${signal}` : `exited with code ${exitCode}`;
       const message = `The server ${how}.${stderr && `\n${stderr.trimEnd()}`}`;
-      resolve(new HolonError('connection_lost', message, { details: { exitCode, signal, stderr } }));
+      resolve(dropped(message, contract, { details: { exitCode, signal, stderr } }));
     });
   });
 
@@ -72,5 +97,6 @@ function spawnStreams({ db, command, args = [], cwd, env, onStderr }: SpawnOptio
     timers.push(setTimeout(() => child.kill('SIGTERM'), wait));
     timers.push(setTimeout(() => child.kill('SIGKILL'), wait + KILL_WAIT_MS));
   }
-  return { input: child.stdout, output: child.stdin, closed, release };
+  const opened = new Promise((spawned) => child.once('spawn', spawned));
+  return { input: child.stdout, output: child.stdin, opened, closed, release };
 }

@@ -1,9 +1,8 @@
 import { type Counters, type Dispatcher, HolonError } from '#protocol';
-import { headers } from '../framing/headers.ts';
-import { jsonl } from '../framing/jsonl.ts';
+import { framingOf } from '../framing/framings.ts';
 import { onShutdown } from '../shutdown.ts';
 import { StreamChannel } from '../stream-channel.ts';
-import { BearerToken } from '../token.ts';
+import { readOnlyWith } from '../token.ts';
 import { HolonConnection } from './holon-connection.ts';
 import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
 
@@ -21,10 +20,10 @@ export interface StdioOptions extends ServeOptions {
  */
 export async function serveStdio(dispatcher: Dispatcher, options: StdioOptions = {}): Promise<Counters> {
   const { stdin, stdout } = process;
-  const channel = new StreamChannel(stdin, stdout, options.framing === 'headers' ? headers : jsonl);
+  const channel = new StreamChannel(stdin, stdout, framingOf(options.framing));
   const connection = new HolonConnection(dispatcher, channel, {
     kind: 'stdio',
-    token: options.token === undefined ? undefined : new BearerToken(options.token),
+    authenticate: readOnlyWith(options.token),
     ...resolveServeOptions(options),
   });
   const shutdown = onShutdown(() => connection.stop());

@@ -3,15 +3,15 @@ import { type AddressInfo, createServer, type Server, type Socket } from 'node:n
 import { type Counters, type Dispatcher, HolonError, invalidParam } from '#protocol';
 import { type Address, formatAddress, isLoopback, parseAddress } from '../address.ts';
 import { jsonl } from '../framing/jsonl.ts';
+import { AUTH_TIMEOUT_MS } from '../lobby.ts';
 import { StreamChannel } from '../stream-channel.ts';
-import { BearerToken } from '../token.ts';
+import { readOnlyWith } from '../token.ts';
 import { addCounters, zeroCounters } from './counters.ts';
 import { HolonConnection } from './holon-connection.ts';
 import { resolveServeOptions, type ServeOptions } from './serve-options.ts';
 
 /** A handshake needs a few hundred bytes, one attempt and a moment. A stranger gets little more. */
-export const stranger = { maxFrameBytes: 64 * 1024, maxAuthFailures: 5 };
-export const AUTH_TIMEOUT_MS = 10_000;
+export const asStranger = { stranger: { maxFrameBytes: 64 * 1024 }, maxAuthFailures: 5 };
 /** How long a peer has to read the last replies and close its own side. */
 export const LINGER_MS = 2000;
 export const KEEP_ALIVE_MS = 15_000;
@@ -56,10 +56,10 @@ export interface TcpListener {
 
 /** Serves read-only connections that authenticate with a bearer token, one at a time. */
 export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Promise<TcpListener> {
-  const { maxSessions = 1, bind = '127.0.0.1:0' } = options;
-  const token = new BearerToken(options.token);
+  const { maxSessions = 1 } = options;
+  const authenticate = readOnlyWith(options.token ?? '');
   const serveOptions = resolveServeOptions(options);
-  const wanted = parseAddress(bind, '/bind');
+  const wanted = parseAddress(options.bind ?? '127.0.0.1:0', '/bind');
   const networkScope = isLoopback(wanted.host) ? 'loopback' : 'non-loopback';
   if (!(maxSessions >= 1 && Math.floor(maxSessions) === maxSessions)) {
     throw invalidParam(
@@ -77,9 +77,9 @@ export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Pr
   }
 
   const server = createServer(socketOptions);
-  const address = await listen(server, wanted);
+  const address = await bind(server, wanted);
   server.on('error', serveOptions.onError);
-  const sessionOptions = { ...serveOptions, kind: 'tcp-readonly', token, stranger } as const;
+  const sessionOptions = { ...serveOptions, kind: 'tcp-readonly', authenticate, ...asStranger } as const;
   const sessions = new Sessions(
     server,
     maxSessions,
@@ -94,7 +94,7 @@ export async function listenTcp(dispatcher: Dispatcher, options: TcpOptions): Pr
   };
 }
 
-export async function listen(
+export async function bind(
   server: Server,
   wanted: Address,
   fix = 'Bind an address of this machine and a free port. Port 0 picks one.',

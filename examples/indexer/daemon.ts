@@ -1,0 +1,4 @@
+import { serveStdio } from 'holon-runtime/transport';
+import { createIndexer } from './dispatcher.ts';
+
+await serveStdio(createIndexer());

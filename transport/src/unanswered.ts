@@ -1,0 +1,43 @@
+import { type CancelNotification, isJsonObject } from '#rpc';
+import { idText, type IdText, type Request } from './envelope.ts';
+import { PendingRequest } from './pending-request.ts';
+
+/** One connection's requests that have started and not been answered, and the notifications that steer them. */
+export class Unanswered extends Set<PendingRequest> {
+  readonly #cancel: CancelNotification;
+  /** A credit that came just before its request. */
+  #early: { readonly id: IdText; readonly messages: number } | undefined;
+
+  constructor(cancel: CancelNotification) {
+    super();
+    this.#cancel = cancel;
+  }
+
+  isControl({ id, method }: Request): boolean {
+    return id === undefined && (method === this.#cancel.method || method === '$/credit');
+  }
+
+  /** Applies a cancel or a credit, and returns whether it found its request. */
+  steer({ method, params }: Request): boolean {
+    const isCredit = method === '$/credit';
+    const fields = isJsonObject(params) ? params : {};
+    const id = idText(fields[isCredit ? 'id' : (this.#cancel.idField ?? 'id')]);
+    const messages = Number.isSafeInteger(fields.messages) ? Math.max(0, fields.messages as number) : 0;
+    let found = false;
+    for (const request of this) {
+      if (id === undefined || request.id !== id) continue;
+      if (isCredit) request.grant(messages);
+      else request.cancel();
+      found = true;
+    }
+    if (isCredit && !found && id !== undefined) this.#early = { id, messages };
+    return found;
+  }
+
+  begin(request: PendingRequest): void {
+    this.add(request);
+    if (this.#early === undefined || this.#early.id !== request.id) return;
+    request.grant(this.#early.messages);
+    this.#early = undefined;
+  }
+}
