@@ -2,7 +2,7 @@
 import { errorFromPeer } from './error-from-peer.ts';
 import { cancelled, type ErrorTable, invalidParam, quote, RpcError, toRpcError } from './errors.ts';
 import { IncomingStream, STREAM_WINDOW } from './incoming-stream.ts';
-import { bytesIfOver, escapeLineBreaks } from './json-text.ts';
+import { bytesIfOver, stringifyJson } from './json-text.ts';
 import { copyParams, isJsonObject, type JsonObject, settleJson } from './json-value.ts';
 import { connectionLimits } from './limits.ts';
 import type { PeerCallOptions } from './peer.ts';
@@ -36,6 +36,7 @@ export class OutgoingCalls {
   readonly #options: OutgoingOptions;
   readonly #pending = new Map<unknown, Pending>();
   #lastId = 0;
+  #lastMethod = { name: '', json: '""' };
   #ended: RpcError | undefined;
 
   constructor(options: OutgoingOptions) {
@@ -147,6 +148,12 @@ export class OutgoingCalls {
     if (error) this.#fail(this.#take(id), error);
   }
 
+  /** Remembered, since even the shortest text costs a fifth of a whole request to encode. */
+  #quoted(method: string): string {
+    if (this.#lastMethod.name !== method) this.#lastMethod = { name: method, json: stringifyJson(method) };
+    return this.#lastMethod.json;
+  }
+
   #take(id: unknown): Pending | undefined {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
@@ -158,9 +165,7 @@ export class OutgoingCalls {
     if (typeof method !== 'string') throw methodNotFound(String(method), this.#options.errors);
     const params = settleJson(copyParams(given));
     if (!isJsonObject(params)) throw invalidParam('', 'must be an object');
-    const message = escapeLineBreaks(
-      `{"jsonrpc":"2.0",${idMember}"method":${JSON.stringify(method)},"params":${JSON.stringify(params)}}`,
-    );
+    const message = `{"jsonrpc":"2.0",${idMember}"method":${this.#quoted(method)},"params":${stringifyJson(params)}}`;
     const { maxFrameBytes } = this;
     const bytes = bytesIfOver(message, maxFrameBytes);
     if (bytes === undefined) return message;

@@ -5,6 +5,7 @@ import {
   type ParsedJson,
   parseJson,
   RpcError,
+  stringifyJson,
   tooDeep,
 } from '#rpc';
 
@@ -85,7 +86,7 @@ function readMessage(value: unknown): Message {
 export function idText(id: unknown): IdText | undefined {
   if (typeof id === 'number') return String(id);
   if (typeof id === 'symbol') return id.description;
-  return typeof id === 'string' || id === null ? JSON.stringify(id) : undefined;
+  return typeof id === 'string' || id === null ? stringifyJson(id) : undefined;
 }
 
 function invalid(id: IdText | undefined, message: string, fix?: string): Fault {

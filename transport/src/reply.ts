@@ -1,12 +1,12 @@
-import { escapeLineBreaks, RpcError, type WireError } from '#rpc';
+import { RpcError, stringifyJson, type WireError } from '#rpc';
 import { type Fault, type IdText, type Incoming, NO_ID } from './envelope.ts';
 
 export function resultReply(id: IdText, result: unknown): string {
-  return escapeLineBreaks(`{"jsonrpc":"2.0","id":${id},"result":${JSON.stringify(result) ?? 'null'}}`);
+  return `{"jsonrpc":"2.0","id":${id},"result":${stringifyJson(result)}}`;
 }
 
 function reply(id: IdText, error: WireError): string {
-  return escapeLineBreaks(`{"jsonrpc":"2.0","id":${id},"error":${JSON.stringify(error)}}`);
+  return `{"jsonrpc":"2.0","id":${id},"error":${stringifyJson(error)}}`;
 }
 
 /** An error that is too large loses its detail first, and its id only if that is what does not fit. */
@@ -35,7 +35,7 @@ function shorten(text: string): string {
 const LEAST_ERROR_BYTES = 165;
 
 export function leastReplyBytes(id: IdText | undefined): number {
-  return id === undefined ? 0 : LEAST_ERROR_BYTES + Buffer.byteLength(escapeLineBreaks(id));
+  return id === undefined ? 0 : LEAST_ERROR_BYTES + Buffer.byteLength(id);
 }
 
 export function leastBatchBytes(messages: readonly Incoming[]): number {

@@ -30,7 +30,7 @@ export class StreamSender implements ItemSink {
 
   constructor(id: IdText, credit: number | undefined, route: StreamRoute) {
     this.credit = credit;
-    this.#start = escapeLineBreaks(`{"jsonrpc":"2.0","method":"$/stream","params":{"id":${id},"items":[`);
+    this.#start = `{"jsonrpc":"2.0","method":"$/stream","params":{"id":${id},"items":[`;
     this.#route = route;
     this.#maxItemBytes = route.maxFrameBytes - Buffer.byteLength(this.#start) - ']}}'.length;
     // An escaped line break is the most that one character can become.

@@ -47,8 +47,8 @@ export class ByteReader {
       // Only as much as it takes to show that the line is too long.
       this.#keep(chunk, start, Math.min(end, start + maxBytes + BOM.length + 2));
       if (newline !== -1) return this.#partialLine(maxBytes);
-      const [from, to] = trim(this.#partial, 0, this.#partialBytes);
-      if (to - from > maxBytes) {
+      const from = afterBom(this.#partial, 0, this.#partialBytes);
+      if (beforeCr(this.#partial, from, this.#partialBytes) - from > maxBytes) {
         this.#discardingLine = true;
         return this.#partialLine(maxBytes);
       }
@@ -108,15 +108,19 @@ export class ByteReader {
   }
 }
 
-function trim(bytes: Buffer, start: number, end: number): [start: number, end: number] {
+function afterBom(bytes: Buffer, start: number, end: number): number {
   const marked =
     end - start >= BOM.length && bytes[start] === BOM[0] && BOM.compare(bytes, start, start + 3) === 0;
-  const from = marked ? start + BOM.length : start;
-  return [from, end > from && bytes[end - 1] === CR ? end - 1 : end];
+  return marked ? start + BOM.length : start;
+}
+
+function beforeCr(bytes: Buffer, start: number, end: number): number {
+  return end > start && bytes[end - 1] === CR ? end - 1 : end;
 }
 
 export function decodeFrame(bytes: Buffer, lineStart: number, lineEnd: number, maxBytes: number): Frame {
-  const [start, end] = trim(bytes, lineStart, lineEnd);
+  const start = afterBom(bytes, lineStart, lineEnd);
+  const end = beforeCr(bytes, start, lineEnd);
   if (end - start > maxBytes) return frameTooLarge(maxBytes);
   const text = bytes.toString('utf8', start, end);
   // Decoding turns bad bytes into U+FFFD, so only text that has one needs the closer look.
