@@ -12,8 +12,9 @@ const mayImport: Record<string, readonly string[]> = {
   'runtime-core': runtime,
   transport: ['rpc', 'protocol'],
   conformance: ['rpc', 'protocol'],
+  'contract-tools': ['rpc', 'protocol', 'transport', 'conformance'],
   host: [...runtime, 'runtime-core', 'transport'],
-  cli: [...runtime, 'runtime-core', 'transport', 'conformance', 'host'],
+  cli: [...runtime, 'runtime-core', 'transport', 'conformance', 'contract-tools', 'host'],
 };
 const MAX_WIRING_LINES = 2500;
 /** The general library knows nothing of Holon's protocol. Its errors keep the name that 0.1.0 gave them. */

@@ -1,6 +1,5 @@
+import { harmless, type Output, type Style } from '#contract-tools';
 import type { Analysis, JsonObject, Metric } from '#protocol';
-import { harmless } from './harmless.ts';
-import type { Output, Style } from './output.ts';
 import { bar, table } from './table.ts';
 
 const WHY_MISSING = {

@@ -1,6 +1,6 @@
+import { harmless } from '#contract-tools';
 import type { JsonObject, WorkflowRunWithSteps, WorkflowStep } from '#protocol';
 import { describeList, describeRecord } from './describe.ts';
-import { harmless } from './harmless.ts';
 import type { Invocation } from './invocation.ts';
 
 const MAX_ACTIONS = 8;

@@ -1,7 +1,5 @@
+import { harmless, harmlessLines, kebab, type Output, type Paint, type Style } from '#contract-tools';
 import { isJsonObject, type JsonObject } from '#protocol';
-import { kebab } from './flags.ts';
-import { harmless, harmlessLines } from './harmless.ts';
-import type { Output, Paint, Style } from './output.ts';
 import { type Column, fit, pad, table } from './table.ts';
 
 const STATUS_STYLES: Readonly<Record<string, Style>> = {

@@ -1,9 +1,8 @@
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
+import { outcomeOf, Output, shellWord } from '#contract-tools';
 import { type Autonomy, HolonError, toHolonError } from '#protocol';
 import { describeLocation, isDatabaseUrl } from '#store';
-import { Output } from './output.ts';
-import { shellWord } from './shell.ts';
 
 export interface GlobalOptions {
   db?: string;
@@ -15,14 +14,6 @@ export interface GlobalOptions {
   policy?: string;
 }
 
-/** Errors after which a write may or may not be on disk. */
-const UNCERTAIN: ReadonlySet<HolonError['kind']> = new Set([
-  'cancelled',
-  'connection_lost',
-  'storage_failed',
-  'internal_error',
-]);
-
 /** One run of the CLI: its global options, wherever on the line they stood, and its output. */
 export class Invocation {
   readonly argv: readonly string[];
@@ -33,6 +24,8 @@ export class Invocation {
   exitCode = 0;
   /** Set once a call that changes state has been made. */
   wrote = false;
+  /** That of `--connect`, once it has been read. Reading it from a variable removes that. */
+  token: string | undefined;
 
   constructor(argv: readonly string[]) {
     this.argv = argv;
@@ -132,8 +125,7 @@ export class Invocation {
   /** Reports a failure and returns its exit code. */
   fail(thrown: unknown): number {
     const error = toHolonError(thrown);
-    const isUncertain = this.wrote && UNCERTAIN.has(error.kind) && error.details?.applied !== false;
-    this.output.error(error, isUncertain ? 'unknown' : 'not-applied');
+    this.output.error(error, outcomeOf(error, this.wrote));
     return error.kind === 'invalid_params' ? 2 : 1;
   }
 }

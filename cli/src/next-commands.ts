@@ -7,7 +7,7 @@ import {
   type JsonObject,
   pagingOf,
 } from '#protocol';
-import { commandWords } from './flags.ts';
+import { commandWords } from './command-names.ts';
 import type { Invocation } from './invocation.ts';
 
 /** What to run next: the rest of a list, or the reads that need nothing but the record just returned. */

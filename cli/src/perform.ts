@@ -1,3 +1,4 @@
+import { harmless, type Output } from '#contract-tools';
 import {
   type Analysis,
   changesState,
@@ -13,12 +14,10 @@ import {
   type WorkflowRun,
 } from '#protocol';
 import { onShutdown } from '#transport';
-import { describeEntry, describeList, describeRecord } from './describe.ts';
 import { describeAnalysis } from './describe-analysis.ts';
 import { describeWorkflowRun, isWorkflowRun } from './describe-workflow.ts';
-import { harmless } from './harmless.ts';
+import { describeEntry, describeList, describeRecord } from './describe.ts';
 import type { Invocation } from './invocation.ts';
-import type { Output } from './output.ts';
 import { nextCommands } from './next-commands.ts';
 import type { Target } from './target.ts';
 

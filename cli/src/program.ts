@@ -1,9 +1,11 @@
 import { Command, CommanderError } from 'commander';
-import { HolonError, holonProtocol } from '#protocol';
+import { usageError } from '#contract-tools';
+import { holonProtocol } from '#protocol';
 import { addAgentCommands } from './commands/agents.ts';
 import { addCall } from './commands/call.ts';
 import { addConfig } from './commands/config.ts';
 import { addConformance } from './commands/conformance.ts';
+import { addContract } from './commands/contract.ts';
 import { addCopy, addInitialize, addStatus } from './commands/database.ts';
 import { addHostCommands } from './commands/host.ts';
 import { addMethodCommands } from './commands/methods.ts';
@@ -53,6 +55,7 @@ export async function run(argv: readonly string[]): Promise<number> {
   addCall(program, invocation);
   addTransport(program, invocation);
   addSchema(program, invocation);
+  addContract(program, invocation);
   addConformance(program, invocation);
 
   try {
@@ -66,16 +69,6 @@ export async function run(argv: readonly string[]): Promise<number> {
     if (usage) invocation.output.json ||= argv.includes('--json');
     // Commander has printed the help of a command that lacks its verb, and that says it all.
     if (usage && thrown.code === 'commander.help' && !invocation.output.json) return 2;
-    return invocation.fail(usage ? usageError(thrown, invocation) : thrown);
+    return invocation.fail(usage ? usageError(thrown, invocation.commandPath) : thrown);
   }
-}
-
-function usageError({ code, message }: CommanderError, invocation: Invocation): HolonError {
-  const [first = '', suggestion] = message.replace(/^error: /, '').split('\n(');
-  const what =
-    code === 'commander.help' ? 'A command is missing' : first.charAt(0).toUpperCase() + first.slice(1);
-  const help = `Run "${invocation.commandPath} --help" for the usage.`;
-  return new HolonError('invalid_params', what.endsWith('.') ? what : `${what}.`, {
-    fix: suggestion ? `${suggestion.slice(0, -1)} ${help}` : help,
-  });
 }

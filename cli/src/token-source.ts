@@ -1,5 +1,5 @@
+import { readText, usage } from '#contract-tools';
 import type { GlobalOptions } from './invocation.ts';
-import { readText, usage } from './read-input.ts';
 
 const HOW = 'Name an environment variable with --remote-token-env, or a file with --token-file.';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { usage } from './read-input.ts';
+import { usage } from '#contract-tools';
 
 export function writeOutput(path: string, text: string, flag: string): void {
   try {

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { holonProtocol } from 'holon-runtime/protocol';
 import { HOLON, holon, note, run, runtimeWithGoal, scratchDb, scratchFolder, tellStory } from '#testing';
-import { commandWords, flagsOf } from '../src/flags.ts';
+import { flagsOf } from '#contract-tools';
+import { commandWords } from '../src/command-names.ts';
 import { table } from '../src/table.ts';
 
 async function json(args, options) {

@@ -28,9 +28,21 @@ export type ConnectionSpec = Type.Static<typeof Connection>;
 /** docs/conformance.md says what each step does. */
 const Step = Type.Union([
   Type.Object(
-    { on, call: Type.String(), params: json, result: json, error: json, save: on, times: count },
+    {
+      on,
+      call: Type.String(),
+      params: json,
+      result: json,
+      error: json,
+      items: json,
+      answers: json,
+      save: on,
+      times: count,
+    },
     closed,
   ),
+  Type.Object({ on, try: Type.String(), params: json }, closed),
+  Type.Object({ on, notify: Type.String(), params: json }, closed),
   Type.Object({ on, pages: Type.String(), params: json, items: json, minPages: count }, closed),
   Type.Object({ on, send: Type.Array(Type.Unknown()), times: count }, closed),
   Type.Object({ on, raw: Type.Array(Type.Unknown()), chunkBytes: count }, closed),
@@ -41,7 +53,8 @@ const Step = Type.Union([
   Type.Object({ on, silentMs: Type.Integer({ minimum: 1 }) }, closed),
   Type.Object({ on, end: yes }, closed),
   Type.Object({ on, kill: yes }, closed),
-  Type.Object({ on, closed: yes }, closed),
+  Type.Object({ on, closed: yes, despite: json }, closed),
+  Type.Object({ on, forbidsTheRest: yes }, closed),
   Type.Object({ on, exits: Type.Integer(), prints: optional(Type.Array(Type.Unknown())) }, closed),
 ]);
 export type Step = Type.Static<typeof Step>;
@@ -54,7 +67,7 @@ const connections = optional(
 /** A file of `conformance/cases`. Its `connections` and `setUp` apply to each of its cases. */
 export const CaseFile = Type.Object(
   {
-    suite: Type.String(),
+    suite: optional(Type.String()),
     /** A program on the PATH, without which these cases are skipped. */
     needs: optional(Type.String()),
     connections,
@@ -63,7 +76,11 @@ export const CaseFile = Type.Object(
       Type.Object(
         {
           name: Type.String({ pattern: '^[a-z0-9-]+$' }),
-          requires: Type.Array(Type.String(), { minItems: 1 }),
+          requires: optional(Type.Array(Type.String())),
+          /** The release that brought what it tests, if its methods do not show that. */
+          since: optional(Type.String()),
+          /** In place of the file's. */
+          suite: optional(Type.String()),
           connections,
           steps: Type.Array(Step, { minItems: 1 }),
         },
@@ -83,5 +100,8 @@ export interface Case {
   /** The numbered requirements of docs/protocol.md that it tests. */
   readonly requires: readonly string[];
   readonly connections: Readonly<Record<string, ConnectionSpec>>;
+  readonly since?: string;
+  /** The first `setUpSteps` of them are the file's. */
   readonly steps: readonly Step[];
+  readonly setUpSteps?: number;
 }

@@ -1,6 +1,7 @@
 import { isJsonObject, type JsonObject } from '#protocol';
 import { checkReply } from './check-reply.ts';
 import { Failure, type Transcript } from './failure.ts';
+import type { Rules } from './rules.ts';
 import type { Peer } from './wire.ts';
 
 /** An implementation in this process, such as `Runtime`. A refusal is an error whose `toJSON` is the wire's. */
@@ -10,7 +11,7 @@ export interface Embedded {
 }
 
 /** Dresses results and refusals as replies, so that one case checks both ways of calling. */
-export function embeddedPeer(name: string, embedded: Embedded, transcript: Transcript): Peer {
+export function embeddedPeer(name: string, embedded: Embedded, transcript: Transcript, rules: Rules): Peer {
   return {
     async call(method, params) {
       transcript.add(name, '->', `${method} ${JSON.stringify(params ?? {})}`);
@@ -24,7 +25,7 @@ export function embeddedPeer(name: string, embedded: Embedded, transcript: Trans
       const text = JSON.stringify({ jsonrpc: '2.0', id: 1, ...outcome });
       transcript.add(name, '<-', text);
       const reply = JSON.parse(text) as JsonObject;
-      checkReply(reply, method);
+      checkReply(reply, method, rules);
       return reply;
     },
   };

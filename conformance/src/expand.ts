@@ -6,6 +6,7 @@ const REFERENCE = /\$\{([\w.]+)\}/g;
 /**
  * Fills in the parts of a step that JSON cannot spell, or that are known only while it runs:
  * `${saved.path}`, `{"$repeat": text, "times": n}`, `{"$list": item, "times": n}` and `{"$nest": depth}`.
+ * `{"$literal": value}` is left as it is.
  */
 export function expand(value: unknown, saved: JsonObject): unknown {
   if (typeof value === 'string') {
@@ -16,6 +17,7 @@ export function expand(value: unknown, saved: JsonObject): unknown {
   }
   if (Array.isArray(value)) return value.map((item) => expand(item, saved));
   if (!isJsonObject(value)) return value;
+  if ('$literal' in value) return value.$literal;
   if (typeof value.$repeat === 'string') return value.$repeat.repeat(Number(value.times));
   if ('$list' in value)
     return Array.from({ length: Number(value.times) }, (_, i) => expand(value.$list, { ...saved, i }));

@@ -1,6 +1,10 @@
 /** The implementation did not do what a case requires. Any other exception is a fault of the run itself. */
 export class Failure extends Error {}
 
+export function check(difference: string | undefined): void {
+  if (difference !== undefined) throw new Failure(difference);
+}
+
 const MAX_SHOWN_LENGTH = 400;
 
 export function abridge(text: string): string {
@@ -25,6 +29,10 @@ export class Transcript {
     if (this.#lines.length <= MAX_LINES) return;
     this.#lines.shift();
     this.#dropped++;
+  }
+
+  clear(): void {
+    this.#lines.length = this.#dropped = 0;
   }
 
   lines(): string[] {

@@ -26,7 +26,7 @@ export function mismatch(pattern: unknown, actual: unknown, path = ''): string |
     if (!Array.isArray(actual)) return differs();
     if (actual.length !== pattern.length)
       return `${path}: expected ${pattern.length} items, got ${actual.length}`;
-    return firstOf(pattern.entries(), ([index, item]) => mismatch(item, actual[index], `${path}/${index}`));
+    return allOf(pattern.entries(), ([index, item]) => mismatch(item, actual[index], `${path}/${index}`));
   }
   if (!isJsonObject(pattern)) return pattern === actual ? undefined : differs();
 
@@ -40,7 +40,7 @@ export function mismatch(pattern: unknown, actual: unknown, path = ''): string |
     return satisfied ? undefined : differs();
   }
   if (!isJsonObject(actual)) return differs();
-  return firstOf(entries, ([key, member]) => {
+  return allOf(entries, ([key, member]) => {
     // In a reply's pattern, `"error": "not_found"` stands for an error of that kind.
     const full = key === 'error' && typeof member === 'string' ? { data: { kind: member } } : member;
     return mismatch(full, actual[key], `${path}/${key}`);
@@ -60,6 +60,15 @@ export function unorderedMismatch(
     const id = isJsonObject(pattern) ? pattern.id : undefined;
     return mismatch(pattern, left.find((value) => isJsonObject(value) && value.id === id) ?? left[0]);
   });
+}
+
+/** A long list that is off by one differs everywhere. */
+const MAX_DIFFERENCES = 20;
+
+function allOf<Item>(items: Iterable<Item>, check: (item: Item) => string | undefined): string | undefined {
+  const found: string[] = [];
+  for (const item of items) if (found.push(...(check(item)?.split('\n') ?? [])) >= MAX_DIFFERENCES) break;
+  return found.length > 0 ? found.slice(0, MAX_DIFFERENCES).join('\n') : undefined;
 }
 
 function firstOf<Item>(items: Iterable<Item>, check: (item: Item) => string | undefined): string | undefined {

@@ -2,10 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { setMaxListeners } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { cancelled, invalidParam } from '#protocol';
-import { runCase } from './run-case.ts';
-import { type Selected, type Selection, selectCases } from './select-cases.ts';
+import { selectCases, type Selected, type Selection } from './select-cases.ts';
 
-export interface ConformanceOptions extends Selection {
+export interface ConformanceOptions extends Selection, RunOptions {}
+
+export interface RunOptions {
   /** For each case. Default 20,000. */
   readonly timeoutMs?: number;
   /** How many cases `runConformance` runs at once. */
@@ -57,7 +58,10 @@ export function conformanceCases(options: ConformanceOptions): ConformanceCase[]
 
 /** Runs the selected cases. A case that fails is in the report; only a run that cannot go on rejects. */
 export async function runConformance(options: ConformanceOptions): Promise<Report> {
-  const cases = selectCases(options);
+  return runCases(selectCases(options), options);
+}
+
+export async function runCases(cases: readonly Selected[], options: RunOptions): Promise<Report> {
   // Cases mostly wait for a process, so even two cores keep four of them busy.
   const jobs = positive(options.jobs, '/jobs') ?? Math.max(4, availableParallelism());
   const started = performance.now();
@@ -92,8 +96,8 @@ export async function runConformance(options: ConformanceOptions): Promise<Repor
   };
 }
 
-async function judge(selected: Selected, options: ConformanceOptions): Promise<CaseResult> {
-  const { id, suite, requires, subject, expectedToFail } = selected;
+async function judge(selected: Selected, options: RunOptions): Promise<CaseResult> {
+  const { id, suite, requires, play, expectedToFail } = selected;
   if (options.signal?.aborted) throw cancelled();
   const { needs } = selected;
   if (needs && spawnSync(needs, ['--version'], { timeout: 10_000 }).status !== 0)
@@ -106,12 +110,10 @@ async function judge(selected: Selected, options: ConformanceOptions): Promise<C
       message: `It needs ${needs}, which is not installed.`,
     };
   const started = performance.now();
-  const failure = await runCase(
-    selected,
-    { ...subject, db: await options.database?.(id) },
-    positive(options.timeoutMs, '/timeoutMs') ?? 20_000,
-    options.signal,
-  );
+  const failure = await play({
+    timeoutMs: positive(options.timeoutMs, '/timeoutMs') ?? 20_000,
+    signal: options.signal,
+  });
   const facts = { id, suite, requires, durationMs: Math.round(performance.now() - started) };
   if (failure) return { ...facts, status: expectedToFail ? 'expected-failure' : 'failed', ...failure };
   if (!expectedToFail) return { ...facts, status: 'passed' };

@@ -1,16 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defaultLimits, isJsonObject, type JsonObject, wireBytes } from '#protocol';
+import {
+  defaultLimits,
+  generalErrors,
+  isInScope,
+  isJsonObject,
+  type JsonObject,
+  wireBytes,
+  type WireError,
+} from '#protocol';
 import type { Step } from './case-format.ts';
 import { expand } from './expand.ts';
-import { Failure, show } from './failure.ts';
+import { check, Failure, show } from './failure.ts';
 import { mismatch, unorderedMismatch } from './match.ts';
+import type { Rules } from './rules.ts';
 import type { Stage } from './stage.ts';
+import { Wire } from './wire.ts';
 
 type StepWith<Key extends string> = Extract<Step, Record<Key, unknown>>;
-
-function check(difference: string | undefined): void {
-  if (difference !== undefined) throw new Failure(difference);
-}
 
 /** The step's items, expanded `times` times over with `${i}` counting from 0. */
 function repeated(items: readonly unknown[], times: number | undefined, { saved }: Stage): unknown[] {
@@ -23,6 +29,10 @@ export async function runStep(step: Step, stage: Stage): Promise<void> {
   if ('pages' in step) return pages(step, on, stage);
   if ('exits' in step) return exits(step, on, stage);
   const wire = await stage.wire(on);
+  if ('try' in step) return attempt(step, wire, stage);
+  if ('notify' in step) return notify(step, on, stage);
+  if ('forbidsTheRest' in step) return forbidsTheRest(wire, stage);
+  if ('closed' in step && step.despite !== undefined) return closedDespite(step.despite, wire);
   if ('send' in step) return wire.send(repeated(step.send, step.times, stage));
   if ('raw' in step)
     return wire.sendRaw(Buffer.concat(repeated(step.raw, 1, stage).map(toBytes)), step.chunkBytes);
@@ -46,17 +56,75 @@ async function call(step: StepWith<'call'>, on: string, stage: Stage): Promise<v
   const peer = await stage.peer(on);
   for (let i = 0; i < (step.times ?? 1); i++) {
     const scope = { ...stage.saved, i };
+    if (peer instanceof Wire)
+      [peer.items, peer.answers] = [[], expand(step.answers ?? {}, scope) as JsonObject];
     const reply = await peer.call(step.call, expand(step.params, scope));
+    if (step.items !== undefined) check(mismatch(expand(step.items, scope), (peer as Wire).items, '/items'));
     if (step.error !== undefined) {
       if ('result' in reply)
         throw new Failure(`Expected the error ${show(step.error)}, got the result ${show(reply.result)}.`);
-      const data = typeof step.error === 'string' ? { kind: step.error } : expand(step.error, scope);
-      check(mismatch({ error: { data } }, reply));
+      check(mismatch({ error: errorPattern(expand(step.error, scope), stage.rules) }, reply));
     } else {
       if ('error' in reply) throw new Failure(`Expected a result, got the error ${show(reply.error)}.`);
       if (step.result !== undefined) check(mismatch(expand(step.result, scope), reply.result, '/result'));
       if (step.save !== undefined) stage.saved[step.save] = reply.result;
     }
+  }
+}
+
+function errorPattern(error: unknown, { protocol, contract }: Rules): object {
+  // The server of a contract need send no kind.
+  const code = contract && typeof error === 'string' ? protocol.errors?.[error]?.code : error;
+  return typeof code === 'number' ? { code } : { data: typeof error === 'string' ? { kind: error } : error };
+}
+
+/** These say that the request was wrong, or the server. */
+const NO_ANSWER = (
+  [
+    'parse_error',
+    'invalid_request',
+    'method_not_found',
+    'invalid_params',
+    'internal_error',
+    'not_initialized',
+  ] as const
+).map((kind): number => generalErrors[kind].code);
+
+async function attempt(step: StepWith<'try'>, wire: Wire, { saved }: Stage): Promise<void> {
+  const { error } = await wire.callBriefly(step.try, expand(step.params, saved));
+  if (error && NO_ANSWER.includes((error as WireError).code))
+    throw new Failure(`Expected a result or a refusal of its own, got the error ${show(error)}.`);
+}
+
+/** A request behind it shows that it was not answered. It may also end the server, as LSP's `exit` does. */
+async function notify(step: StepWith<'notify'>, on: string, stage: Stage): Promise<void> {
+  const wire = await stage.wire(on);
+  wire.send([
+    { method: step.notify, params: expand(step.params, stage.saved) },
+    { id: 'behind', method: 'no/such/method' },
+  ]);
+  const next = await wire.receiveOrEnd();
+  check(
+    next
+      ? mismatch({ id: 'behind' }, next.value, 'the next reply')
+      : mismatch(0, await stage.server(on).exitCode, 'the exit code'),
+  );
+}
+
+/** From the method table, so that no method is left untried. */
+async function forbidsTheRest(wire: Wire, { rules }: Stage): Promise<void> {
+  for (const [name, definition] of rules.protocol.methods)
+    if (!isInScope(definition))
+      check(mismatch({ error: 'remote_forbidden' }, await wire.call(name, definition.example), name));
+}
+
+async function closedDespite(request: unknown, wire: Wire): Promise<void> {
+  // Not a reason to stay alive: a case that has timed out leaves this behind until its connection is closed.
+  const timer = setInterval(() => wire.send([request]), 1000).unref();
+  try {
+    while (await wire.receiveOrEnd());
+  } finally {
+    clearInterval(timer);
   }
 }
 

@@ -1,16 +1,14 @@
-import { invalidParam, quote } from '#protocol';
+import { holonProtocol, invalidParam, quote } from '#protocol';
 import type { Case } from './case-format.ts';
+import { clientCases } from './client/cases.ts';
 import type { Embedded } from './embedded-peer.ts';
 import { loadCases, needsNoWire } from './load-cases.ts';
+import { isOfRelease, protocolOfRelease } from './releases.ts';
+import { type Bounds, type CaseFailure, runCase } from './run-case.ts';
 import type { Subject } from './stage.ts';
 
-export interface Selection {
-  /** The program under test and its arguments. The runner appends `transport …` and a scratch `--db`. */
-  readonly command?: readonly string[];
-  /** Opens an implementation in this process, on which the cases that need no wire run as well. */
-  readonly open?: (db: string) => Promise<Embedded>;
-  /** Makes an empty database for one case, in place of a scratch file, and returns what `--db` is given. */
-  readonly database?: (caseId: string) => Promise<string>;
+/** Which of the cases to run. */
+export interface Choice {
   readonly suites?: readonly string[];
   /** Only the cases whose id holds this text, or that cite this requirement. */
   readonly filter?: string;
@@ -18,24 +16,62 @@ export interface Selection {
   readonly expectedFailures?: readonly string[];
 }
 
-export interface Selected extends Case {
-  readonly subject: Subject;
+export interface Selection extends Choice {
+  /** The program under test and its arguments. The runner appends `transport …` and a scratch `--db`. */
+  readonly command?: readonly string[];
+  /** Opens an implementation in this process, on which the cases that need no wire run as well. */
+  readonly open?: (db: string) => Promise<Embedded>;
+  /** Makes an empty database for one case, in place of a scratch file, and returns what `--db` is given. */
+  readonly database?: (caseId: string) => Promise<string>;
+  /** An earlier release, such as `0.1.0`, whose protocol the server implements. What came later is left out. */
+  readonly release?: string;
+  /** With `true`, `command` is the driver of a client, and the runner plays its server. */
+  readonly client?: boolean;
+}
+
+export interface Runnable extends Pick<Case, 'id' | 'suite' | 'requires'> {
+  readonly needs?: string;
+  readonly play: (bounds: Bounds) => Promise<CaseFailure | undefined>;
+}
+
+export interface Selected extends Runnable {
   readonly expectedToFail: boolean;
 }
 
 const IN_PROCESS = ' (in-process)';
 
-/** A selection with a typo in it is refused: an empty run must not look like a green one. */
-export function selectCases({
-  command,
-  open,
-  suites,
-  filter = '',
-  expectedFailures = [],
-}: Selection): Selected[] {
-  if (!command?.length && !open)
-    throw invalidParam('/command', 'is required', 'Give a command, an open function, or both.');
+export function selectCases(selection: Selection): Selected[] {
+  const { command = [], open, database, release, client } = selection;
+  if (command.length === 0 && (client || !open))
+    throw invalidParam(
+      '/command',
+      'is required',
+      client ? 'Give the command of the client’s driver.' : 'Give a command, an open function, or both.',
+    );
+  if (client) return choose(clientCases(command), selection);
+  const protocol = release === undefined ? holonProtocol : protocolOfRelease(release);
   const all = loadCases();
+  const cases = all.filter((one) => release === undefined || isOfRelease(one, protocol));
+  const on =
+    (subject: Subject, mark: string) =>
+    (one: Case): Runnable => ({
+      ...one,
+      id: one.id + mark,
+      play: async (bounds) => runCase(one, { ...subject, db: await database?.(one.id + mark) }, bounds),
+    });
+  const runnable = [
+    ...(command.length > 0 ? cases.map(on({ command, protocol }, '')) : []),
+    ...(open ? cases.filter(needsNoWire).map(on({ open, protocol }, IN_PROCESS)) : []),
+  ];
+  return choose(runnable, selection, all);
+}
+
+/** A choice with a typo in it is refused: an empty run must not look like a green one. `all` are the cases that it may name. */
+export function choose(
+  cases: readonly Runnable[],
+  { suites, filter = '', expectedFailures = [] }: Choice,
+  all: readonly Pick<Case, 'id' | 'suite'>[] = cases,
+): Selected[] {
   const known = [...new Set(all.map(({ suite }) => suite))];
   const strange = suites?.find((suite) => !known.includes(suite));
   if (strange !== undefined)
@@ -49,12 +85,7 @@ export function selectCases({
     );
   }
 
-  const selected = [
-    ...(command?.length ? all.map((one) => ({ ...one, subject: { command } })) : []),
-    ...(open
-      ? all.filter(needsNoWire).map((one) => ({ ...one, id: one.id + IN_PROCESS, subject: { open } }))
-      : []),
-  ]
+  const selected = cases
     .filter(({ suite }) => suites?.includes(suite) ?? true)
     .filter(({ id, requires }) => id.includes(filter) || requires.includes(filter))
     .map((one) => ({ ...one, expectedToFail: expectedFailures.includes(one.id) }));

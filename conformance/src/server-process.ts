@@ -1,6 +1,7 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { HolonError, isJsonObject, startProcess } from '#protocol';
+import { HolonError, isJsonObject, listenerEnvelopes, startProcess } from '#protocol';
 import type { ConnectionSpec } from './case-format.ts';
+import { checkSchema } from './check-reply.ts';
 import { Failure, show, type Transcript } from './failure.ts';
 import type { Mailbox } from './mailbox.ts';
 import { splitFrames } from './split-frames.ts';
@@ -9,6 +10,18 @@ const TOKEN_VARIABLE = 'HOLON_CONFORMANCE_TOKEN';
 const STDERR_TAIL_LENGTH = 64 * 1024;
 /** A wrapper such as `npx` starts the real server as its child, and only a process group reaches both. */
 const HAS_GROUPS = process.platform !== 'win32';
+
+/** What an implementation of Holon's protocol is started with. */
+export function holonArguments(db: string, spec: ConnectionSpec): string[] {
+  return [
+    ...(spec.transport === 'tcp' ? ['transport', 'tcp-readonly', '--json'] : ['transport', 'stdio']),
+    '--db',
+    db,
+    ...(spec.token === undefined ? [] : ['--remote-token-env', TOKEN_VARIABLE]),
+    ...(spec.framing ? ['--framing', spec.framing] : []),
+    ...(spec.args ?? []),
+  ];
+}
 
 /** One run of the command under test. */
 export class ServerProcess {
@@ -23,23 +36,8 @@ export class ServerProcess {
   #address: Promise<{ host: string; port: number }> | undefined;
   readonly #kill = (): void => this.kill();
 
-  constructor(
-    command: readonly string[],
-    db: string,
-    spec: ConnectionSpec,
-    name: string,
-    transcript: Transcript,
-  ) {
-    const [program = '', ...fixed] = command;
-    const args = [
-      ...fixed,
-      ...(spec.transport === 'tcp' ? ['transport', 'tcp-readonly', '--json'] : ['transport', 'stdio']),
-      '--db',
-      db,
-      ...(spec.token === undefined ? [] : ['--remote-token-env', TOKEN_VARIABLE]),
-      ...(spec.framing ? ['--framing', spec.framing] : []),
-      ...(spec.args ?? []),
-    ];
+  constructor(command: readonly string[], spec: ConnectionSpec, name: string, transcript: Transcript) {
+    const [program = '', ...args] = command;
     transcript.add(name, '!!', `start: ${[program, ...args].join(' ')}`);
     this.child = startProcess(program, args, {
       env: {
@@ -55,6 +53,11 @@ export class ServerProcess {
       .setMaxListeners(process.getMaxListeners() && process.getMaxListeners() + 1)
       .once('exit', this.#kill);
     this.stdout = splitFrames(this.child.stdout, spec.framing);
+    if (spec.transport === 'tcp')
+      this.child.stdout.on('data', (bytes: Buffer) => {
+        for (const line of bytes.toString().trimEnd().split('\n'))
+          transcript.add(name, '!!', `stdout: ${line}`);
+      });
     this.child.stdin.on('error', () => {});
     this.child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.stderr = (this.stderr + text).slice(-STDERR_TAIL_LENGTH);
@@ -75,6 +78,10 @@ export class ServerProcess {
         resolve(code ?? signal ?? 'unknown');
       });
     });
+  }
+
+  get isRunning(): boolean {
+    return !this.#gone;
   }
 
   /** Where a listener listens, from its first envelope. */
@@ -104,6 +111,8 @@ export class ServerProcess {
       throw new Failure(`With --json, stdout must hold only envelopes. Got ${show(line)}.`);
     }
     const data = isJsonObject(envelope) && isJsonObject(envelope.data) ? envelope.data : { envelope };
+    if (data.event === 'listening' || data.event === 'shutdown')
+      checkSchema(`${data.event} envelope`, listenerEnvelopes()[data.event], envelope);
     this.envelopes.push(data);
     return data;
   }

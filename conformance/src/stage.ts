@@ -9,20 +9,21 @@ import type { Case, ConnectionSpec } from './case-format.ts';
 import { type Embedded, embeddedPeer } from './embedded-peer.ts';
 import { expand } from './expand.ts';
 import { Failure, show, Transcript } from './failure.ts';
-import { ServerProcess } from './server-process.ts';
+import type { Rules } from './rules.ts';
+import { holonArguments, ServerProcess } from './server-process.ts';
 import { splitFrames } from './split-frames.ts';
 import { type Peer, Wire } from './wire.ts';
 
-export type Subject = { readonly db?: string } & (
-  | { readonly command: readonly string[] }
-  | { readonly open: (db: string) => Promise<Embedded> }
-);
+export type Subject = Rules & { readonly db?: string } & (
+    | { readonly command: readonly string[] }
+    | { readonly open: (db: string) => Promise<Embedded> }
+  );
 
 /** Everything that one case runs on: a scratch database, and the servers and connections made for it. */
 export class Stage {
   readonly transcript = new Transcript();
   /** What `${…}` can refer to. */
-  readonly saved: JsonObject = { token: randomBytes(16).toString('hex') };
+  readonly saved: JsonObject = { token: `t${randomBytes(16).toString('hex')}` };
   readonly #case: Case;
   readonly #subject: Subject;
   readonly #folder = mkdtempSync(join(tmpdir(), 'holon-conformance-'));
@@ -38,6 +39,25 @@ export class Stage {
     this.#subject = subject;
     this.#db = subject.db ?? join(this.#folder, 'holon.db');
     this.saved.folder = this.#folder;
+    const token = this.saved.token as string;
+    this.saved.nearly = {
+      first: token.slice(0, 1),
+      allButLast: token.slice(0, -1),
+      allButFirst: token.slice(1),
+      upperCase: token.toUpperCase(),
+    };
+  }
+
+  get rules(): Rules {
+    return this.#subject;
+  }
+
+  /** Whether another case could go on with it. */
+  get isIntact(): boolean {
+    return (
+      this.servers.every((server) => server.isRunning) &&
+      [...this.#peers.values()].every((peer) => !(peer as Wire).hasUnread)
+    );
   }
 
   get servers(): ServerProcess[] {
@@ -47,7 +67,11 @@ export class Stage {
   spec(name: string): ConnectionSpec {
     const spec = this.#case.connections[name] ?? {};
     return expand(
-      { ...(spec.transport === 'tcp' && { token: '${token}' }), ...spec },
+      {
+        ...(spec.transport === 'tcp' && { token: '${token}' }),
+        framing: this.#subject.contract?.framing,
+        ...spec,
+      },
       this.saved,
     ) as ConnectionSpec;
   }
@@ -58,7 +82,14 @@ export class Stage {
     if (server === undefined) {
       if (this.#struck || !('command' in this.#subject))
         throw new Error('This case can start no server now.');
-      server = new ServerProcess(this.#subject.command, this.#db, this.spec(name), name, this.transcript);
+      const { command, contract } = this.#subject;
+      const spec = this.spec(name);
+      server = new ServerProcess(
+        [...command, ...(contract ? (spec.args ?? []) : holonArguments(this.#db, spec))],
+        spec,
+        name,
+        this.transcript,
+      );
       this.#servers.set(name, server);
     }
     return server;
@@ -70,9 +101,14 @@ export class Stage {
     const spec = this.spec(name);
     peer = await this.#connect(name, spec);
     this.#peers.set(name, peer);
-    if (spec.initialize === false) return peer;
+    const { contract } = this.#subject;
+    if (spec.initialize === false || (contract && !contract.handshake)) return peer;
     const remote = { clientKind: 'remote', remoteAuth: { kind: 'bearer', token: spec.token?.trim() } };
-    const reply = await peer.call('runtime/initialize', spec.token === undefined ? {} : remote);
+    const { method, params } = contract?.handshake ?? {
+      method: 'runtime/initialize',
+      params: spec.token === undefined ? {} : remote,
+    };
+    const reply = await peer.call(method, params);
     if ('error' in reply) throw new Failure(`The handshake failed: ${show(reply.error)}.`);
     return peer;
   }
@@ -97,16 +133,16 @@ export class Stage {
     if ('open' in this.#subject) {
       const embedded = await this.#subject.open(this.#db);
       this.#embedded.push(embedded);
-      return embeddedPeer(name, embedded, this.transcript);
+      return embeddedPeer(name, embedded, this.transcript, this.#subject);
     }
     const server = this.server(name);
     if (spec.transport !== 'tcp')
-      return new Wire(name, spec, server.child.stdin, server.stdout, this.transcript);
+      return new Wire(name, spec, server.child.stdin, server.stdout, this.transcript, this.#subject);
     const socket = connect({ ...(await server.address()), noDelay: true });
     this.#sockets.push(socket);
     await once(socket, 'connect').catch((error: Error) => {
       throw new Failure(`Cannot connect to the listener: ${error.message}.`);
     });
-    return new Wire(name, spec, socket, splitFrames(socket, undefined), this.transcript);
+    return new Wire(name, spec, socket, splitFrames(socket, undefined), this.transcript, this.#subject);
   }
 }

@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import type { Writable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { defaultLimits, isJsonObject, type JsonObject } from '#protocol';
+import { defaultCancel, defaultLimits, isJsonObject, type JsonObject } from '#protocol';
 import type { ConnectionSpec } from './case-format.ts';
-import { checkReply } from './check-reply.ts';
+import { checkReply, checkSchema } from './check-reply.ts';
 import { Failure, show, type Transcript } from './failure.ts';
 import type { Mailbox } from './mailbox.ts';
+import type { Rules } from './rules.ts';
 
 /** Makes calls and returns JSON-RPC replies, whether or not a wire lies between. */
 export interface Peer {
@@ -17,6 +18,9 @@ export interface Received {
   readonly value: unknown;
 }
 
+const BRIEF_MS = 1000;
+const BRIEF_MESSAGES = 10;
+
 /** The runner's own raw client. It can send anything, and checks everything that comes back. */
 export class Wire implements Peer {
   readonly #name: string;
@@ -26,7 +30,14 @@ export class Wire implements Peer {
   readonly #transcript: Transcript;
   /** So that each result can be checked against its own method's schema. */
   readonly #methodsById = new Map<string, string>();
+  readonly #rules: Rules;
   #calls = 0;
+  /** What the streams have sent since this was last emptied. */
+  items: unknown[] = [];
+  /** The results for the server's calls, by method. */
+  answers: JsonObject = {};
+  /** Told of each `$/stream` message. */
+  #onItems = (): void => {};
 
   constructor(
     name: string,
@@ -34,7 +45,9 @@ export class Wire implements Peer {
     output: Writable,
     frames: Mailbox<Buffer>,
     transcript: Transcript,
+    rules: Rules,
   ) {
+    this.#rules = rules;
     this.#name = name;
     this.#spec = spec;
     this.#output = output;
@@ -52,6 +65,17 @@ export class Wire implements Peer {
     const { value } = await this.receive();
     if (isJsonObject(value) && value.id === id) return value;
     throw new Failure(`Expected the reply to ${id} (${method}), got ${show(value)}.`);
+  }
+
+  /** Like `call`, but one that takes long, or streams on and on, is cancelled. */
+  async callBriefly(method: string, params: unknown): Promise<JsonObject> {
+    const { method: name, idField = 'id' } = this.#rules.protocol.cancel ?? defaultCancel;
+    const id = `call-${this.#calls + 1}`;
+    const cancel = (): void => this.send([{ method: name, params: { [idField]: id } }]);
+    const timer = setTimeout(cancel, BRIEF_MS);
+    let messages = 0;
+    this.#onItems = () => void (++messages === BRIEF_MESSAGES && cancel());
+    return this.call(method, params).finally(() => clearTimeout(timer));
   }
 
   /** Frames the messages, adding `"jsonrpc":"2.0"` to each request, and sends them in one write. */
@@ -95,10 +119,42 @@ export class Wire implements Peer {
     const text = bytes.toString();
     this.#transcript.add(this.#name, '<-', text);
     const value = this.#parse(bytes, text);
+    if (this.#rules.contract && isJsonObject(value) && typeof value.method === 'string') {
+      this.#serve(value.id, value.method, value.params);
+      return this.receiveOrEnd();
+    }
     for (const reply of Array.isArray(value) && value.length > 0 ? value : [value]) {
-      checkReply(reply, this.#methodsById.get(JSON.stringify((reply as JsonObject | null)?.id)));
+      checkReply(reply, this.#methodsById.get(JSON.stringify((reply as JsonObject | null)?.id)), this.#rules);
     }
     return { text, value };
+  }
+
+  /** Checks what the server has sent of its own accord, and answers it if it is a call. */
+  #serve(id: unknown, method: string, params: unknown): void {
+    const { protocol, contract } = this.#rules;
+    if (method === '$/stream') {
+      const { id: call, items } = Object(params) as JsonObject;
+      const name = this.#methodsById.get(JSON.stringify(call)) ?? '';
+      const yields = protocol.methods.get(name)?.yields;
+      if (yields === undefined || !Array.isArray(items))
+        throw new Failure(`$/stream needs the id of a stream, and items. Got ${show(params)}.`);
+      for (const item of items) {
+        checkSchema(`item of ${name}`, yields, item);
+        this.items.push(item);
+      }
+      return this.#onItems();
+    }
+    if (method === (protocol.cancel ?? defaultCancel).method) return;
+    const definition = protocol.clientMethods?.get(method);
+    if (definition === undefined || (id === undefined) !== (definition.isNotification === true))
+      throw new Failure(
+        `The contract has no ${id === undefined ? 'notification' : 'call'} ${show(method)} from the server.`,
+      );
+    checkSchema(`params of ${method}`, definition.params, params ?? {});
+    if (id !== undefined)
+      this.send([
+        { id, result: Object.hasOwn(this.answers, method) ? this.answers[method] : contract?.answer(method) },
+      ]);
   }
 
   #parse(bytes: Buffer, text: string): unknown {
@@ -109,7 +165,7 @@ export class Wire implements Peer {
     if (bytes.length > (flag === -1 ? defaultLimits.maxFrameBytes : Number(args[flag + 1])))
       throw new Failure(`A reply of ${bytes.length} bytes is over the frame limit.`);
     if (!isUtf8(bytes)) throw new Failure('A reply is not UTF-8.');
-    if (/[\r\u2028\u2029\u0085]/.test(text))
+    if (!this.#rules.contract && /[\r\u2028\u2029\u0085]/.test(text))
       throw new Failure('A reply holds a raw CR, U+2028, U+2029 or U+0085.');
     try {
       return JSON.parse(text);

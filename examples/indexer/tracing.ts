@@ -31,7 +31,7 @@ trace.setGlobalTracerProvider(
 );
 
 const client = await memoryClient(createIndexer([traced]), { contract: indexer });
-await client.stream('search/run', { query: 'tea' }).result;
+for await (const hit of client.stream('search/run', { query: 'tea' })) console.log(hit);
 // This client has no handler for the server's question.
 await client.call('index/clear').catch(() => {});
 await client.close();

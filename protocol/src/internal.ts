@@ -42,6 +42,7 @@ export * from './fields.ts';
 export * from './handshake.ts';
 export * from './holon-protocol.ts';
 export * from './limits.ts';
+export * from './listener-envelopes.ts';
 export * from './method.ts';
 export * from './pace.ts';
 export * from './package-file.ts';

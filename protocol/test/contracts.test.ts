@@ -61,6 +61,20 @@ const mistakes = {
     { errors: { a: errorKind({ code: 5 }), b: errorKind({ code: 5 }) } },
     /"b" has the code of "a". Choose/,
   ],
+  'a generator for a plain method': [
+    {
+      handlers: {
+        *one() {
+          yield 1;
+        },
+      },
+    },
+    /"one" has a generator as its handler/,
+  ],
+  'a handshake that executes': [
+    { ...one({ effect: 'execute' }), handshake: { method: 'one' } },
+    /handshake cannot have the effect execute/,
+  ],
   'a built-in kind': [{ errors: { busy: errorKind({ code: 5 }) } }, /"busy" is built in/],
   'middleware that is no list': [{ use: () => {} }, /use must be a list of functions/],
 };

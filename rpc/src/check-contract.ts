@@ -32,10 +32,21 @@ export function contractFaults(contract: Contract, defaults: Defaults): string[]
     faults.push('It needs methods: an object of method() and notification() by name.');
   if (cancel !== undefined && typeof cancel?.method !== 'string')
     faults.push('cancel needs a method: the name of the notification.');
+  if (cancel && RESERVED.includes(cancel.method))
+    faults.push(`cancel cannot be "${cancel.method}", which the library uses. Choose another name.`);
+  if (![undefined, 'refuse', 'allow'].includes(contract.unknownFields))
+    faults.push("unknownFields must be 'refuse' or 'allow'.");
+  if (handshake !== undefined && handshake !== false && !isJsonObject(handshake))
+    faults.push('handshake must be false, or { method }.');
+  if (!Array.isArray(scopes)) return [...faults, 'scopes must be a list of names.'];
   const opener = handshake ? tableOf(methods)[handshake.method] : undefined;
   if (handshake && (opener === undefined || opener.isNotification || opener.yields))
     faults.push(
       `The handshake "${handshake.method}" is not a plain method of the contract. Name one, or use handshake: false.`,
+    );
+  if (opener?.effect === 'execute')
+    faults.push(
+      'The handshake cannot have the effect execute, which lets later requests pass it. Use write.',
     );
   for (const scope of scopes.filter((one) => defaults.scopes.includes(one)))
     faults.push(`The scope "${scope}" is built in. Take it out of scopes.`);
@@ -89,6 +100,7 @@ export function contractFaults(contract: Contract, defaults: Defaults): string[]
 }
 
 function shapeFault(definition: MethodDefinition | undefined, isClients: boolean): string | undefined {
+  if (typeof definition?.errors === 'string') return 'needs its errors in a list.';
   if (!Array.isArray(definition?.errors))
     return 'is not a definition. Wrap it in method() or notification().';
   const { effect, params, result, yields, summary, example } = definition;
@@ -96,6 +108,8 @@ function shapeFault(definition: MethodDefinition | undefined, isClients: boolean
   if (!EFFECTS.includes(effect)) return `needs an effect: one of ${EFFECTS.join(', ')}.`;
   if (!isJsonObject(params) || params.type !== 'object') return 'needs params that are a Type.Object(…).';
   if (!isJsonObject(result)) return 'needs a result schema. Use Type.Null() for none, or notification().';
+  if (![undefined, 'local', 'always'].includes(definition.beforeInitialize))
+    return "needs 'local' or 'always' as its beforeInitialize.";
   if (!isJsonObject(example)) return 'needs an example of its params.';
   if (yields !== undefined && (isClients || definition.isNotification || !isJsonObject(yields)))
     return 'cannot have these yields. Only a method that the client calls streams, and yields is the schema of one item.';

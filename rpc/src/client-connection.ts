@@ -11,6 +11,8 @@ export interface Wire {
   /** Resolves once nothing of it is left open, with the error for calls that went unanswered. */
   readonly closed: Promise<RpcError>;
   readonly hasEnded: boolean;
+  /** Ending it stops the replies too, as on a WebSocket. */
+  readonly endsBothWays?: true;
   /** Of what has been sent, and not taken by the server yet. */
   readonly unsentLength: number;
   send(message: string): void;
@@ -23,6 +25,8 @@ export type Dial = (onMessage: (message: string) => void) => Wire;
 export type ClientConnectionOptions = HandlersOptions &
   Pick<OutgoingOptions, 'cancel' | 'awaitsCancelled' | 'toError'>;
 
+/** How long a socket that is closing waits for its replies. */
+export const CLOSE_WAIT_MS = 5000;
 /** Past this, a server that calls and does not read the replies is given up. */
 const MAX_UNSENT_LENGTH = 32 * 1024 * 1024;
 
@@ -51,6 +55,7 @@ export class ClientConnection {
   /** Ends the server's input. It answers the calls that it has, and leaves. */
   async close(): Promise<void> {
     this.calls.cancelStreams();
+    if (this.wire.endsBothWays) await this.calls.answered(CLOSE_WAIT_MS);
     this.wire.end(true);
     await this.wire.closed;
   }

@@ -89,9 +89,19 @@ export class ClientHandlers {
       const error = controller.signal.aborted ? cancelled() : toRpcError(thrown);
       if (error.kind === 'internal_error' || (id === undefined && error.kind !== 'cancelled'))
         onError(error.cause ?? error);
-      outcome = `"error":${stringifyJson(error)}`;
+      outcome = `"error":${this.#encode(error)}`;
     }
     if (id !== undefined) this.#route.reply(`{"jsonrpc":"2.0","id":${stringifyJson(id)},${outcome}}`);
+  }
+
+  /** Its details may have no JSON form. */
+  #encode(error: RpcError): string {
+    try {
+      return stringifyJson(error);
+    } catch (cause) {
+      this.#options.onError(cause);
+      return stringifyJson(toRpcError(cause));
+    }
   }
 
   async #whileRunning(

@@ -37,7 +37,7 @@ export interface ServerOptions<
   State = unknown,
   Identity = unknown,
 > {
-  /** Made once for each connection, when its client has authenticated. */
+  /** Made for each connection after its handshake, or before a handler that runs sooner. Write it before `handlers`, which it types. */
   readonly state?: (connection: {
     readonly identity: Identity | undefined;
     readonly peer: NoInfer<Peer<ClientMethods>>;
@@ -77,7 +77,9 @@ class ServerConnection<Limits> extends CallQueue {
   readonly limits: Limits;
   readonly client: ClientLink;
   readonly #options: ServerOptions;
-  #made: { readonly state: unknown } | undefined;
+  #made: { readonly state: unknown; readonly isAuthenticated: boolean } | undefined;
+  /** One that was made before the client had authenticated, and so lacks the identity. */
+  #early: { readonly state: unknown } | undefined;
 
   constructor(options: ServerOptions, limits: Limits, client: ClientLink) {
     super();
@@ -86,17 +88,22 @@ class ServerConnection<Limits> extends CallQueue {
     this.client = client;
   }
 
-  /** A stranger's is not kept, because it would lack the identity. */
   get state(): unknown {
-    if (this.#made) return this.#made.state;
     const { identity, peer, isAuthenticated } = this.client;
+    if (this.#made?.isAuthenticated === isAuthenticated) return this.#made.state;
     const state = this.#options.state?.({ identity, peer: peer as Peer<object> });
-    if (isAuthenticated) this.#made = { state };
+    // Its failure is for the handlers that await it.
+    if (state instanceof Promise) state.catch(() => {});
+    [this.#early, this.#made] = [this.#made, { state, isAuthenticated }];
     return state;
   }
 
+  open(): unknown {
+    return this.state;
+  }
+
   async close(): Promise<void> {
-    if (!this.client.isAuthenticated || this.#options.onClose === undefined) return;
+    if (this.#options.onClose === undefined) return;
     // A generator's `finally` may still need the state.
     let timer: ReturnType<typeof setTimeout> | undefined;
     await Promise.race([
@@ -104,7 +111,7 @@ class ServerConnection<Limits> extends CallQueue {
       new Promise((late) => (timer = setTimeout(late, LEFTOVER_MS))),
     ]);
     clearTimeout(timer);
-    await this.#options.onClose(this.state);
+    for (const made of [this.#early, this.#made]) if (made) await this.#options.onClose(made.state);
   }
 }
 
@@ -139,10 +146,15 @@ class CallContext implements CallInfo {
 
   static stream(context: CallContext, source: unknown, checksItems: boolean): Promise<unknown> {
     const { definition, exchange, method } = context.#call;
-    return sendItems(source, exchange, (item) => {
-      context.#giveUpTurn();
-      if (checksItems) mustFit(definition.yields as object, item, `An item of "${method}"`);
-    });
+    // The generator still runs up to its first wait before the next call starts.
+    context.#giveUpTurn();
+    return sendItems(
+      source,
+      exchange,
+      checksItems
+        ? (item) => mustFit(definition.yields as object, item, `An item of "${method}"`)
+        : undefined,
+    );
   }
 }
 

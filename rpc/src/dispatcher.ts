@@ -16,7 +16,7 @@ export interface HandlerDefinition {
 }
 
 /** What a server keeps for one connection. */
-export type ConnectionState = Pick<Session, 'setPaused' | 'close'>;
+export type ConnectionState = Pick<Session, 'setPaused' | 'open' | 'close'>;
 
 /** A valid call on its way through the middleware. */
 export interface Call<State, Handler = HandlerDefinition> {
@@ -71,6 +71,7 @@ export function dispatcher<State extends ConnectionState, Handler extends Handle
 
   return (state) => ({
     setPaused: (paused) => state.setPaused(paused),
+    open: () => state.open?.(),
     close: () => state.close?.(),
     dispatch(method, given, exchange) {
       try {

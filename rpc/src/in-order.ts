@@ -91,7 +91,11 @@ export function inOrder<State extends CallQueue>(
         endTurn();
       }
       const succeed = (value: unknown): void => (resolve(value), end());
-      const fail = (error: unknown): void => (reject(error), end());
+      function fail(error: unknown): void {
+        if (detached?.cancelled.aborted) exchange.reportLate?.(error);
+        reject(error);
+        end();
+      }
       queue.add(() => {
         try {
           exchange.checkWanted?.();

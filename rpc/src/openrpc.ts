@@ -28,14 +28,17 @@ export function describeProtocol(protocol: RpcProtocol): JsonObject {
       [...protocol.clientMethods].map(([name, definition]) => describeMethod(name, definition, share)),
     'x-handshake': protocol.handshake,
     'x-cancel': protocol.cancel,
+    'x-unknown-fields': [...protocol.methods.values()].some((one) => one.allowsUnknownFields)
+      ? 'allow'
+      : undefined,
     components: {
       schemas,
       errors: mapValues<ErrorDefinition, object>(
         protocol.errors ?? generalErrors,
-        ({ code, meaning, details }, kind) => ({
+        ({ code, meaning, retriable, details }, kind) => ({
           code,
           message: meaning ?? kind,
-          data: { kind, detailsSchema: details },
+          data: { kind, retriable, detailsSchema: details },
         }),
       ),
     },
@@ -49,7 +52,16 @@ function describeMethod(
   definition: MethodDefinition,
   share: (schema: JsonSchema) => JsonSchema,
 ): object {
-  const { properties = {}, required = [] } = publishedParams(definition);
+  const {
+    properties = {},
+    required = [],
+    type: _,
+    title: _title,
+    description: _description,
+    ...rules
+  } = publishedParams(definition);
+  const isPlain =
+    Object.keys(rules).length === 0 || JSON.stringify(rules) === '{"additionalProperties":false}';
   const params = Object.entries(properties).map(([field, { description, ...schema }]) => ({
     name: field,
     description,
@@ -70,6 +82,8 @@ function describeMethod(
     result: definition.isNotification ? undefined : { name: 'result', schema: share(definition.result) },
     errors: definition.errors.map((kind) => ({ $ref: `#/components/errors/${kind}` })),
     examples: [{ name: 'example', params: example }],
+    // OpenRPC has no place for what a schema says of the params as a whole.
+    'x-params': isPlain ? undefined : rules,
     'x-yields': definition.yields && share(definition.yields),
     'x-effect': definition.effect,
     'x-before-initialize': definition.beforeInitialize,

@@ -35,6 +35,7 @@ export class OutgoingCalls {
   maxFrameBytes = connectionLimits.maxFrameBytes;
   readonly #options: OutgoingOptions;
   readonly #pending = new Map<unknown, Pending>();
+  readonly #onNonePending: (() => void)[] = [];
   #lastId = 0;
   #lastMethod = { name: '', json: '""' };
   #ended: RpcError | undefined;
@@ -78,6 +79,17 @@ export class OutgoingCalls {
   /** `length` is that of the whole message. */
   receiveItems({ id, items }: JsonObject, length: number): void {
     if (Array.isArray(items)) this.#pending.get(id)?.stream?.push(items, length);
+  }
+
+  /** Resolves once no call is pending, or after this long. */
+  async answered(withinMs: number): Promise<void> {
+    if (this.#pending.size === 0) return;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    await new Promise<void>((resolve) => {
+      this.#onNonePending.push(resolve);
+      timer = setTimeout(resolve, withinMs);
+    });
+    clearTimeout(timer);
   }
 
   cancelStreams(): void {
@@ -158,6 +170,8 @@ export class OutgoingCalls {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     pending?.stopWatching?.();
+    if (this.#onNonePending.length > 0 && this.#pending.size === 0)
+      for (const tell of this.#onNonePending.splice(0)) tell();
     return pending;
   }
 

@@ -49,6 +49,6 @@ export function schemaFilesOfDocument(document: JsonObject): Map<string, string>
   return asTexts(files);
 }
 
-function asTexts(files: readonly [string, object][]): Map<string, string> {
+export function asTexts(files: readonly [string, object][]): Map<string, string> {
   return new Map(files.map(([name, content]) => [name, `${JSON.stringify(content, null, 2)}\n`]));
 }

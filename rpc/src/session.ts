@@ -37,6 +37,8 @@ export interface Session {
   dispatch(name: string, params: unknown, exchange: Exchange): Promise<unknown>;
   /** While paused, the session starts no further calls: their replies would have nowhere to go. */
   setPaused(paused: boolean): void;
+  /** Called when the client has authenticated and made its handshake. */
+  open?(): void;
   /** Called once, when the connection has ended. */
   close?(): Awaitable<void>;
 }
@@ -53,6 +55,8 @@ export interface Exchange {
   /** Aborts when the caller cancels or the connection ends, whether or not the call has detached. */
   readonly signal?: AbortSignal;
   openStream?(): ItemSink;
+  /** For what a handler throws after its call has been answered. */
+  reportLate?(thrown: unknown): void;
 }
 
 export interface Detached {

@@ -38,11 +38,12 @@ export function webSocketWire(
     hasOpened
       ? dropped(`The connection to ${url} ended${why}.`)
       : connectionLost(`Cannot connect to ${url}${why}.`, {
-          fix: 'Check the address, the token, and that the server’s origins has this page’s.',
+          fix: 'Check the address, the token, the certificate, and that the server’s origins has this page’s.',
         });
   return {
     opened: new Promise((resolve) => socket.addEventListener('open', () => resolve((hasOpened = true)))),
     closed: new Promise((resolve) => socket.addEventListener('close', () => resolve(failure()))),
+    endsBothWays: true,
     get hasEnded() {
       return socket.readyState > OPEN;
     },

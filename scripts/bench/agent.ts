@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { HOLON, peakMegabytes } from '../testing/processes.ts';
 import type { Findings, Settings } from './samples.ts';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { holon } from './contenders.ts';
 import { Driver } from './driver.ts';
 import { type Findings, percentile, type Settings } from './samples.ts';

@@ -7,7 +7,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { type Client, connectClient } from 'holon-runtime/transport';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { HOLON, peakMegabytes } from '../testing/processes.ts';
 import { type HeavyCall, heavyCalls } from './heavy-calls.ts';
 import { waitingPlanRuns } from './heavy-data.ts';

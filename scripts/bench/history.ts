@@ -3,7 +3,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { ClaudeCodeFile, jsonl } from '../testing/transcripts.ts';
 import type { Findings, Settings } from './samples.ts';
 

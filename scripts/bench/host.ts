@@ -6,7 +6,7 @@ import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, connectClient } from 'holon-runtime/transport';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { HOLON, peakMegabytes } from '../testing/processes.ts';
 import { frame } from '../testing/raw-server.ts';
 import { type Findings, percentile, type Settings, type Target } from './samples.ts';

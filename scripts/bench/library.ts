@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { spawnClient } from 'holon-runtime/transport';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { type Findings, Samples, type Settings } from './samples.ts';
 import { seed, type Workload, workloads } from './workloads.ts';
 

@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { baselineIn, bundlePeer, holon, holonTcp, holonUncached } from './contenders.ts';
 import { type Contender, Driver } from './driver.ts';
 import { type Findings, Samples, type Settings, type Target } from './samples.ts';

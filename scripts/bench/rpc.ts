@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import type { Measurement } from './rpc-process.ts';
 import { type Findings, Samples, type Settings, type Target } from './samples.ts';
 

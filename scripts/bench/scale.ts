@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { holon } from './contenders.ts';
 import { Driver } from './driver.ts';
 import { type Findings, Samples, type Settings } from './samples.ts';

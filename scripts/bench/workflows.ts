@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Claim, StepDefinition } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { markdownTable } from '../markdown-table.ts';
+import { markdownTable } from '#contract-tools';
 import { type Findings, percentile, Samples, type Settings } from './samples.ts';
 
 export const CONCURRENCIES = [10, 100];

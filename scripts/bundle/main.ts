@@ -32,6 +32,7 @@ const apart = {
   pg: 'pg',
   acp: '@agentclientprotocol/sdk',
   jsonc: 'jsonc-parser',
+  faker: 'json-schema-faker',
   mcp: '@modelcontextprotocol/server',
 };
 const alias = {

@@ -24,11 +24,12 @@ const promisedBy = (file) =>
     ([, text]) => text,
   );
 
-/** A folder with `examples` in it, and `holon` on the PATH. */
+/** A folder that looks like the repository's root, and `holon` on the PATH. */
 function sandbox() {
   const cwd = scratchFolder();
   symlinkSync(HOLON, join(cwd, 'holon'));
-  symlinkSync(resolve('examples'), join(cwd, 'examples'));
+  for (const folder of ['examples', 'node_modules', 'python'])
+    symlinkSync(resolve(folder), join(cwd, folder));
   return { cwd, env: { PATH: [cwd, dirname(process.execPath), process.env.PATH].join(delimiter) } };
 }
 

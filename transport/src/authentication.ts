@@ -10,7 +10,18 @@ export interface Grant<Identity = unknown> {
 }
 
 /** Returning nothing refuses the token. */
-export type Authenticate<Identity = unknown> = (token: string) => Awaitable<Grant<Identity> | undefined>;
+export type Authenticate<Identity = unknown> = (
+  token: string,
+) => Awaitable<Grant<Identity> | undefined | null>;
+
+/** Only a grant counts, since `users[token]` also finds what every object inherits. */
+export async function grantFor(
+  token: string,
+  authenticate: Authenticate | undefined,
+): Promise<Grant | undefined> {
+  const grant = await authenticate?.(token);
+  return grant?.access === 'full' || grant?.access === 'read-only' ? grant : undefined;
+}
 
 export interface AuthenticationOptions {
   /** With it, every client has to present a token. */
@@ -60,7 +71,7 @@ export class Authentication {
   async present(token: unknown): Promise<boolean> {
     // Locked out, even the right token fails: one batch could otherwise make a thousand guesses.
     const isWorthTrying = typeof token === 'string' && token !== '' && !this.lockedOut;
-    const grant = isWorthTrying ? await this.#options.authenticate?.(token) : undefined;
+    const grant = isWorthTrying ? await grantFor(token, this.#options.authenticate) : undefined;
     if (!grant) this.noteFailure();
     else if (this.grant === undefined) this.#options.onAccepted?.();
     this.grant ??= grant || undefined;

@@ -21,6 +21,8 @@ export interface ChannelEvents {
 export interface Channel {
   /** No message will ever come again. */
   readonly exhausted: boolean;
+  /** The peer has closed, but what it sent before that is still to be handled. */
+  readonly hasOutputEnded?: boolean;
   /** The peer has left so much unread that no more should be made. */
   readonly congested: boolean;
   /** Of what has been sent, and not taken by the peer yet. */

@@ -25,8 +25,12 @@ const MAX_QUEUED_LENGTH = 8 * 1024 * 1024;
 /** What waiting calls may keep in memory: their requests, and the finished replies of their batches. */
 const MAX_DETACHED_LENGTH = 8 * 1024 * 1024;
 
-/** Once its client has gone, a two-way connection's handlers have this long before their signals abort. */
+/** Once its input has ended, a two-way connection may send nothing for this long before its handlers' signals abort. */
 const GRACE_MS = 500;
+/** How long handlers then have to end. One that never does must not keep its connection's state for ever. */
+const LAST_CALLS_MS = 2000;
+
+const UNREMARKABLE: readonly string[] = ['internal_error', 'connection_lost', 'cancelled'];
 
 export interface ConnectionOptions {
   readonly limits: ConnectionLimits;
@@ -71,6 +75,7 @@ export class Connection implements Gated, RequestOwner {
   #noneDetached: (() => void) | undefined;
   #finish = (): void => {};
   #grace: NodeJS.Timeout | undefined;
+  #deadline: NodeJS.Timeout | undefined;
 
   constructor(dispatcher: RpcDispatcher, channel: Channel, gate: Gate, options: ConnectionOptions) {
     this.#options = options;
@@ -89,7 +94,7 @@ export class Connection implements Gated, RequestOwner {
     this.#unanswered = new Unanswered(protocol.cancel ?? defaultCancel);
     this.client = new BackChannel(protocol, gate.auth, channel, {
       maxFrameBytes,
-      send: (text) => this.#outbox.send(text),
+      send: (text) => (this.#outbox.send(text), this.#extendGrace()),
     });
     this.#session = dispatcher.connect(options.limits, this.client);
     setMaxListeners(0, this.#ending.signal);
@@ -104,6 +109,12 @@ export class Connection implements Gated, RequestOwner {
       },
       broken: () => this.stop(),
     });
+    this.#openSession();
+  }
+
+  /** After its end, whether a handler had to be left running. */
+  get hasUnanswered(): boolean {
+    return this.#unanswered.size > 0;
   }
 
   async endWaits(): Promise<void> {
@@ -120,10 +131,8 @@ export class Connection implements Gated, RequestOwner {
     this.#inbox.close();
     this.client.stop();
     if (this.#isTwoWay) {
-      clearTimeout(this.#grace);
-      this.#abortAll();
-      // A handler that never ends must not keep its connection's state for ever.
-      this.#grace = setTimeout(this.#finish, 4 * GRACE_MS).unref();
+      for (const request of this.#unanswered) request.withdraw(connectionLost('The connection has ended.'));
+      this.#setDeadline();
     }
     this.#pump();
   }
@@ -135,8 +144,22 @@ export class Connection implements Gated, RequestOwner {
     return error;
   }
 
+  report(error: RpcError): void {
+    if (error.kind === 'internal_error') this.#options.onError(error.cause ?? error);
+  }
+
+  #openSession(): void {
+    try {
+      if (this.gate.isOpen) this.#session.open?.();
+    } catch (error) {
+      this.#options.onError(error);
+    }
+  }
+
   async #close(): Promise<void> {
+    if (this.#isTwoWay) this.stop();
     clearTimeout(this.#grace);
+    clearTimeout(this.#deadline);
     this.client.stop();
     await Promise.all([
       this.#channel.drain(),
@@ -146,6 +169,19 @@ export class Connection implements Gated, RequestOwner {
 
   #abortAll(): void {
     for (const request of this.#unanswered) request.abort(connectionLost('The connection has ended.'));
+    this.#setDeadline();
+  }
+
+  #setDeadline(): void {
+    this.#deadline ??= setTimeout(this.#finish, LAST_CALLS_MS);
+  }
+
+  /** A script that has piped its requests in is still served, for as long as there is progress. */
+  #extendGrace(): void {
+    if (this.#grace === undefined || this.#stopping.signal.aborted) return;
+    clearTimeout(this.#deadline);
+    this.#deadline = undefined;
+    this.#grace.refresh();
   }
 
   #pump(): void {
@@ -158,10 +194,10 @@ export class Connection implements Gated, RequestOwner {
     // With calls that are open, more replies may be on the point of settling.
     if (this.#queued + this.#detached > 0) this.#outbox.flushSoon();
     else this.#outbox.flush();
+    if (this.#channel.hasOutputEnded) this.client.stop();
     if (!this.#channel.exhausted) return;
-    if (this.#isTwoWay) {
+    if (this.#isTwoWay && !this.#stopping.signal.aborted) {
       this.client.endInput();
-      // Not at once, since a script that pipes its requests in has not gone.
       this.#grace ??= setTimeout(() => this.#abortAll(), GRACE_MS);
     }
     if (this.#queued > 0 || !this.#inbox.exhausted || this.#starting) return;
@@ -254,8 +290,11 @@ export class Connection implements Gated, RequestOwner {
         ? this.gate.run(request, (given) => this.#session.dispatch(method, given, exchange), this)
         : this.#session.dispatch(method, params, exchange);
       running.then(
-        (result) => this.#succeed(exchange, result, definition),
-        (error: unknown) => this.#fail(exchange, error),
+        (result) => {
+          this.#succeed(exchange, result, definition);
+          if (alone) this.#openSession();
+        },
+        (error: unknown) => this.#fail(exchange, error, this.#isTwoWay && definition !== undefined),
       );
     } catch (error) {
       this.#fail(exchange, error);
@@ -295,9 +334,12 @@ export class Connection implements Gated, RequestOwner {
     this.#fail(exchange, replyTooLarge(exchange.frame.isBatch));
   }
 
-  #fail(exchange: PendingRequest, thrown: unknown): void {
+  /** With `isReported`, a notification's failure goes to `onError`, since nobody else can be told. */
+  #fail(exchange: PendingRequest, thrown: unknown, isReported = false): void {
     const error = exchange.errorOf(thrown);
-    if (error.kind === 'internal_error') this.#options.onError(error.cause ?? error);
+    this.report(error);
+    if (isReported && exchange.id === undefined && !UNREMARKABLE.includes(error.kind))
+      this.#options.onError(error);
     if (exchange.id === undefined) return this.#settle(exchange, undefined);
     let reply: string;
     try {
@@ -312,6 +354,7 @@ export class Connection implements Gated, RequestOwner {
   #settle(exchange: PendingRequest, reply: string | undefined): void {
     if (reply !== undefined) this.traffic.responses++;
     this.#unanswered.delete(exchange);
+    this.#extendGrace();
     if (exchange.stream) this.client.closeStream(exchange.stream);
     if (exchange.detached) {
       this.#detachedLength -= exchange.length;

@@ -37,8 +37,11 @@ export class ContractGate implements Gate {
     if (method === AUTHENTICATE) return undefined;
     if (!this.auth.isAuthenticated)
       return new RpcError('remote_auth_required', 'This connection needs a bearer token.');
-    if (method === this.#handshake) return undefined;
+    // Every client has to make it once, whatever its effect.
+    if (method === this.#handshake && !this.#hasShaken) return undefined;
+    // A tool has to be able to ask which method the handshake is.
     const isEarly =
+      method === 'rpc.discover' ||
       definition?.beforeInitialize === 'always' ||
       (definition?.beforeInitialize === 'local' && !this.auth.grant);
     if (!this.isOpen && !isEarly)

@@ -12,6 +12,7 @@ const MAX_WASTED_BYTES = 2 * connectionLimits.maxFrameBytes;
 export interface RequestOwner {
   leaveQueue(request: PendingRequest): Omit<Detached, 'cancelled'>;
   readonly client: Pick<BackChannel, 'openStream'>;
+  report(error: RpcError): void;
 }
 
 /** One request, from the moment it starts until it is answered. */
@@ -87,6 +88,18 @@ export class PendingRequest implements Exchange {
   /** Tells a handler that looks at its signal. What it throws because of that is then the caller's error, and no bug. */
   abort(reason: RpcError): void {
     (this.#abortion ??= new AbortController()).abort(reason);
+  }
+
+  /** It is refused if it has not started yet. */
+  withdraw(reason: RpcError): void {
+    this.checkWanted = () => {
+      throw reason;
+    };
+    this.abort(reason);
+  }
+
+  reportLate(thrown: unknown): void {
+    this.#owner.report(this.errorOf(thrown));
   }
 
   errorOf(thrown: unknown): RpcError {

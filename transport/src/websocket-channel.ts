@@ -2,10 +2,14 @@ import type { WebSocket } from 'ws';
 import { type Channel, type ChannelEvents, CONGESTED_LENGTH, type Frame } from './channel.ts';
 import { decodeFrame } from './framing/byte-reader.ts';
 
+/** The close codes of a peer that is done, or whose page has gone. */
+const ORDERLY = [1000, 1001, 1005];
+
 /** One WebSocket message for each JSON-RPC message, in either direction. */
 export class WebSocketChannel implements Channel {
   exhausted = false;
   congested = false;
+  hasOutputEnded = false;
   readonly #socket: WebSocket;
   readonly #received: Buffer[] = [];
   #events: ChannelEvents | undefined;
@@ -28,7 +32,13 @@ export class WebSocketChannel implements Channel {
       if (this.#received.length > 0) this.#socket.pause();
     });
     // After an error the library closes the socket itself, with a code that says why.
-    this.#socket.on('error', () => {}).once('close', () => events.broken());
+    this.#socket
+      .on('error', () => {})
+      .once('close', (code) => {
+        if (!ORDERLY.includes(code)) return events.broken();
+        this.hasOutputEnded = true;
+        events.readable();
+      });
   }
 
   receive(maxBytes: number): Frame | undefined {
@@ -36,7 +46,8 @@ export class WebSocketChannel implements Channel {
       const frame = decodeFrame(message, 0, message.length, maxBytes);
       if (typeof frame !== 'string' || /\S/.test(frame)) return frame;
     }
-    if (this.#socket.isPaused) this.#socket.resume();
+    if (this.hasOutputEnded) this.exhausted = true;
+    else if (this.#socket.isPaused) this.#socket.resume();
     return undefined;
   }
 
@@ -47,6 +58,7 @@ export class WebSocketChannel implements Channel {
   }
 
   send(message: string): void {
+    if (this.hasOutputEnded) return;
     const sent = new Promise<void>((resolve) => this.#socket.send(message, () => resolve()));
     this.#lastSent = sent;
     if (this.#socket.bufferedAmount > CONGESTED_LENGTH) this.#setCongested(true);

@@ -15,7 +15,7 @@ test('notifications and writes take effect in order, in the state of their own c
   assert.deepEqual(await other.client.call('notes'), []);
   await client.close();
   assert.deepEqual(seen.closed, [{ identity: undefined, notes: [1, 2] }]);
-  assert.deepEqual(seen.errors, []);
+  assert.match(seen.errors.join('\n'), /^[^\n]*Invalid params for note[^\n]*$/);
 });
 
 test('a server calls its client, which may call back before it answers', async (t) => {
@@ -119,6 +119,34 @@ test('an item is sent without waiting for the next, and a cancel reaches a gener
   for await (const item of client.stream('count')) if (item === 'first') break;
   await until(() => ended);
   assert.deepEqual(seen.errors, []);
+});
+
+test('a stream that has no item yet holds up no call, nor its connection’s end', async (t) => {
+  async function* count() {
+    yield await new Promise(() => {});
+  }
+  const peer = rawClient(t, { handshake: false, handlers: { count } });
+  peer.send({ id: 'idle', method: 'count' });
+  assert.equal(await peer.call('echo', { value: 'passed' }), 'passed');
+  peer.output.end();
+  await until(() => peer.seen.closed.length === 1);
+});
+
+test('what a handler throws after a cancel reaches onError', async (t) => {
+  const wait = (_, { signal }) => sleep(60_000, null, { signal }).catch(() => assert.fail('late'));
+  const { client, seen } = await samplePair(t, {}, { handlers: { wait } });
+  await refusal(client.call('wait', {}, { timeoutMs: 20 }), 'timed_out');
+  await until(() => seen.errors[0]?.message === 'late');
+});
+
+test('state is made after the handshake, so that it can greet a client that only listens', async (t) => {
+  const news = [];
+  await samplePair(
+    t,
+    { news: ({ value }) => news.push(value) },
+    { state: ({ peer }) => peer.notify('news', { value: 'hello' }) },
+  );
+  await until(() => news[0] === 'hello');
 });
 
 test('middleware runs outermost first, around the whole of a stream, and can answer by itself', async (t) => {

@@ -1,7 +1,7 @@
 /** The commands around agents. Only their flags are here, so that other commands load none of their SDKs. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { usage } from '#contract-tools';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
 
 function whole(text: string): number {
@@ -61,7 +61,7 @@ export function addAgentCommands(program: Command, invocation: Invocation): void
 
   invocation.command(program, 'mcp', 'serve, init: offer Holon to an agent that speaks MCP.', (group) => {
     invocation.command(group, 'serve', 'Serve MCP on stdin and stdout.', (command) => {
-      command.action(async () => (await import('../mcp/serve.ts')).serveMcp(invocation));
+      command.action(async () => (await import('../mcp/serve.ts')).serveHolonMcp(invocation));
     });
     invocation.command(group, 'init', 'Add Holon to this project’s MCP configuration.', (command) => {
       command

@@ -1,8 +1,7 @@
 import type { Command } from 'commander';
+import { type ParamsOptions, usage, wholeParams } from '#contract-tools';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
-import { type ParamsOptions, wholeParams } from './methods.ts';
 import { noteUnknownKinds } from './tailored.ts';
 
 export function addCall(program: Command, invocation: Invocation): void {

@@ -50,7 +50,7 @@ async function show({ options, absoluteDatabase, output }: Invocation): Promise<
   await output.result({ values, ignored: notApplied }, [], async () => {
     const [{ describeList }, { harmless }] = await Promise.all([
       import('../describe.ts'),
-      import('../harmless.ts'),
+      import('#contract-tools'),
     ]);
     const notes = notApplied.map(({ key, source }) =>
       harmless(`Ignored, since a project cannot loosen or vouch: ${key} in ${source}`),

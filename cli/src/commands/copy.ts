@@ -1,7 +1,6 @@
+import { harmless, usage } from '#contract-tools';
 import { copyDatabase } from '#store';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { progressBar } from '../progress-bar.ts';
 
 export async function copy(to: string, invocation: Invocation): Promise<void> {

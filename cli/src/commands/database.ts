@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { harmless } from '#contract-tools';
 import type { Handshake, RuntimeStatus } from '#protocol';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { clientInfo, withTarget } from '../target.ts';
 import { withStateDir } from './host.ts';

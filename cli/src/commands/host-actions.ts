@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { harmless, inTermsOfFlags, kebab, usage } from '#contract-tools';
 import {
   backUp,
   diagnose,
@@ -18,11 +19,7 @@ import { HolonError, notFound, packageFile, toHolonError } from '#protocol';
 import { isDatabaseUrl } from '#store';
 import { isLoopback, onShutdown, parseAddress } from '#transport';
 import { describeRecord } from '../describe.ts';
-import { kebab } from '../flags.ts';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
-import { inTermsOfFlags } from '../reword.ts';
 import { openRuntime } from '../target.ts';
 import { requireToken } from '../token-source.ts';
 import type { ServeFlags } from './host.ts';

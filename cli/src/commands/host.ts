@@ -1,7 +1,7 @@
 /** The commands around the host. Only their flags are here, so that other commands load none of its code. */
 import { type Command, Option } from 'commander';
+import { inTermsOfFlags } from '#contract-tools';
 import type { Invocation } from '../invocation.ts';
-import { inTermsOfFlags } from '../reword.ts';
 
 export interface ServeFlags {
   readonly stateDir?: string;

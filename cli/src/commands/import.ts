@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { ImportOptions, ImportReport } from 'holon-runtime/runtime-core';
+import { harmless } from '#contract-tools';
 import { HolonError } from '#protocol';
 import { onShutdown } from '#transport';
 import { describeList } from '../describe.ts';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { progressBar } from '../progress-bar.ts';
 import { openRuntime } from '../target.ts';

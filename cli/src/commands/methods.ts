@@ -1,25 +1,19 @@
 import type { Command } from 'commander';
 import {
-  connectionMethods,
-  exampleFix,
-  HolonError,
-  holonProtocol,
-  type JsonObject,
-  type Method,
-  pagingOf,
-} from '#protocol';
-import { commandName, commandWords, declareFlags, flagsOf } from '../flags.ts';
+  declareFlags,
+  declareWholeParams,
+  flagsOf,
+  type ParamsOptions,
+  refusalOfFlags,
+  shellWord,
+  usage,
+  wholeParams,
+} from '#contract-tools';
+import { connectionMethods, holonProtocol, type JsonObject, type Method, pagingOf } from '#protocol';
+import { commandName, commandWords } from '../command-names.ts';
 import type { Invocation } from '../invocation.ts';
-import { readParams, readParamsFile, usage } from '../read-input.ts';
-import { inTermsOfFlags } from '../reword.ts';
-import { shellWord } from '../shell.ts';
 import { withTarget } from '../target.ts';
 import { composed, tailored } from './tailored.ts';
-
-export interface ParamsOptions {
-  readonly params?: string;
-  readonly file?: string;
-}
 
 /** `holon NOUN VERB` for each method of the contract. */
 export function addMethodCommands(program: Command, invocation: Invocation): void {
@@ -56,7 +50,8 @@ export function addMethodCommands(program: Command, invocation: Invocation): voi
 }
 
 function define(command: Command, name: string, definition: Method, invocation: Invocation): void {
-  const flags = flagsOf(definition);
+  // --token-file is the token of a listener.
+  const flags = flagsOf(definition, ['token-file']);
   const example = ['holon', ...commandWords(name, definition, definition.example as JsonObject)]
     .map(shellWord)
     .join(' ');
@@ -68,14 +63,7 @@ function define(command: Command, name: string, definition: Method, invocation: 
   if (pagingOf(definition)) command.option('--all', 'Fetch every page.');
   if (pagingOf(definition) === 'log')
     command.option('--follow', 'Keep printing entries as they come, until Ctrl+C.');
-  command
-    .option('--params <json>', 'All the params as one JSON object. Flags override it.')
-    .option('--file <path>', 'The same from a JSON or YAML file, or from stdin with -.');
-  const long = flags.find(({ fileName, schema }) => fileName && !schema.enum && !schema.pattern);
-  const files = long
-    ? `\nEach text or JSON flag can read a file instead, like --${long.fileName} PATH.\n`
-    : '';
-  command.addHelpText('after', `${files}\nExample:\n  ${example}`);
+  declareWholeParams(command, flags, example);
 
   command.action(async () => {
     const options = command.opts<ParamsOptions & { all?: boolean; follow?: boolean }>();
@@ -96,17 +84,7 @@ function define(command: Command, name: string, definition: Method, invocation: 
         (target) => tailoring.perform?.(target, params) ?? perform(target, call, invocation),
       );
     } catch (error) {
-      if (options.params !== undefined || options.file !== undefined) throw error;
-      const generic = error instanceof HolonError && error.fix === exampleFix(definition);
-      throw inTermsOfFlags(error, generic ? `For example: ${example}` : undefined);
+      throw refusalOfFlags(error, command, definition, flags, example);
     }
   });
-}
-
-export async function wholeParams({ params, file }: ParamsOptions): Promise<JsonObject> {
-  if (params !== undefined && file !== undefined) {
-    throw usage('The params are given both as JSON and with --file.', 'Give only one of them.');
-  }
-  if (file !== undefined) return readParamsFile(file);
-  return params === undefined ? {} : readParams(params, 'The params argument');
 }

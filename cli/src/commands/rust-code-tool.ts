@@ -1,10 +1,9 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, sep } from 'node:path';
+import { harmless, readText, usage } from '#contract-tools';
 import type { JsonObject, RustCodeTool } from '#protocol';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
 import { perform } from '../perform.ts';
-import { readText, usage } from '../read-input.ts';
 import type { Target } from '../target.ts';
 
 const POLL_MS = 100;

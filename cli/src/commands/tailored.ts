@@ -1,5 +1,6 @@
 /** Where a noun's commands are more than the method table can derive. Their code loads only when they run. */
 import { type Command, Option } from 'commander';
+import { declareFlags, flagsOf, harmless, usage } from '#contract-tools';
 import {
   builtInEventKinds,
   type JsonObject,
@@ -8,10 +9,7 @@ import {
   scopeSelectors,
   selectedScopes,
 } from '#protocol';
-import { declareFlags, flagsOf } from '../flags.ts';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import type { Target } from '../target.ts';
 import { addWait } from './wait.ts';
 

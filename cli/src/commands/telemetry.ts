@@ -3,12 +3,11 @@ import { createWriteStream, mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Runtime } from 'holon-runtime/runtime-core';
+import { harmless, usage } from '#contract-tools';
 import { otlpDocuments } from '#features/telemetry/otlp';
 import { runScenario, scenarioIds } from '#features/telemetry/scenarios';
 import { type JsonObject, type Page, stringifyJson, type TelemetryRecord } from '#protocol';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import type { Target } from '../target.ts';
 
 /** Every page of `telemetry/export`, as JSON lines. */

@@ -1,11 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { Runtime } from 'holon-runtime/runtime-core';
+import { harmless, inTermsOfFlags, usage } from '#contract-tools';
 import { type Dispatcher, HolonError, holonProtocol } from '#protocol';
 import { listenTcp, onShutdown, serveStdio } from '#transport';
-import { harmless } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
-import { inTermsOfFlags } from '../reword.ts';
 import { openRuntime } from '../target.ts';
 import { readToken, requireToken } from '../token-source.ts';
 import { capYoungGeneration } from '../young-generation.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { usage } from '#contract-tools';
 import { defaultLimits, isBusy, pacer, retryTransient, type WorkflowRunWithSteps } from '#protocol';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { withTarget } from '../target.ts';
 
 /** `workflow-run/read` with `waitMs`, repeated, since one call waits a minute at most. */

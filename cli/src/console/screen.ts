@@ -1,9 +1,8 @@
 import { clearLine, cursorTo, type Interface } from 'node:readline';
-import { clip, type ExecutionApproval } from '#protocol';
+import { harmless, harmlessLines, type Paint, type Style } from '#contract-tools';
 import type { Shown, ToolCall } from '#features/agents/recorder';
-import { harmless, harmlessLines } from '../harmless.ts';
+import { clip, type ExecutionApproval } from '#protocol';
 import type { Invocation } from '../invocation.ts';
-import type { Paint, Style } from '../output.ts';
 import { fit } from '../table.ts';
 
 const OUTCOME_STYLES: Readonly<Record<string, Style>> = { ok: 'green', error: 'red', rejected: 'yellow' };

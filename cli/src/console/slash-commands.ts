@@ -1,7 +1,7 @@
 import type { Runtime } from 'holon-runtime/runtime-core';
+import type { Output } from '#contract-tools';
 import type { JsonObject } from '#protocol';
 import { describeList, describeRecord } from '../describe.ts';
-import type { Output } from '../output.ts';
 
 /** What the commands may do to the console. None of them reaches the agent. */
 export interface Desk {

@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { harmless, harmlessLines, usage } from '#contract-tools';
 import { conflict, isJsonObject, type JsonObject } from '#protocol';
-import { harmless, harmlessLines } from '../harmless.ts';
 import type { Invocation } from '../invocation.ts';
-import { usage } from '../read-input.ts';
 import { writeOutput } from '../write-output.ts';
 import { launchOf } from './launch.ts';
 

@@ -1,14 +1,12 @@
 /** What an agent may do through MCP. Nothing here decides an approval, a review, a gate or a resume decision. */
 import type { Runtime } from 'holon-runtime/runtime-core';
+import { describeTool, type Tool } from '#contract-tools';
 import { blocked } from '#engine';
 import {
-  closed,
   type HolonMethods,
   holonProtocol,
   invalidParam,
   type JsonObject,
-  type JsonSchema,
-  mapSchema,
   type Method,
   type PlanStep,
   pointerTo,
@@ -66,14 +64,6 @@ async function noOpenSteps({ id, status }: JsonObject, call: Call): Promise<void
     );
 }
 
-export interface Tool {
-  readonly name: string;
-  readonly description: string;
-  readonly inputSchema: object;
-  readonly readOnly: boolean;
-  readonly run: (params: JsonObject, signal: AbortSignal) => Promise<JsonObject>;
-}
-
 export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
   const call = runtime.call as Call;
   const search = await runtime.call('capability-catalog/read', { id: 'recall/search' });
@@ -82,7 +72,7 @@ export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
     name: 'recall_search',
     description: search.description,
     inputSchema: search.inputSchema,
-    readOnly: true,
+    annotations: { readOnlyHint: true, destructiveHint: false, openWorldHint: false },
     run: async (input, signal) =>
       (await call('runtime-tool/call', { name: search.id, input, provider }, { signal }))
         .output as JsonObject,
@@ -90,25 +80,21 @@ export async function toolsOf(runtime: Runtime): Promise<Tool[]> {
   return [...Object.entries(OFFERED).map(([name, terms]) => derived(name, terms, call)), searching];
 }
 
-const ANY_TYPE = ['object', 'array', 'string', 'number', 'boolean', 'null'];
-
-/** Some clients send the value of a param that has no type as text. */
-function withType(schema: JsonSchema): JsonSchema {
-  return (schema.type ?? schema.anyOf) ? schema : ({ ...schema, type: ANY_TYPE } as object);
-}
-
 function derived(method: string, { without = [], choices = {}, check }: Terms, call: Call): Tool {
-  const definition = holonProtocol.methods.get(method) as Method;
-  const { properties: all = {}, ...schema } = mapSchema(closed(definition.params), withType);
+  const tool = describeTool(method, holonProtocol.methods.get(method) as Method);
+  const { properties: all = {}, ...schema } = tool.inputSchema;
   const properties = Object.fromEntries(
     Object.entries(all).filter(([field]) => field !== 'trust' && !without.includes(field)),
   );
   for (const [field, values] of Object.entries(choices)) properties[field] = { type: 'string', enum: values };
   return {
-    name: method.replace(/\W/g, '_'),
-    description: definition.summary,
+    ...tool,
     inputSchema: { ...schema, properties },
-    readOnly: definition.effect === 'read',
+    annotations: {
+      ...tool.annotations,
+      destructiveHint: false,
+      openWorldHint: method === 'workflow-run/create',
+    },
     async run(params, signal) {
       const hidden = Object.keys(params).find((field) => !Object.hasOwn(properties, field));
       if (hidden !== undefined)

@@ -1,8 +1,7 @@
-import { type Contract, invalidParam, type WebSocketLike, webSocketWire } from '#rpc';
+import { invalidParam, type WebSocketLike, webSocketWire } from '#rpc';
 import type { HolonMethods } from '../holon-protocol.ts';
 import {
-  type Client,
-  type ContractClient,
+  type ClientOf,
   type ContractOptions,
   dropped,
   type LocalClientOptions,
@@ -21,15 +20,10 @@ export interface WebSocketOptions extends LocalClientOptions {
 }
 
 /** The client for a browser. Without a contract, it is one of Holon's own protocol. */
-export function connectWebSocket<Methods, ClientMethods, Errors>(
-  options: WebSocketOptions & ContractOptions<Methods, ClientMethods, Errors>,
-): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
-export function connectWebSocket<Table = HolonMethods>(
-  options: WebSocketOptions & { readonly contract?: undefined },
-): Promise<Client<Table>>;
-export async function connectWebSocket(
-  options: WebSocketOptions & Partial<ContractOptions>,
-): Promise<unknown> {
+export function connectWebSocket<Table = HolonMethods, Of = undefined>(
+  options: WebSocketOptions & ContractOptions<Of>,
+): Promise<ClientOf<Of, Table>>;
+export async function connectWebSocket(options: WebSocketOptions & ContractOptions): Promise<unknown> {
   const {
     url,
     contract,

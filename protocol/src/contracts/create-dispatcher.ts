@@ -66,10 +66,20 @@ export function createContractDispatcher<
   const own = Object.keys(options.methods).map(
     (name) => [name, protocol.methods.get(name) as Method] as const,
   );
-  const unhandled = own.filter(([name]) => typeof Reflect.get(options.handlers ?? {}, name) !== 'function');
+  function handlerFault([name, { yields }]: (typeof own)[number]): string | [] {
+    const handler: unknown = Reflect.get(options.handlers ?? {}, name);
+    if (typeof handler !== 'function' || handler === Reflect.get({}, name))
+      return `"${name}" has no handler. Add one to handlers.`;
+    return !yields && handler.constructor.name.endsWith('GeneratorFunction')
+      ? `"${name}" has a generator as its handler. Give the method yields.`
+      : [];
+  }
   refuseContract(options, [
+    ...(['state', 'onClose'] as const).flatMap((name) =>
+      options[name] && typeof options[name] !== 'function' ? `${name} must be a function.` : [],
+    ),
     ...schemaFaults(protocol, [...own, ...(protocol.clientMethods ?? [])]),
-    ...unhandled.map(([name]) => `"${name}" has no handler. Add one to handlers.`),
+    ...own.flatMap(handlerFault),
   ]);
   const handlers = handlerMap(Object.fromEntries(own), options.handlers ?? {});
   return { protocol, connect: serveContract(protocol, options, handlers, connectionHandlers(protocol)) };

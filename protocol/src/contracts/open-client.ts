@@ -3,12 +3,14 @@ import {
   cleanToken,
   ClientConnection,
   type ClientHandlerContext,
+  type ClientMethodsOf,
   connectionLost,
   type Contract,
   copyParams,
   defaultCancel,
   type Dial,
   type ErrorOptions,
+  type ErrorsOf,
   type HandlersOf,
   type Peer,
   type PeerCallOptions,
@@ -53,15 +55,20 @@ export interface LocalClientOptions extends ClientOptions {
   readonly clientKind?: Exclude<ClientKind, 'remote'>;
 }
 
-export interface ContractOptions<Methods = object, ClientMethods = object, Errors = object> {
-  readonly contract: Contract<Methods, ClientMethods, Errors>;
+/** With no contract, a client is one of Holon's own protocol. */
+export interface ContractOptions<Of = Contract> {
+  readonly contract?: Of;
   /** For the server's calls. One that has no handler gets `method_not_found`. */
-  readonly handlers?: NoInfer<Partial<HandlersOf<ClientMethods, ClientHandlerContext<Errors>>>>;
+  readonly handlers?: NoInfer<Partial<HandlersOf<ClientMethodsOf<Of>, ClientHandlerContext<ErrorsOf<Of>>>>>;
   /** Gets what a handler has thrown, which the server is never told. Default: `console.error`. */
   readonly onError?: (cause: unknown) => void;
+  /** The server's limit, for a contract without Holon's handshake to tell it. */
+  readonly maxFrameBytes?: number;
 }
 
-export interface Dialling extends LocalClientOptions, Partial<ContractOptions> {
+export type ClientOf<Of, Table> = [Of] extends [Contract] ? ContractClient<Of> : Client<Table>;
+
+export interface Dialling extends LocalClientOptions, ContractOptions {
   readonly dial: Dial;
   /** Presented in the first message. */
   readonly token?: string;
@@ -90,6 +97,7 @@ async function connect(
   });
   onDial?.(connection);
   const { calls, wire } = connection;
+  calls.maxFrameBytes = dialling.maxFrameBytes ?? calls.maxFrameBytes;
   const timer = setTimeout(() => connection.abandon(noHandshake(connectTimeoutMs)), connectTimeoutMs);
   try {
     await Promise.race([wire.opened, connection.closed.then((why) => Promise.reject(why))]);
@@ -176,6 +184,9 @@ export async function openClient(dialling: Dialling): Promise<never> {
     isClosed = true;
     dialled?.abandon(connectionLost('The client was closed while it connected.'));
     await reconnecting?.catch(() => {});
+    // It ends the waits, as the end of the input does on a socket.
+    if (!contract && connection.wire.endsBothWays)
+      connection.calls.call('transport/close', {}).catch(() => {});
     await connection.close();
     onClosed(await connection.closed);
   }

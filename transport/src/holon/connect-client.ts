@@ -1,16 +1,16 @@
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import {
   cleanToken,
-  type Client,
+  type ClientOf,
   type ClientOptions,
-  type Contract,
-  type ContractClient,
+  CLOSE_WAIT_MS,
   type ContractOptions,
   type Dial,
   dropped,
   frameBytesRange,
   HolonError,
   type HolonMethods,
+  invalidParam,
   openClient,
   webSocketWire,
 } from '#protocol';
@@ -18,8 +18,6 @@ import { type Endpoint, formatAddress, parseUrl } from '../address.ts';
 import { framingOf } from '../framing/framings.ts';
 import { type Streams, StreamWire } from '../stream-wire.ts';
 import { KEEP_ALIVE_MS } from './tcp.ts';
-
-const CLOSE_WAIT_MS = 5000;
 
 export interface ConnectOptions extends ClientOptions {
   /** `tcp://host:port`, `tls://host:port`, `ws://…`, `wss://…`, or `unix://path` for a local socket. */
@@ -35,13 +33,10 @@ export interface ConnectOptions extends ClientOptions {
 }
 
 /** Connects to a listener. Without a contract it is a client of Holon's protocol, and after a drop its next call connects again. */
-export function connectClient<Methods, ClientMethods, Errors>(
-  options: ConnectOptions & ContractOptions<Methods, ClientMethods, Errors>,
-): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
-export function connectClient<Table = HolonMethods>(
-  options: ConnectOptions & { readonly contract?: undefined },
-): Promise<Client<Table>>;
-export async function connectClient(options: ConnectOptions & Partial<ContractOptions>): Promise<unknown> {
+export function connectClient<Table = HolonMethods, Of = undefined>(
+  options: ConnectOptions & ContractOptions<Of>,
+): Promise<ClientOf<Of, Table>>;
+export async function connectClient(options: ConnectOptions & ContractOptions): Promise<unknown> {
   const { url, ca, contract, reconnectMs = 30_000 } = options;
   const endpoint = parseUrl(url);
   const token = endpoint.scheme === 'unix' ? undefined : cleanToken(options.token);
@@ -64,6 +59,8 @@ async function webSocketDial(
   ca: string | undefined,
   contract: unknown,
 ): Promise<Dial> {
+  if (/[^\x20-\x7e]/.test(token))
+    throw invalidParam('/token', 'must be ASCII to go in the header of a WebSocket');
   const { WebSocket } = await import('ws');
   return (onMessage) => {
     const socket = new WebSocket(url, {

@@ -59,13 +59,16 @@ export function endpointsOf(options: ListenOptions): Endpoint[] {
   if (!tls && remote.some(isSecure))
     throw invalidParam('/tls', 'is required for tls:// and wss://', 'Give { cert, key } as PEM text.');
   const wrong = origins.findIndex(
-    (origin: string) => !URL.canParse(origin) || !/^[^/]+:\/\/[^/]+$/.test(origin),
+    (origin: string) =>
+      !URL.canParse(origin) ||
+      !/^[^/]+:\/\/[^/]+$/.test(origin) ||
+      ![origin, 'null'].includes(new URL(origin).origin),
   );
   if (wrong !== -1)
     throw invalidParam(
       `/origins/${wrong}`,
       'is not an origin',
-      'Write it like https://app.example.com, with no path.',
+      'Write it like https://app.example.com, in lower case, with no path and no default port.',
     );
   return endpoints;
 }

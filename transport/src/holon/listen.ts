@@ -15,7 +15,7 @@ import {
   toHolonError,
 } from '#protocol';
 import type { Endpoint } from '../address.ts';
-import type { Authenticate, Grant } from '../authentication.ts';
+import { type Authenticate, type Grant, grantFor } from '../authentication.ts';
 import { framingOf } from '../framing/framings.ts';
 import { Lobby } from '../lobby.ts';
 import { StreamChannel } from '../stream-channel.ts';
@@ -235,7 +235,7 @@ export class Listener implements Server {
         fix: 'Add that to the server’s origins.',
       });
     const token = /^Bearer +(.+)$/i.exec(authorization ?? '')?.[1];
-    const grant = token === undefined ? undefined : await this.#authenticate(token);
+    const grant = token === undefined ? undefined : await grantFor(token, this.#authenticate);
     if (token !== undefined && !grant)
       throw new HolonError('remote_auth_invalid', 'The token was not accepted.');
     return grant;

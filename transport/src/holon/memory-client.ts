@@ -1,8 +1,6 @@
 import { PassThrough } from 'node:stream';
 import {
-  type Client,
-  type Contract,
-  type ContractClient,
+  type ClientOf,
   type ContractOptions,
   type Dispatcher,
   dropped,
@@ -44,17 +42,13 @@ export function serveMemory(dispatcher: Dispatcher, options: MemoryOptions = {})
 }
 
 /** A real client and a real connection with no process or socket between them, for tests. */
-export function memoryClient<Methods, ClientMethods, Errors>(
+export function memoryClient<Table = HolonMethods, Of = undefined>(
   dispatcher: Dispatcher,
-  options: MemoryOptions & LocalClientOptions & ContractOptions<Methods, ClientMethods, Errors>,
-): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
-export function memoryClient<Table = HolonMethods>(
-  dispatcher: Dispatcher,
-  options?: MemoryOptions & LocalClientOptions & { readonly contract?: undefined },
-): Promise<Client<Table>>;
+  options?: MemoryOptions & LocalClientOptions & ContractOptions<Of>,
+): Promise<ClientOf<Of, Table>>;
 export async function memoryClient(
   dispatcher: Dispatcher,
-  options: MemoryOptions & LocalClientOptions & Partial<ContractOptions> = {},
+  options: MemoryOptions & LocalClientOptions & ContractOptions = {},
 ): Promise<unknown> {
   const pair = serveMemory(dispatcher, options);
   const closed = new Promise((ended) => pair.input.once('close', ended)).then(() =>

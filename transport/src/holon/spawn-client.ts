@@ -1,7 +1,5 @@
 import {
-  type Client,
-  type Contract,
-  type ContractClient,
+  type ClientOf,
   type ContractOptions,
   type Dial,
   dropped,
@@ -37,13 +35,10 @@ export interface SpawnOptions extends LocalClientOptions {
 }
 
 /** Starts a server as a child process and talks to it over stdio. `close` waits for it to exit. */
-export function spawnClient<Methods, ClientMethods, Errors>(
-  options: SpawnOptions & ContractOptions<Methods, ClientMethods, Errors>,
-): Promise<ContractClient<Contract<Methods, ClientMethods, Errors>>>;
-export function spawnClient<Table = HolonMethods>(
-  options?: SpawnOptions & { readonly contract?: undefined },
-): Promise<Client<Table>>;
-export function spawnClient(options: SpawnOptions & Partial<ContractOptions> = {}): Promise<unknown> {
+export function spawnClient<Table = HolonMethods, Of = undefined>(
+  options?: SpawnOptions & ContractOptions<Of>,
+): Promise<ClientOf<Of, Table>>;
+export function spawnClient(options: SpawnOptions & ContractOptions = {}): Promise<unknown> {
   const dial: Dial = (onMessage) =>
     new StreamWire(spawnStreams(options), framingOf(options.framing), onMessage);
   return openClient({ ...options, dial, token: undefined, reconnectMs: undefined });
@@ -57,7 +52,7 @@ function spawnStreams({
   env,
   onStderr,
   contract,
-}: SpawnOptions & Partial<ContractOptions>): Streams {
+}: SpawnOptions & ContractOptions): Streams {
   const holon = command === undefined ? [packageFile('cli/dist/holon.cjs'), 'transport', 'stdio'] : [];
   const program = command ?? process.execPath;
   const child = startProcess(program, [...holon, ...args, ...(db === undefined ? [] : ['--db', db])], {

@@ -46,7 +46,9 @@ export async function serveStdio(dispatcher: Dispatcher, options: StdioOptions =
   } finally {
     Reflect.deleteProperty(stdout, 'write');
     stdout.off('error', onFailure);
-    shutdown.dispose();
+    // A handler that will not end would keep the process alive with nobody to serve.
+    if (connection.hasUnanswered) shutdown.begin();
+    else shutdown.dispose();
     stdin.destroy();
   }
 }

@@ -61,3 +61,16 @@ export class Output {
     if (fix) this.note(`${paint('cyan', 'fix:')} ${harmless(fix)}`);
   }
 }
+
+/** Errors after which a write may or may not be on disk. */
+const UNCERTAIN: ReadonlySet<HolonError['kind']> = new Set([
+  'cancelled',
+  'connection_lost',
+  'storage_failed',
+  'internal_error',
+]);
+
+/** `wrote` says whether a call that changes state had been made. */
+export function outcomeOf({ kind, details }: HolonError, wrote: boolean): 'not-applied' | 'unknown' {
+  return wrote && UNCERTAIN.has(kind) && details?.applied !== false ? 'unknown' : 'not-applied';
+}

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { asJsonSchema, type JsonObject, type JsonSchema, type Method } from '#protocol';
+import { asJsonSchema, type JsonObject, type JsonSchema, type MethodDefinition } from '#protocol';
+import { harmless } from './harmless.ts';
 import { readJson, readText, usage } from './read-input.ts';
 
 /** How a flag's text becomes a field's value. The field's schema decides. */
@@ -20,16 +21,40 @@ export function kebab(name: string): string {
   return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 }
 
-export function flagsOf(definition: Method): Flag[] {
+/** A name as one word of a command line: `textDocument` and `text_document` are both `text-document`. */
+export function commandWord(name: string): string {
+  return (
+    name
+      .replace(/([a-z\d])([A-Z])/g, '$1-$2')
+      .toLowerCase()
+      .match(/[\p{L}\d]+/gu) ?? []
+  ).join('-');
+}
+
+/** `reserved` are the command's own flags. A field that would take one, or another field's, gets `--param-NAME`. */
+export function flagsOf(definition: MethodDefinition, reserved: readonly string[] = []): Flag[] {
   const { properties = {}, required = [] } = asJsonSchema(definition.params);
-  return Object.entries(properties).map(([field, schema]) => {
-    const reading = readingOf(schema);
-    const name = kebab(field);
-    // --token-file is taken, by the token of a listener.
-    const fileName =
-      (reading === 'text' || reading === 'json') && name !== 'token' ? `${name}-file` : undefined;
-    return { field, name, fileName, reading, required: required.includes(field), schema };
+  const taken = new Set(reserved);
+  const flags = Object.entries(properties).map(([field, given]) => {
+    let name = commandWord(field) || 'param';
+    // Commander takes a flag that starts with "no-" for the opposite of another.
+    while (taken.has(name) || name.startsWith('no-')) name = `param-${name}`;
+    taken.add(name);
+    const schema = asChoice(given);
+    return { field, name, reading: readingOf(schema), required: required.includes(field), schema };
   });
+  return flags.map((flag) => {
+    const [fileName, isLong] = [`${flag.name}-file`, flag.reading === 'text' || flag.reading === 'json'];
+    return { ...flag, fileName: isLong && !taken.has(fileName) ? fileName : undefined };
+  });
+}
+
+/** A choice among texts may have no type, or be a union of constants. */
+function asChoice(schema: JsonSchema): JsonSchema {
+  const choices = schema.enum ?? (schema.anyOf ?? schema.oneOf)?.map((variant) => variant.const);
+  return !schema.type && choices?.every((choice) => typeof choice === 'string')
+    ? { ...schema, type: 'string', enum: choices }
+    : schema;
 }
 
 function readingOf({ type, items }: JsonSchema): Reading {
@@ -72,7 +97,7 @@ export function declareFlags(command: Command, flags: readonly Flag[]): () => Pr
       : /(^i|I)d$/.test(flag.field)
         ? '<id>'
         : PLACEHOLDERS[reading];
-    declare(new Option(`--${name} ${placeholder}`, helpOf(flag)), (text) =>
+    declare(new Option(`--${name} ${placeholder}`, harmless(helpOf(flag))), (text) =>
       given.push([flag, text ?? 'true']),
     );
     if (reading === 'boolean')
@@ -84,7 +109,8 @@ export function declareFlags(command: Command, flags: readonly Flag[]): () => Pr
   }
 
   return async () => {
-    const params: JsonObject = {};
+    // With no prototype, since a field may be called `constructor`.
+    const params: JsonObject = Object.create(null);
     for (const [flag, source] of given) {
       const text = typeof source === 'string' ? source : await readText(source.path, `--${flag.fileName}`);
       // A file nearly always ends in a newline, which is content in a text but not in an id or a choice.
@@ -94,7 +120,7 @@ export function declareFlags(command: Command, flags: readonly Flag[]): () => Pr
       else if (flag.field in params) throw usage(`--${flag.name} is given twice.`, 'Give it once.');
       else params[flag.field] = value;
     }
-    return params;
+    return { ...params };
   };
 }
 
@@ -102,34 +128,20 @@ export function declareFlags(command: Command, flags: readonly Flag[]): () => Pr
 function valueOf({ reading, name, schema }: Flag, text: string): unknown {
   if (schema.anyOf?.some(({ type }) => type === 'string') && !/^\s*[{"]/.test(text)) return text;
   if (reading === 'json') return readJson(text, `--${name}`);
-  if (reading === 'number' && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
+  if (reading === 'number' && /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(text)) return Number(text);
   if (reading === 'boolean' && /^(true|false)$/.test(text)) return text === 'true';
   return text;
 }
 
-/** Discovery is listed beside the call that it serves, and a person in a hurry types `holon resume`. */
-const NOUNS: Readonly<Record<string, string | undefined>> = {
-  'runtime-capability': 'runtime-tool',
-  'resume-decision': 'resume',
-};
-
-export function commandName(method: string): [noun: string, verb: string] {
-  const [noun = '', verb = ''] = method.split('/');
-  if (noun === 'workspace-observation-capture')
-    return ['workspace-observation', `capture-${verb.split('-')[0]}`];
-  return [NOUNS[noun] ?? noun, verb];
-}
-
-/** The reverse: the words of the command that makes this call. */
-export function commandWords(name: string, definition: Method, params: JsonObject): string[] {
-  const words: string[] = commandName(name);
-  if (typeof params.id === 'string') words.push(params.id);
-  for (const { field, name: flag, reading } of flagsOf(definition)) {
-    const value = params[field];
-    if (value === undefined || value === null || field === 'id') continue;
-    for (const item of reading === 'repeated' ? (value as unknown[]) : [value]) {
-      words.push(`--${flag}`, typeof item === 'string' && reading !== 'json' ? item : JSON.stringify(item));
-    }
-  }
-  return words;
+/** The reverse: the flags that give these params. */
+export function flagWords(flags: readonly Flag[], params: JsonObject): string[] {
+  return flags.flatMap(({ field, name, reading }) => {
+    const value = Object.hasOwn(params, field) ? params[field] : undefined;
+    if (value === undefined || value === null) return [];
+    const items = reading === 'repeated' && Array.isArray(value) ? (value as unknown[]) : [value];
+    return items.flatMap((item) => [
+      `--${name}`,
+      typeof item === 'string' && reading !== 'json' ? item : JSON.stringify(item),
+    ]);
+  });
 }
