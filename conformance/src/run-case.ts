@@ -14,6 +14,11 @@ export interface Bounds {
   readonly signal: AbortSignal | undefined;
 }
 
+export interface Runnable extends Pick<Case, 'id' | 'suite' | 'requires'> {
+  readonly needs?: string;
+  readonly play: (bounds: Bounds) => Promise<CaseFailure | undefined>;
+}
+
 /** Where a case that has passed leaves its server for the next. Whoever makes one strikes its stage at the end. */
 export interface SharedStage {
   stage?: Stage;

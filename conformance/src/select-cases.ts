@@ -4,7 +4,7 @@ import { clientCases } from './client/cases.ts';
 import type { Embedded } from './embedded-peer.ts';
 import { loadCases, needsNoWire } from './load-cases.ts';
 import { isOfRelease, protocolOfRelease } from './releases.ts';
-import { type Bounds, type CaseFailure, runCase } from './run-case.ts';
+import { runCase, type Runnable } from './run-case.ts';
 import type { Subject } from './stage.ts';
 
 /** Which of the cases to run. */
@@ -27,11 +27,6 @@ export interface Selection extends Choice {
   readonly release?: string;
   /** With `true`, `command` is the driver of a client, and the runner plays its server. */
   readonly client?: boolean;
-}
-
-export interface Runnable extends Pick<Case, 'id' | 'suite' | 'requires'> {
-  readonly needs?: string;
-  readonly play: (bounds: Bounds) => Promise<CaseFailure | undefined>;
 }
 
 export interface Selected extends Runnable {

@@ -74,7 +74,9 @@ export class Wire implements Peer {
     const cancel = (): void => this.send([{ method: name, params: { [idField]: id } }]);
     const timer = setTimeout(cancel, BRIEF_MS);
     let messages = 0;
-    this.#onItems = () => void (++messages === BRIEF_MESSAGES && cancel());
+    this.#onItems = () => {
+      if (++messages === BRIEF_MESSAGES) cancel();
+    };
     return this.call(method, params).finally(() => clearTimeout(timer));
   }
 

@@ -104,3 +104,33 @@ test('each matcher can both hold and fail', () => {
     assert.notEqual(mismatch(pattern, differs), undefined);
   }
 });
+
+test('a failure shows every field that differs', () => {
+  assert.equal(
+    mismatch({ a: 1, b: [2], c: 3 }, { a: 0, b: [0], c: 3 }),
+    '/a: expected 1, got 0\n/b/0: expected 2, got 0',
+  );
+});
+
+test('an implementer of an earlier release gets none of the cases that came later', async () => {
+  const suitesOf = (release) => new Set(conformanceCases({ command: good, release }).map(({ id }) => id));
+  const later = [...suitesOf(undefined)].find((id) => id.endsWith('callbacks-are-listed-without-secrets'));
+  const [then, now] = [suitesOf('0.1.0'), suitesOf(undefined)];
+  assert(then.has('remote/nearly-the-token') && now.has(later) && !then.has(later));
+  await refusal(runConformance({ command: good, release: '9.9.9' }), 'invalid_params');
+});
+
+test('a server from createDispatcher passes the transport and headers suites', async () => {
+  const server = `
+    import { createDispatcher } from 'holon-runtime/protocol';
+    import { serveStdio } from 'holon-runtime/transport';
+    const flag = (name) => (process.argv.includes(name) ? process.argv[process.argv.indexOf(name) + 1] : undefined);
+    const options = { framing: flag('--framing'), maxFrameBytes: Number(flag('--max-frame-bytes')) || undefined };
+    await serveStdio(createDispatcher({ name: 'bare', version: '1', methods: {}, handlers: {} }), options);`;
+  const command = [process.execPath, '--input-type=module', '--eval', server, '--'];
+  const { results } = await runConformance({ command, suites: ['transport', 'headers'] });
+  assert.deepEqual(
+    results.filter(({ status }) => status !== 'passed'),
+    [],
+  );
+});

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { holonProtocol } from 'holon-runtime/protocol';
 import { holon } from '#testing';
+import { clientCases } from '../src/client/cases.ts';
 import { loadCases } from '../src/load-cases.ts';
 import { exceptions, needWire, skippedHere } from './outcomes.ts';
 
@@ -42,6 +43,9 @@ test('the cases cite exactly the numbered requirements, and have unique ids', ()
   const numbered = [...readFileSync('docs/protocol.md', 'utf8').matchAll(/^- \*\*([A-Z]\d+)\*\*/gm)].map(
     ([, id]) => id,
   );
-  assert.deepEqual(new Set(cases.flatMap(({ requires }) => requires)), new Set(numbered));
+  assert.deepEqual(
+    new Set([...cases, ...clientCases([])].flatMap(({ requires }) => requires)),
+    new Set(numbered),
+  );
   assert.equal(new Set(cases.map(({ id }) => id)).size, cases.length);
 });

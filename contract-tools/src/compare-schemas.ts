@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { JsonSchema } from '#protocol';
-import { choicesOf, valuesOf } from './named-types.ts';
+import { choicesOf, isRecursion, valuesOf } from './named-types.ts';
 
 /** A value that is `taken` from the old party may only come to accept more. One that is `given` to it may only promise more. */
 type Role = 'taken' | 'given';
@@ -32,10 +32,21 @@ export function compareSchemas(role: Role, path: string, old: JsonSchema, now: J
   const [olds, nows] = [variantsOf(old), variantsOf(now)];
   const [narrow, wide] = role === 'taken' ? [olds, nows] : [nows, olds];
   const paired = new Set<JsonSchema>();
+  const hasLostTag = olds.some(
+    (variant) => tagOf(variant) && !nows.some((other) => tagOf(other) === tagOf(variant)),
+  );
   for (const variant of narrow) {
+    const tag = tagOf(variant);
+    if (tag && wide.some(tagOf) && !wide.some((other) => tagOf(other) === tag)) {
+      // One more member of a union is a new choice. One in place of another looks like a new name for it.
+      found[role === 'taken' || hasLostTag ? 'breaks' : 'additions'].push(
+        `${path} ${role === 'taken' ? 'no longer takes' : 'may now be'} the object with ${tag}`,
+      );
+      continue;
+    }
     // Of several variants of one type, such as the objects of a tagged union, the closest is the counterpart.
     const [closest] = wide
-      .filter((other) => covers(other.type, variant.type))
+      .filter((other) => covers(other.type, variant.type) && (!tag || (tagOf(other) ?? tag) === tag))
       .map((twin) => ({
         twin,
         ...(role === 'taken'
@@ -94,19 +105,58 @@ function compareVariants(role: Role, path: string, old: JsonSchema, now: JsonSch
       .map((name) => `${path}.${name} may now be missing`),
   );
 
-  // A reader has to tolerate new values, so only what is taken can break here.
-  const narrowed = narrowings(old, now).map((what) => `${path} ${what}`);
-  found[role === 'taken' ? 'breaks' : 'additions'].push(...narrowed);
-  if (narrowed.length === 0 && narrowings(now, old).length > 0)
-    found.additions.push(`${path} allows more values`);
+  const [narrowed, widened] = [narrowings(old, now), narrowings(now, old)];
+  // A reader has to tolerate new values, but not new names for the old ones, nor a promise that is withdrawn.
+  const isRenamed = [narrowed, widened].every((all) =>
+    all.some((what) => what.startsWith('no longer allows "')),
+  );
+  const isWithdrawn = widened.some(
+    (what) => /format|minItems|rule/.test(what) && !what.startsWith('no longer'),
+  );
+  const kind =
+    role === 'taken'
+      ? narrowed.length > 0
+        ? 'breaks'
+        : 'additions'
+      : isRenamed || isWithdrawn
+        ? 'breaks'
+        : 'additions';
+  found[kind].push(
+    ...(narrowed.length === 0 && widened.length > 0 ? ['allows more values'] : narrowed).map(
+      (what) => `${path} ${what}`,
+    ),
+  );
   return found;
 }
 
+/** With one variant for all the constants of a type, since a union of them is the same as an enum. */
 function variantsOf(schema: JsonSchema): JsonSchema[] {
-  const variants = schema.properties ? undefined : (schema.anyOf ?? schema.oneOf);
-  if (variants) return variants.flatMap(variantsOf);
-  const [choice] = choicesOf(schema) ?? [];
-  return [typeof choice === 'string' ? { type: 'string', ...schema } : schema];
+  if (isRecursion(schema)) return [{ type: 'the type around it' }];
+  const members = (schema.properties ? undefined : (schema.anyOf ?? schema.oneOf))?.flatMap(variantsOf) ?? [
+    schema,
+  ];
+  const choices = members.flatMap((member) => choicesOf(member) ?? []);
+  const typeOf = (choice: unknown): string =>
+    choice === null ? 'null' : Number.isInteger(choice) ? 'integer' : typeof choice;
+  const enums = [...new Set(choices.map(typeOf))].map((type) => ({
+    type,
+    default: schema.default,
+    enum: choices.filter((choice) => typeOf(choice) === type),
+  }));
+  return [...members.filter((member) => !choicesOf(member)), ...enums];
+}
+
+/** The fields with a constant value, by which a member of a union is told from the others. */
+function tagOf({ properties = {}, required }: JsonSchema): string | undefined {
+  const tags = Object.entries(properties).filter(
+    ([name, field]) => field.const !== undefined && required?.includes(name),
+  );
+  return (
+    tags
+      .map(([name, field]) => `${name} ${JSON.stringify(field.const)}`)
+      .sort()
+      .join(', ') || undefined
+  );
 }
 
 function typeName({ type = 'any JSON' }: JsonSchema): string {
@@ -145,8 +195,12 @@ function narrowings(old: JsonSchema, now: JsonSchema): string[] {
 }
 
 /** Without their prose. */
-function rulesOf({ allOf = [], anyOf, oneOf, properties }: JsonSchema): string[] {
-  const rules = [...allOf, ...(properties && (anyOf ?? oneOf) ? [{ anyOf, oneOf }] : [])];
+function rulesOf({ allOf = [], anyOf, oneOf, properties, patternProperties = {} }: JsonSchema): string[] {
+  const rules = [
+    ...allOf,
+    ...Object.keys(patternProperties),
+    ...(properties && (anyOf ?? oneOf) ? [{ anyOf, oneOf }] : []),
+  ];
   return rules.map((rule) =>
     JSON.stringify(rule, (key, value: unknown) => (key === 'description' ? undefined : value)),
   );

@@ -36,8 +36,11 @@ function identity(schema: JsonSchema): string {
 }
 
 /** What is left of a type where it contains itself. */
-function isRecursion(schema: JsonSchema): boolean {
-  return Object.keys(schema).every((keyword) => keyword === 'title' || keyword === 'description');
+export function isRecursion(schema: JsonSchema): boolean {
+  return (
+    schema.title !== undefined &&
+    Object.keys(schema).every((keyword) => keyword === 'title' || keyword === 'description')
+  );
 }
 
 export interface MethodTypes {

@@ -1,5 +1,6 @@
 import { generateSync } from 'json-schema-faker';
 import { closed, type DescribedMethod, faultIn, type JsonObject, type JsonSchema, RpcError } from '#protocol';
+import { isRecursion, mapParts } from './named-types.ts';
 
 const TRIES = 20;
 
@@ -16,12 +17,28 @@ export function sampleOf(schema: JsonSchema, preferred?: unknown): unknown {
       maxDefaultItems: 2,
       fillProperties: true,
     };
-    const value = generateSync(schema as never, options) ?? null;
+    const value = generateSync(forGenerator(schema) as never, options) ?? null;
     if ((fault = faultIn(schema, value)) === undefined) return value;
   }
   throw new RpcError('internal_error', `No value could be made up for this schema: ${fault}.`, {
-    fix: 'Give the method an example, or simplify its schema.',
+    fix: 'Simplify the schema, or give an example of the value in an OpenRPC document.',
   });
+}
+
+/** A type that contains itself ends at once, and a tuple is written as the generator knows it. */
+function forGenerator(whole: JsonSchema): JsonSchema {
+  const { items, properties, required, anyOf, ...rest } = mapParts(whole, forGenerator);
+  const isKept = ([name, field]: [string, JsonSchema]): boolean =>
+    !isRecursion(field) || required?.includes(name) === true;
+  return {
+    ...rest,
+    ...(Array.isArray(items)
+      ? { prefixItems: items, maxItems: items.length }
+      : items && (isRecursion(items) ? { maxItems: 0 } : { items })),
+    ...(properties && { properties: Object.fromEntries(Object.entries(properties).filter(isKept)) }),
+    ...(required && { required }),
+    ...(anyOf && { anyOf: anyOf.filter((variant) => !isRecursion(variant)) }),
+  };
 }
 
 /** The method's example if that is valid, and else made-up params. */

@@ -1,4 +1,4 @@
-import { asTexts, type JsonObject, readOpenRpc } from '#protocol';
+import { asTexts, type JsonObject, type JsonSchema, mapValues, readOpenRpc } from '#protocol';
 import { NamedTypes } from './named-types.ts';
 import { type ContractSource, documentOf } from './source.ts';
 
@@ -21,7 +21,7 @@ export function contractSchemas(source: ContractSource): ContractSchemas {
     properties: Object.fromEntries(
       [...definitions.keys()].map((name) => [name, { $ref: `#/definitions/${name}` }]),
     ),
-    definitions: Object.fromEntries(definitions),
+    definitions: mapValues(Object.fromEntries(definitions), closedIfEmpty),
   };
   return { openrpc, bundle };
 }
@@ -33,4 +33,11 @@ export function contractSchemaFiles(source: ContractSource): Map<string, string>
     ['openrpc.json', openrpc],
     ['bundle.json', bundle],
   ]);
+}
+
+/** Generators take an open object with no fields for a plain map, and give it no name. */
+function closedIfEmpty(schema: JsonSchema): JsonSchema {
+  return schema.properties && Object.keys(schema.properties).length === 0
+    ? { additionalProperties: false, ...schema }
+    : schema;
 }

@@ -6,6 +6,7 @@ import {
   type ItemStream,
   type JsonObject,
   type PeerCallOptions,
+  quote,
   type UntypedPeer,
 } from '#protocol';
 import { contractOf } from './source.ts';
@@ -31,6 +32,11 @@ export async function openUpstream(
   { connect, handlers = {}, handshakeParams }: UpstreamOptions,
   first?: string,
 ): Promise<Upstream> {
+  const unknown = Object.keys(handlers).find((name) => !protocol.clientMethods.has(name));
+  if (unknown !== undefined)
+    throw new HolonError('invalid_params', `The server makes no call ${quote(unknown)} to answer.`, {
+      fix: 'Use a name from the contract’s clientMethods.',
+    });
   const client = (await connect({ contract: contractOf(protocol), handlers })) as Upstream;
   const { handshake, methods } = protocol;
   try {

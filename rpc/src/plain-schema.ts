@@ -80,7 +80,7 @@ export class DocumentReader {
       else if (keyword === 'format' ? Object.hasOwn(fullFormats, String(value)) : COPIED.has(keyword))
         plain[keyword] = value;
     }
-    checkKeywords(plain, where);
+    checkKeywords(withDraft7Bounds(plain), where);
     return mergeObjects(splitTypes(plain, given.nullable === true));
   }
 
@@ -117,7 +117,28 @@ function checkKeywords(schema: JsonObject, where: string): void {
     ['enum', 'required', 'anyOf', 'oneOf', 'allOf'].find(
       (keyword) => keyword in schema && !Array.isArray(schema[keyword]),
     );
-  if (wrong) throw badDocument(`${where} has a schema whose "${wrong}" is of the wrong type.`);
+  const notANumber = Object.keys(schema).find(
+    (keyword) => /^(min|max|exclusive|multipleOf)/.test(keyword) && typeof schema[keyword] !== 'number',
+  );
+  if (wrong ?? notANumber)
+    throw badDocument(`${where} has a schema whose "${wrong ?? notANumber}" is of the wrong type.`);
+  try {
+    new RegExp((schema.pattern as string | undefined) ?? '', 'u');
+  } catch (error) {
+    throw badDocument(`${where} has a pattern that cannot be used. ${(error as Error).message}.`);
+  }
+}
+
+/** In place. Draft 4 makes a bound exclusive with a boolean beside it. */
+function withDraft7Bounds(schema: JsonObject): JsonObject {
+  for (const [exclusive, bound] of [
+    ['exclusiveMinimum', 'minimum'],
+    ['exclusiveMaximum', 'maximum'],
+  ] as const) {
+    if (schema[exclusive] === true) schema[exclusive] = schema[bound];
+    else if (schema[exclusive] === false) delete schema[exclusive];
+  }
+  return schema;
 }
 
 /** `type: ['string', 'null']` becomes a union. */

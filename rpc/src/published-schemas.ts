@@ -2,12 +2,18 @@ import * as Type from 'typebox';
 import { type JsonSchema, mapSchema, mapValues, nullMeansOmitted, paramsSchema } from './json-schema.ts';
 import type { MethodDefinition } from './method.ts';
 
+/** Tells an optional field's own `null` from the one that is added below. */
+export const NULL_IS_A_VALUE = 'Here null is a value, and does not mean that the field is left out.';
+
 /** What a server accepts as params: no unknown fields, and `null` for each optional one. */
 export function publishedParams(definition: MethodDefinition): JsonSchema {
   return mapSchema(paramsSchema(definition), (part) => {
     if (!part.properties) return part;
     const properties = mapValues(part.properties, (field, name) => {
-      if (!nullMeansOmitted(part, name)) return field;
+      if (!nullMeansOmitted(part, name))
+        return field.anyOf && !part.required?.includes(name)
+          ? { $comment: NULL_IS_A_VALUE, ...field }
+          : field;
       const { description, ...value } = field;
       return { description, anyOf: [value, { type: 'null' }] };
     });

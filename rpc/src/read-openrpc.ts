@@ -5,6 +5,7 @@ import { isJsonObject, type JsonObject } from './json-value.ts';
 import type { Effect, MethodDefinition } from './method.ts';
 import { badDocument, DocumentReader } from './plain-schema.ts';
 import type { RpcProtocol } from './protocol.ts';
+import { NULL_IS_A_VALUE } from './published-schemas.ts';
 
 /** A method as a document describes it. Its schemas are plain, as `DocumentReader` makes them. */
 export interface DescribedMethod extends MethodDefinition {
@@ -129,7 +130,9 @@ function withoutOptionalNulls(params: JsonSchema): JsonSchema {
     const properties = mapValues(part.properties, (field, name) => {
       const [value, last, ...more] = field.anyOf ?? [];
       const isMade = value && last?.type === 'null' && more.length === 0 && !part.required?.includes(name);
-      return isMade ? { ...value, ...(field.description && { description: field.description }) } : field;
+      return isMade && field.$comment !== NULL_IS_A_VALUE
+        ? { ...value, ...(field.description && { description: field.description }) }
+        : field;
     });
     return { ...part, properties };
   });

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { markdownTable } from '#contract-tools';
 import { agent } from './agent.ts';
+import { contractTools } from './contract-tools.ts';
 import { followers } from './followers.ts';
 import { freezes } from './freezes.ts';
 import { history } from './history.ts';
@@ -20,6 +21,7 @@ import { workflows } from './workflows.ts';
 const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   peers,
   rpc,
+  'contract-tools': contractTools,
   library,
   scale,
   followers,

@@ -2,12 +2,14 @@ import assert from 'node:assert/strict';
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import Database from 'better-sqlite3';
+import { diffContracts } from 'holon-runtime/contract-tools';
 import { holonProtocol, openRpcDocument } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { formatVersion } from 'holon-runtime/store';
 import { scratchDb, serve, until } from '#testing';
-import { breakingChanges } from '../releases/breaking-changes.ts';
 import { publicSurface } from '../releases/surface.ts';
+
+const breakingChanges = (old, now) => diffContracts(old, now).filter(({ breaks }) => breaks);
 
 /** Later releases may add fields to a result, so only those that it had are compared. */
 function asItWas(now, before) {
@@ -91,7 +93,7 @@ test('the comparison reports each kind of break', () => {
     (document) => paramOf(document, 'goal/set-status', 'status').schema.enum.pop(),
     (document) => (paramOf(document, 'goal/create', 'title').schema.maxLength = 80),
     (document) => (paramOf(document, 'goal/read', 'id').schema.pattern = '^a$'),
-    (document) => paramOf(document, 'goal/list', 'limit').schema.anyOf.pop(),
+    (document) => (paramOf(document, 'goal/list', 'limit').schema = { type: 'string' }),
     (document) => delete methodOf(document, 'goal/read')['x-remote-scope'],
     (document) => delete goalOf(document).properties.title,
     (document) => goalOf(document).required.pop(),

@@ -69,12 +69,18 @@ export const verbs: Record<Verb, (words: Words, flags: Flags, invocation: Invoca
   async python(words, { out }, invocation) {
     const python = pythonClient(await callableSource(words, invocation));
     if (out === undefined) return invocation.output.result({ python }, [], () => python.trimEnd());
+    if (words.sources.some((source) => resolve(source) === resolve(out)))
+      throw usage('--out is the source itself.', 'Give a path that ends in .py.');
     writeOutput(out, python, '--out');
     await invocation.output.result({ path: resolve(out) }, [], () => `Wrote ${harmless(resolve(out))}`);
   },
 
   async diff({ sources: [old, now] }, _, invocation) {
     const changes = diffContracts(await loadSource(old, invocation), await loadSource(now, invocation));
+    if (now === undefined)
+      invocation.output.note(
+        `Compared with ${invocation.options.connect === undefined ? 'Holon’s own protocol' : 'the server of --connect'}.`,
+      );
     const breaking = changes.filter(({ breaks }) => breaks).length;
     const paint = invocation.output.painter();
     const lines = changes.map(
@@ -103,7 +109,7 @@ export const verbs: Record<Verb, (words: Words, flags: Flags, invocation: Invoca
     const { output, options } = invocation;
     const mock = createMock(await callableSource(words, invocation));
     const onError = (cause: unknown): void => output.explain(toHolonError(cause));
-    if (urls === undefined) return void (await serveStdio(mock, { framing, onError }));
+    if (urls === undefined) return serveStdio(mock, { framing, onError }).then(() => {});
     const isRemote = urls.some((url) => !/^unix:/i.test(url));
     const token = isRemote ? new BearerToken(await requireToken(options)) : undefined;
     // A mock has nothing to protect, and a client under development has to try its writes too.
@@ -145,6 +151,12 @@ export const verbs: Record<Verb, (words: Words, flags: Flags, invocation: Invoca
       .join(' ');
     const cli = createCli(source, { ...upstreamOf(command, flags, invocation), name });
     invocation.exitCode = await cli(output.json && line.length > 0 ? ['--json', ...line] : line);
+    // The help has been printed, and no call was made.
+    if (at === -1 && options.connect === undefined)
+      throw usage(
+        'No call was given.',
+        'End the server’s command with another "--", and put the call after that.',
+      );
   },
 
   async mcp(words, flags, invocation) {

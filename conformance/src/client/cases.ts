@@ -1,8 +1,7 @@
 /** The cases for clients. They are code, since the server's part depends on the ids that the client chooses. */
 import { defaultLimits, holonProtocol, type JsonObject, protocolVersion } from '#protocol';
 import { Failure } from '../failure.ts';
-import { failureOf } from '../run-case.ts';
-import type { Runnable } from '../select-cases.ts';
+import { failureOf, type Runnable } from '../run-case.ts';
 import { frameOf, Scene } from './scene.ts';
 
 type Play = (scene: Scene) => Promise<void>;
@@ -40,12 +39,13 @@ const dies =
 const basic: Record<string, [requirement: string, Play]> = {
   'text-goes-as-given': [
     'C1',
-    async (scene) =>
-      void (await scene.request({
+    async (scene) => {
+      await scene.request({
         id: 'a',
         call: 'goal/create',
         params: { title: TEXT, metadata: { none: null } },
-      })),
+      });
+    },
   ],
   'frames-in-pieces': [
     'C2',

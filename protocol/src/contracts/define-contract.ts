@@ -27,9 +27,13 @@ export function defineContract<
   Methods extends MethodTable<Methods>,
   ClientMethods extends MethodTable<ClientMethods> = {},
   Errors extends ErrorKindTable<Errors> = {},
+  const Opener extends string = string,
 >(
   contract: Contract<Methods, ClientMethods, Errors> & {
-    readonly handshake?: false | { readonly method: NoInfer<keyof Methods> };
+    // A contract that is spread in has only `string` here.
+    readonly handshake?:
+      | false
+      | { readonly method: Opener & NoInfer<string extends Opener ? unknown : keyof Methods> };
   },
 ): Contract<Methods, ClientMethods, Errors> {
   checkContract(contract);

@@ -58,6 +58,8 @@ def _tls(ca: str | None) -> ssl.SSLContext:
 
 
 def holon_command(command: Sequence[str] | None, db: Path | None, args: Sequence[str]) -> list[str]:
+    if isinstance(args, str):
+        raise HolonError("invalid_params", "args must be a list of words.", fix='Write it like ["--autonomy", "ask"].')
     program = checked_command(["holon"] if command is None else command)
     return [*program, "transport", "stdio", *args, *([] if db is None else ["--db", os.fspath(db)])]
 
@@ -72,8 +74,8 @@ def checked_command(command: Sequence[str]) -> list[str]:
 
 
 def cannot_start(program: str, cause: OSError) -> HolonError:
-    fix = "Install the npm package holon-runtime, or say what to run with command=[...]."
-    return HolonError("connection_lost", f"Cannot start {program}: {cause.strerror}.", fix=fix)
+    fix = "Check the command, cwd, and the PATH in env. `holon` comes from the npm package holon-runtime."
+    return HolonError("connection_lost", f"Cannot start {program}: {cause}.", fix=fix)
 
 
 def cannot_connect(url: str, cause: BaseException) -> HolonError:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import inspect
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from ._address import Path, cannot_connect, cannot_start, checked_command, parse_url
 from ._connection import Connection
-from ._errors import HolonError, lost
+from ._errors import HolonError, lost, not_blocking
 from ._links import ChildLink, Link, dial
 from ._session import CONNECT_SECONDS, Call, Contract, Session, first_page
 
@@ -22,9 +23,11 @@ ResultT = TypeVar("ResultT")
 class Stream(Generic[ItemT, ResultT]):
     """The items of one call, to loop over once. Leaving the loop cancels the call."""
 
-    def __init__(self, connection: Connection, call: Call, method: str, timeout: float | None) -> None:
+    def __init__(
+        self, connection: Connection, call: Call, method: str, deadline: float | None, timeout: float | None
+    ) -> None:
         self._connection, self._call, self._method, self._timeout = connection, call, method, timeout
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline = deadline
 
     def __iter__(self) -> Generator[ItemT, None, None]:
         connection, call = self._connection, self._call
@@ -62,6 +65,8 @@ class BaseClient(Generic[HandlersT]):
         watchdog = threading.Timer(CONNECT_SECONDS, self._connection.abandon, [silent])
         watchdog.start()
         try:
+            if any(map(inspect.iscoroutinefunction, cast("Mapping[str, Any]", handlers or {}).values())):
+                raise not_blocking()
             if greeting := self._session.greeting(token):
                 self.handshake = self.request(*greeting)
                 self._session.greeted(self.handshake)
@@ -108,15 +113,17 @@ class BaseClient(Generic[HandlersT]):
 
     def request(self, method: str, params: Any = None, *, timeout: float | None = None) -> Any:
         """Calls any method, with no types. After `timeout` seconds it is cancelled, and raises `timed_out`."""
+        deadline = self._connection.deadline(timeout)
         call, frame = self._session.request(method, params)
         self._connection.send(frame)
-        self._connection.wait(call, method, None if timeout is None else time.monotonic() + timeout, timeout)
+        self._connection.wait(call, method, deadline, timeout)
         return call.outcome()
 
     def request_stream(self, method: str, params: Any = None, *, timeout: float | None = None) -> Stream[Any, Any]:
+        deadline = self._connection.deadline(timeout)
         call, frames = self._session.request(method, params, is_stream=True)
         self._connection.send(frames)
-        return Stream(self._connection, call, method, timeout)
+        return Stream(self._connection, call, method, deadline, timeout)
 
     def send_notification(self, method: str, params: Any = None) -> None:
         self._connection.send(self._session.notification(method, params))

@@ -42,6 +42,16 @@ class Connection:
             self.abandon(lost("A message was interrupted halfway."))
             raise
 
+    def deadline(self, timeout: float | None) -> float | None:
+        if timeout is None or timeout >= threading.TIMEOUT_MAX:
+            return None
+        if self._reader is threading.current_thread():
+            fix = "Leave the timeout out, or make the call on another thread."
+            raise HolonError(
+                "invalid_params", "A notification’s handler does the reading, so its calls cannot time out.", fix=fix
+            )
+        return time.monotonic() + timeout
+
     def wait(self, call: Call, method: str, deadline: float | None, timeout: float | None) -> None:
         """Returns once the call has ended or has items. One that is interrupted or runs out of time is cancelled."""
         try:
@@ -144,7 +154,7 @@ class Connection:
             try:
                 if handler is not None:
                     handler(params)
-            except Exception:
+            except (Exception, SystemExit):
                 log.exception("A handler of the client failed")
         elif handler is not None and self._places.acquire(blocking=False):
             threading.Thread(target=self._answer, args=(message["id"], handler, params), daemon=True).start()
@@ -158,7 +168,7 @@ class Connection:
     def _answer(self, id: Any, handler: Callable[[Any], Any], params: Any) -> None:
         try:
             reply = self.session.reply(id, handler(params))
-        except Exception as failure:
+        except (Exception, SystemExit) as failure:
             reply = self.session.reply(id, failure=failure)
         self.send(reply)
         self._places.release()

@@ -79,3 +79,8 @@ def lost(message: str, **details: Any) -> HolonError:
 def timed_out(method: str, seconds: float | None) -> HolonError:
     fix = "The call was cancelled, but may have taken effect. Check before you repeat it."
     return HolonError("timed_out", f"{method} was not answered in {seconds} s.", fix=fix)
+
+
+def not_blocking() -> HolonError:
+    fix = "Write it with def, and run a coroutine in it with asyncio.run."
+    return HolonError("invalid_params", "The handler is async, and nothing here would await it.", fix=fix)

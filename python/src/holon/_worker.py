@@ -1,12 +1,13 @@
 from __future__ import annotations
 
+import inspect
 import os
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
-from ._errors import HolonError
+from ._errors import HolonError, not_blocking
 from ._session import log
 from .types import Claim, Client
 
@@ -35,6 +36,8 @@ def run_worker(
     `handler(claim, lost)` does a step, on a thread of its own. What it returns is the step's output, and what it raises fails the
     attempt. `lost` is set when a renewal finds that the step is no longer this worker's. The steps in hand are finished first.
     """
+    if inspect.iscoroutinefunction(handler):
+        raise not_blocking()
     if not 1 <= concurrency <= 256:
         raise HolonError("invalid_params", "concurrency must be from 1 to 256.", fix="Start more processes for more.")
     wanted = {
@@ -83,7 +86,9 @@ class _Worker:
         done, lost = threading.Event(), threading.Event()
         threading.Thread(target=self._renew, args=(claim, done, lost), daemon=True).start()
         try:
-            return {"status": "succeeded", "output": self._handler(claim, lost)}
+            if inspect.isawaitable(output := self._handler(claim, lost)):
+                raise not_blocking()
+            return {"status": "succeeded", "output": output}
         except Exception as failure:
             error: dict[str, Any] = {"message": f"{type(failure).__name__}: {failure}"[:1000]}
             if isinstance(kind := getattr(failure, "kind", None), str):
