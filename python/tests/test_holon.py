@@ -161,7 +161,8 @@ class Worker(Scratch):
         run = self.client.call("workflow-run/create", {"definitionId": definition["id"]})
         stop = threading.Event()
         holon.run_worker(self.client, lambda claim, lost: stop.set() or handler(claim, lost), stop=stop, **options)
-        return self.client.call("workflow-run/read", {"id": run["id"], "stepKey": "step"})["steps"][0]
+        ended = self.client.call("workflow-run/read", {"id": run["id"], "stepKey": "step"})
+        return {**ended["steps"][0], "output": ended["output"]}
 
     def test_a_step_outlasts_its_lease_by_renewing_it(self):
         def handler(claim, _):
