@@ -13,8 +13,9 @@ const mayImport: Record<string, readonly string[]> = {
   transport: ['rpc', 'protocol'],
   conformance: ['rpc', 'protocol'],
   'contract-tools': ['rpc', 'protocol', 'transport', 'conformance'],
+  workflows: ['protocol', 'runtime-core'],
   host: [...runtime, 'runtime-core', 'transport'],
-  cli: [...runtime, 'runtime-core', 'transport', 'conformance', 'contract-tools', 'host'],
+  cli: [...runtime, 'runtime-core', 'transport', 'conformance', 'contract-tools', 'workflows', 'host'],
 };
 const MAX_WIRING_LINES = 2500;
 /** The general library knows nothing of Holon's protocol. Its errors keep the name that 0.1.0 gave them. */

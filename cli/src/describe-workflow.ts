@@ -12,8 +12,18 @@ export function isWorkflowRun(result: unknown): result is WorkflowRunWithSteps {
 /** The run, a line for each step with what it waits for, and the commands that would move it on. */
 export function describeWorkflowRun(run: WorkflowRunWithSteps, invocation: Invocation): string {
   const { output } = invocation;
-  const { steps, needsPerson: _needsPerson, ...fields } = run;
-  const shown = Object.entries(fields).filter(([name, value]) => value !== null || name === 'output');
+  const {
+    steps,
+    needsPerson: _needsPerson,
+    hasMoreSteps,
+    stepCount,
+    priority,
+    function: _function,
+    ...fields
+  } = run;
+  const shown = Object.entries({ ...fields, priority: priority || null }).filter(
+    ([name, value]) => value !== null || name === 'output',
+  );
   const rows = steps.map(({ key, kind, status, attempts, dueAt, waitsFor, error }): JsonObject => {
     const lastError = error?.message ?? null;
     return { step: key, kind, status, attempts: attempts || null, dueAt, waitsFor, error: lastError };
@@ -21,12 +31,16 @@ export function describeWorkflowRun(run: WorkflowRunWithSteps, invocation: Invoc
   const actions = actionsOn(run, invocation).map((line) => `  ${harmless(line)}`);
   const next =
     actions.length > 0 ? [`${output.painter()('dim', 'To move it on:')}\n${actions.join('\n')}`] : [];
-  return [describeRecord(Object.fromEntries(shown), output), describeList(rows, {}, output), ...next].join(
-    '\n\n',
-  );
+  const further = invocation.suggest('workflow-run', 'read', run.id, '--after-step', steps.at(-1)?.key ?? '');
+  const more = hasMoreSteps
+    ? [output.painter()('dim', harmless(`It has ${stepCount} steps. For the next ones: ${further}`))]
+    : [];
+  const table = rows.length > 0 ? [describeList(rows, {}, output)] : [];
+  return [describeRecord(Object.fromEntries(shown), output), ...table, ...more, ...next].join('\n\n');
 }
 
-function actionsOn({ id, status, steps, goalId }: WorkflowRunWithSteps, invocation: Invocation): string[] {
+function actionsOn(run: WorkflowRunWithSteps, invocation: Invocation): string[] {
+  const { id, status, steps, goalId } = run;
   if (invocation.isRemote) return [];
   function wordsFor({
     key,
@@ -55,13 +69,18 @@ function actionsOn({ id, status, steps, goalId }: WorkflowRunWithSteps, invocati
       return waitsFor?.includes('capability')
         ? ['capability-catalog', 'list']
         : ['workflow-run', 'execute-ready', id];
-    if (state !== 'waiting') return undefined;
+    if (state !== 'waiting' || (run.function && kind === 'wait-timer')) return undefined;
+    if (kind === 'child') return run.needsPerson ? ['inbox'] : undefined;
     if (kind === 'human-gate') return onStep('complete-human-gate', '--decision', 'approve');
     return kind === 'wait-timer'
       ? onStep('wake-wait-timer')
       : onStep('deliver-wait-event', '--event', '{"type":"TYPE"}');
   }
-  const all = [status === 'paused' ? ['workflow-run', 'resume', id] : undefined, ...steps.map(wordsFor)];
+  const all = [
+    status === 'paused' ? ['workflow-run', 'resume', id] : undefined,
+    status === 'failed' && run.undo !== 'pending' ? ['workflow-run', 'retry', id] : undefined,
+    ...steps.map(wordsFor),
+  ];
   return [...new Set(all.flatMap((words) => (words ? [invocation.suggest(...words)] : [])))].slice(
     0,
     MAX_ACTIONS,

@@ -22,6 +22,8 @@ export class Invocation {
   /** The command as far as it was understood, such as `holon goal`. */
   commandPath = 'holon';
   exitCode = 0;
+  /** The process ends with the command, whatever is still open in it. */
+  mustExit = false;
   /** Set once a call that changes state has been made. */
   wrote = false;
   /** That of `--connect`, once it has been read. Reading it from a variable removes that. */

@@ -11,7 +11,7 @@ import {
   pagingOf,
   retryTransient,
   type RustCodeTool,
-  type WorkflowRun,
+  type WorkflowRunWithSteps,
 } from '#protocol';
 import { onShutdown } from '#transport';
 import { describeAnalysis } from './describe-analysis.ts';
@@ -27,6 +27,8 @@ export interface Performance {
   /** Every page of a list or log, not only the first. */
   readonly all?: boolean;
   readonly follow?: boolean;
+  /** Following a workflow run also ends when it needs a person. */
+  readonly untilPerson?: boolean;
 }
 
 /** Makes a call and prints its result. */
@@ -102,14 +104,18 @@ async function allPages(target: Target, { name, params }: Performance): Promise<
   }
 }
 
-async function follow(target: Target, { name, params }: Performance, { output }: Invocation): Promise<void> {
+async function follow(
+  target: Target,
+  { name, params, untilPerson }: Performance,
+  { output }: Invocation,
+): Promise<void> {
   const interrupted = new AbortController();
   const shutdown = onShutdown(() => interrupted.abort());
   try {
     const { signal } = interrupted;
     const entries =
       name === 'workflow-run/events'
-        ? untilRunEnds(target, params, signal, output)
+        ? untilRunEnds(target, { name, params, untilPerson }, signal, output)
         : target.follow(name, params, { signal });
     for await (const entry of entries) {
       await output.result(entry, [], () => describeEntry(entry, output));
@@ -122,12 +128,12 @@ async function follow(target: Target, { name, params }: Performance, { output }:
 /** Ends with the run. It asks, because a wait that has timed out is not in the log until the next write. */
 async function* untilRunEnds(
   target: Target,
-  params: JsonObject,
+  { params, untilPerson }: Performance,
   signal: AbortSignal,
   output: Output,
 ): AsyncGenerator<JsonObject, void> {
   let { afterSeq } = params;
-  let ended: WorkflowRun | undefined;
+  let ended: WorkflowRunWithSteps | undefined;
   let told = false;
   const read = (name: string, given: JsonObject): Promise<unknown> =>
     retryTransient(
@@ -148,10 +154,11 @@ async function* untilRunEnds(
       ({ kind, payload }) => kind === 'run-status' && Object.hasOwn(payload as JsonObject, 'error'),
     );
     if (page.hasMore) continue;
-    if (ended?.error && !told) output.note(harmless(`The run has failed. ${ended.error.message}`));
+    if (ended?.status === 'failed' && ended.error && !told)
+      output.note(harmless(`The run has failed. ${ended.error.message}`));
     if (ended) return;
-    const run = (await read('workflow-run/read', { id: params.id })) as WorkflowRun;
-    if (run.endedAt !== null) ended = run;
+    const run = (await read('workflow-run/read', { id: params.id })) as WorkflowRunWithSteps;
+    if (run.endedAt !== null || (untilPerson && run.needsPerson)) ended = run;
     else await pace(page.items.length > 0);
   }
 }

@@ -12,6 +12,7 @@ import { addMethodCommands } from './commands/methods.ts';
 import { addSchema } from './commands/schema.ts';
 import { addImport } from './commands/tailored.ts';
 import { addTransport } from './commands/transport.ts';
+import { addWorkflow } from './commands/workflow.ts';
 import { Invocation } from './invocation.ts';
 
 const EXAMPLES = `
@@ -23,7 +24,7 @@ Examples:
 
 Run "holon COMMAND --help" for a command's flags.`;
 
-/** Returns the exit code: 0, 1 for a call that failed, or 2 for wrong usage. */
+/** Returns the exit code: 0, 1 for a call that failed, 2 for wrong usage, or a workflow run's own. */
 export async function run(argv: readonly string[]): Promise<number> {
   const invocation = new Invocation(argv);
   const program = new Command('holon')
@@ -48,6 +49,8 @@ export async function run(argv: readonly string[]): Promise<number> {
   addHostCommands(program, invocation);
   program.commandsGroup('Agents:');
   addAgentCommands(program, invocation);
+  program.commandsGroup('Workflows:');
+  addWorkflow(program, invocation);
   program.commandsGroup('Records:');
   // A server's line can name none of these, and its start is the one that callers wait for.
   if (argv[0] !== 'transport') addMethodCommands(program, invocation);
@@ -70,5 +73,12 @@ export async function run(argv: readonly string[]): Promise<number> {
     // Commander has printed the help of a command that lacks its verb, and that says it all.
     if (usage && thrown.code === 'commander.help' && !invocation.output.json) return 2;
     return invocation.fail(usage ? usageError(thrown, invocation.commandPath) : thrown);
+  } finally {
+    // Unreferenced, so that it fires only if something else keeps the process alive. The writes let a slow reader finish first.
+    if (invocation.mustExit)
+      setTimeout(
+        () => process.stdout.write('', () => process.stderr.write('', () => process.exit())),
+        1,
+      ).unref();
   }
 }

@@ -91,7 +91,10 @@ test('no param collides with a flag of the CLI’s own', () => {
     'follow',
   ];
   for (const [name, definition] of holonProtocol.methods) {
-    const flags = [...own, ...flagsOf(definition).flatMap((flag) => [flag.name, flag.fileName ?? []].flat())];
+    const flags = [
+      ...own,
+      ...flagsOf(definition, ['token-file']).flatMap((flag) => [flag.name, flag.fileName ?? []].flat()),
+    ];
     assert.equal(new Set(flags).size, flags.length, name);
   }
 });

@@ -20,7 +20,7 @@ const catches = {
   'F8 notifications answered': ['frames/notifications-get-no-reply', /Expected the reply to/],
   'O3 cancel ignored': ['waiting/cancel', /Timed out/],
   'M7 operationId ignored': ['operation/a-repeat-returns-the-first-result', /\$exactly/],
-  'M6 never waits': ['waiting/woken-by-another-process', /No reply was due/],
+  'M6 never waits': ['waiting/woken-by-another-process', /No reply was due|expected 1 items, got 0/],
   'E1 unknown fields accepted': ['goal/bad-params', /Expected the error/],
   'M8 nothing on disk': ['operation/survives-a-kill', /\$exactly/],
   'O4 exits at end of input': ['flow/end-of-input-answers-everything', /ended while a reply was due/],

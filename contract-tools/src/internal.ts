@@ -13,4 +13,3 @@ export * from './mcp/serve-tools.ts';
 export * from './schemas.ts';
 export * from './source.ts';
 export * from './upstream.ts';
-export * from './test-contract.ts';

@@ -4,6 +4,7 @@ import { type AssumptionMethods, assumptionMethods } from './domains/assumption.
 import { type BridgeMethods, bridgeMethods } from './domains/bridge.ts';
 import { type CapabilityMethods, capabilityMethods } from './domains/capability.ts';
 import { type ChildLaneMethods, childLaneMethods } from './domains/child-lane.ts';
+import { type FunctionRunMethods, functionRunMethods } from './domains/function-run.ts';
 import { type GoalMethods, goalMethods } from './domains/goal.ts';
 import { type HarnessProfileMethods, harnessProfileMethods } from './domains/harness-profile.ts';
 import { type ModelRoutingMethods, modelRoutingMethods } from './domains/model-routing.ts';
@@ -11,6 +12,7 @@ import { type ObservationMethods, observationMethods } from './domains/observati
 import { type PlanReviewMethods, planReviewMethods } from './domains/plan-review.ts';
 import { type PlanMethods, planMethods } from './domains/plan.ts';
 import { type QuestionMethods, questionMethods } from './domains/question.ts';
+import { type QueueMethods, queueMethods } from './domains/queue.ts';
 import { type ResumeDecisionMethods, resumeDecisionMethods } from './domains/resume-decision.ts';
 import { type RunMethods, runMethods } from './domains/run.ts';
 import { type RuntimeMethods, runtimeMethods } from './domains/runtime.ts';
@@ -51,6 +53,8 @@ export interface DomainMethods
     WorkflowDefinitionMethods,
     WorkflowRunMethods,
     WorkflowStepMethods,
+    FunctionRunMethods,
+    QueueMethods,
     ResumeDecisionMethods,
     TelemetryMethods,
     HarnessProfileMethods,
@@ -81,6 +85,8 @@ const domainMethods: { readonly [Name in keyof DomainMethods]: () => Method } = 
   ...workflowDefinitionMethods,
   ...workflowRunMethods,
   ...workflowStepMethods,
+  ...functionRunMethods,
+  ...queueMethods,
   ...resumeDecisionMethods,
   ...telemetryMethods,
   ...harnessProfileMethods,

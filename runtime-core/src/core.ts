@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { Context, type Services, type Transactions, writeInSlices } from '#engine';
 import { finishAnyGoalChange } from '#features/sessions/index';
+import { sweepEndedRuns } from '#features/workflows/index';
 import { defaultLimits } from '#protocol';
 import {
   databaseNotReady,
+  endedRuns,
   type Expected,
   facts,
   receipts,
@@ -12,6 +14,14 @@ import {
   unfinishedGoal,
 } from '#store';
 import { features } from './features.ts';
+
+export async function hasLeftovers(tx: Transaction): Promise<boolean> {
+  return (await unfinishedGoal(tx, {})).length + (await endedRuns.any(tx, {})).length > 0;
+}
+
+async function finishAnyLeftover(context: Context): Promise<true | undefined> {
+  return (await finishAnyGoalChange(context)) && ((await sweepEndedRuns(context)) || undefined);
+}
 
 /** The state that all the sessions of one runtime share. */
 export class Core {
@@ -22,9 +32,10 @@ export class Core {
   readonly #longCalls = new Set<Promise<unknown>>();
   /** Safe to remember across processes, because a database never goes back to uninitialized. */
   #ready = false;
-  /** A process may have died halfway through deleting a goal, or through cancelling its runs. */
+  /** A process may have died halfway through deleting a goal, or through cancelling its runs or a run's children. */
   #hasLeftovers = false;
   #finishing: Promise<unknown> | undefined;
+  #isWantedAgain = false;
 
   constructor(store: Store, services: Services) {
     this.store = store;
@@ -50,24 +61,29 @@ export class Core {
 
   async checkReady(tx: Transaction): Promise<void> {
     if (!(await facts.get(tx, 'initializedAt'))) throw databaseNotReady();
-    this.#hasLeftovers = (await unfinishedGoal(tx, {})).length > 0;
+    this.#hasLeftovers = await hasLeftovers(tx);
     tx.afterCommit(() => (this.#ready = true));
   }
 
   /** Only a process that writes takes up what another has left. */
   beforeWrite(): void {
-    if (this.#hasLeftovers) this.finishGoalChanges();
+    if (this.#hasLeftovers) this.finishLeftovers();
   }
 
-  finishGoalChanges(): void {
+  finishLeftovers(): void {
+    // Work that comes meanwhile may have been missed, so it gets a round of its own.
+    this.#isWantedAgain = this.#finishing !== undefined;
     if (this.#finishing || this.closing.aborted) return;
     this.#hasLeftovers = false;
     this.#finishing = this.track(
-      this.transactions().write((context) => writeInSlices(context, finishAnyGoalChange)),
+      this.transactions().write((context) => writeInSlices(context, finishAnyLeftover)),
     )
       // The database is failing, which every other write reports. The next one tries this again.
       .catch(() => (this.#hasLeftovers = true))
-      .finally(() => (this.#finishing = undefined));
+      .finally(() => {
+        this.#finishing = undefined;
+        if (this.#isWantedAgain && !this.#hasLeftovers) this.finishLeftovers();
+      });
   }
 
   /** On a queue of their own, so that no caller who has stopped reading can stall them. */

@@ -1,10 +1,10 @@
 /** What the host and the CLI use of a runtime, beyond its public face. */
-import { dueSteps, runJobs, type SchedulerOptions } from '#engine';
+import { runDueJobs, runJobs, type RuntimeParts, type SchedulerOptions } from '#engine';
 import { defaultLimits } from '#protocol';
-import { facts, unfinishedGoal } from '#store';
+import { facts } from '#store';
 import type { Core } from './core.ts';
-import { features } from './features.ts';
 import { CORE, type Runtime } from './runtime.ts';
+import { schedulingOf } from './scheduling.ts';
 
 export function coreOf(runtime: Pick<Runtime, typeof CORE>): Core {
   return runtime[CORE] as Core;
@@ -16,18 +16,15 @@ export async function publishHostUrl(runtime: Runtime, url: string): Promise<voi
   await write(({ tx }) => facts.set(tx, { name: 'hostUrl', value: url }));
 }
 
+function partsOf(runtime: Runtime): RuntimeParts {
+  return schedulingOf(coreOf(runtime), () => runtime.connect(defaultLimits));
+}
+
 export function runScheduler(runtime: Runtime, options: SchedulerOptions): Promise<void> {
-  const core = coreOf(runtime);
-  const transactions = core.transactions();
-  async function resumeGoalChanges(): Promise<void> {
-    const unfinished = await transactions.read(({ tx }) => unfinishedGoal(tx, {}));
-    if (unfinished.length > 0 && !core.store.isContinuing) core.finishGoalChanges();
-  }
-  const runtimeParts = {
-    now: core.services.now,
-    transactions,
-    connect: () => runtime.connect(defaultLimits),
-  };
-  const makers = [() => resumeGoalChanges, dueSteps, ...features.flatMap(({ jobs = [] }) => jobs)];
-  return runJobs(runtimeParts, makers, options);
+  return runJobs(partsOf(runtime), options);
+}
+
+/** For a clock that stands still: does all that is due, and returns the time at which more is. */
+export function runDue(runtime: Runtime): Promise<string | undefined> {
+  return runDueJobs(partsOf(runtime));
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
-import { timestamps } from '#engine';
+import { runJobs, timestamps } from '#engine';
 import type { Capability } from '#engine/capabilities/port';
 import type { ImportOptions, ImportReport } from '#features/history/report';
 import {
@@ -44,12 +44,15 @@ import { fixedCapabilities } from './fixed-capabilities.ts';
 import type { RuntimeHandlerContext } from './handler-context.ts';
 import { Connection } from './middleware/call.ts';
 import { withOwnMethods } from './own-methods.ts';
+import { schedulingOf } from './scheduling.ts';
 
 export interface RuntimeOptions<Extra = {}, ClientMethods = {}, Errors = {}> extends ConfigurationOptions {
   /** Capabilities of your own, which plans can use like the built-in ones. */
   readonly capabilities?: readonly Capability[];
   /** With `false`, a missing database is not created, and calls answer `not_initialized` until it is. */
   readonly create?: boolean;
+  /** Does what a host's scheduler does, until `close`: wakes timers, starts schedules and runs capability steps. It initializes the database. */
+  readonly scheduler?: boolean;
   /** The source of every stored time. */
   readonly clock?: () => Date;
   /** How long a write waits for another process's lock before it fails with `busy`. Default 10,000. */
@@ -120,7 +123,7 @@ export class Runtime<Extra = {}> implements Dispatcher {
       health: () => store.health,
       faults: () => healthCheck.faults(),
       search: (wanted) => store.search(wanted),
-      finishGoalChanges: () => core.finishGoalChanges(),
+      finishLeftovers: () => core.finishLeftovers(),
       configuration,
       features,
       capabilities,
@@ -139,7 +142,25 @@ export class Runtime<Extra = {}> implements Dispatcher {
         throw error;
       }
     }
-    return new Runtime(core, protocol, connect);
+    const runtime = new Runtime<Extra>(core, protocol, connect);
+    if (options.scheduler) await runtime.#startScheduler();
+    return runtime;
+  }
+
+  async #startScheduler(): Promise<void> {
+    const core = this.#core;
+    await this.#call('runtime/initialize').catch((error: unknown) =>
+      this.close().then(() => Promise.reject(error)),
+    );
+    const onError = (error: unknown): void => {
+      if (!core.closing.aborted) process.emitWarning(`Holon’s scheduler: ${toHolonError(error).message}`);
+    };
+    void core.track(
+      runJobs(
+        schedulingOf(core, () => this.connect(defaultLimits)),
+        { signal: core.closing, onError },
+      ),
+    );
   }
 
   /** The database's absolute path, `:memory:`, or its URL without the password. */

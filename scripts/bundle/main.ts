@@ -34,6 +34,7 @@ const apart = {
   jsonc: 'jsonc-parser',
   faker: 'json-schema-faker',
   mcp: '@modelcontextprotocol/server',
+  'import-module': '#import-module',
 };
 const alias = {
   ...Object.fromEntries(Object.entries(apart).map(([file, name]) => [name, `./${file}.cjs`])),
@@ -41,7 +42,12 @@ const alias = {
 };
 const libraries = await build({
   ...options,
-  entryPoints: { 'compile-schema': 'rpc/src/compile-schema.ts', ...apart, mcp: 'cli/src/mcp/sdk.ts' },
+  entryPoints: {
+    'compile-schema': 'rpc/src/compile-schema.ts',
+    ...apart,
+    mcp: 'cli/src/mcp/sdk.ts',
+    'import-module': 'cli/src/workflow/import-module.ts',
+  },
   external: ['pg-native'],
   mainFields: ['module', 'main'],
   outdir: 'cli/dist',

@@ -1,6 +1,6 @@
 /** The examples of the method table tell one story, which leaves a record of every kind. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Claim, holonProtocol, type JsonObject, type Method } from '#protocol';
+import { type Claim, type FunctionClaim, holonProtocol, type JsonObject, type Method } from '#protocol';
 
 export type Call = (name: string, params: JsonObject) => Promise<unknown>;
 
@@ -24,6 +24,13 @@ const cues: Readonly<Record<string, Cue | undefined>> = {
     });
     return undefined;
   },
+  async 'function-run/claim'(call) {
+    await call('workflow-run/create', { id: 'review-1', function: 'review', version: '1' });
+    return undefined;
+  },
+  'function-run/advance': async (_, told) => ({
+    claimToken: (told.get('function-run/claim') as { claims: FunctionClaim[] }).claims[0]?.claimToken,
+  }),
   'callback/deliver': async (_, told) => ({ token: told.get('callback/create')?.token }),
   'harness-profile/read': async (_, told) => ({ id: told.get('harness-profile/create')?.id }),
   'harness-profile-proposal/read': async (_, told) => ({
@@ -41,7 +48,7 @@ const cues: Readonly<Record<string, Cue | undefined>> = {
 function act(name: string): number {
   return name.endsWith('/delete')
     ? 2
-    : Number(name.endsWith('/set-status') || name === 'workflow-run/cancel');
+    : Number(name.endsWith('/set-status') || /^workflow-run\/(cancel|retry)$/.test(name));
 }
 
 /** These need cargo and leave files behind, so they have tests of their own. */

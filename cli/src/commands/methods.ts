@@ -66,7 +66,7 @@ function define(command: Command, name: string, definition: Method, invocation: 
   declareWholeParams(command, flags, example);
 
   command.action(async () => {
-    const options = command.opts<ParamsOptions & { all?: boolean; follow?: boolean }>();
+    const options = command.opts<ParamsOptions & { all?: boolean; follow?: boolean; exitStatus?: boolean }>();
     const fromFlags = await readFlags();
     command.args.forEach((word, index) => {
       const field = positional[index] as string;
@@ -77,12 +77,17 @@ function define(command: Command, name: string, definition: Method, invocation: 
     const params = (await tailoring.params?.(given)) ?? given;
     const { perform } = await import('../perform.ts');
     try {
-      const call = { name, params, all: options.all, follow: options.follow };
-      await withTarget(
-        invocation,
-        { create: false },
-        (target) => tailoring.perform?.(target, params) ?? perform(target, call, invocation),
-      );
+      const call = {
+        name,
+        params,
+        all: options.all,
+        follow: options.follow,
+        untilPerson: options.exitStatus,
+      };
+      await withTarget(invocation, { create: false }, async (target) => {
+        await (tailoring.perform?.(target, params) ?? perform(target, call, invocation));
+        await tailoring.after?.(target, params);
+      });
     } catch (error) {
       throw refusalOfFlags(error, command, definition, flags, example);
     }

@@ -8,9 +8,11 @@ import {
   quote,
   scopeSelectors,
   selectedScopes,
+  type WorkflowRunWithSteps,
 } from '#protocol';
 import type { Invocation } from '../invocation.ts';
 import type { Target } from '../target.ts';
+import { EXIT_STATUS_HELP, exitStatusOf } from '../workflow/exit-status.ts';
 import { addWait } from './wait.ts';
 
 type AddVerb = (group: Command, invocation: Invocation) => void;
@@ -26,6 +28,8 @@ export interface Tailoring {
   readonly params?: (params: JsonObject) => Promise<JsonObject>;
   /** In place of making one call and printing its result. */
   readonly perform?: (target: Target, params: JsonObject) => Promise<void>;
+  /** Once the result has been printed. */
+  readonly after?: (target: Target, params: JsonObject) => Promise<void>;
 }
 
 /** Each adds flags of its own to the command of a method. */
@@ -45,6 +49,8 @@ export const tailored: Readonly<
         (await import('./telemetry.ts')).exportAll(target, params, command.opts(), invocation),
     };
   },
+  'workflow-run/execute-ready': withExitStatus,
+  'workflow-run/events': withExitStatus,
   'session-event/list': (_, invocation) => ({
     params: async (params) => (noteUnknownKinds(params, invocation), params),
   }),
@@ -73,6 +79,17 @@ export function noteUnknownKinds({ kinds }: JsonObject, { output }: Invocation):
         ),
       );
   }
+}
+
+function withExitStatus(command: Command, invocation: Invocation): Tailoring {
+  command.option('--exit-status', EXIT_STATUS_HELP);
+  async function after(target: Target, { id }: JsonObject): Promise<void> {
+    if (command.opts().exitStatus)
+      invocation.exitCode = exitStatusOf(
+        (await target.call('workflow-run/read', { id })) as WorkflowRunWithSteps,
+      );
+  }
+  return { after };
 }
 
 function wholeDay(params: JsonObject, field: string): JsonObject {

@@ -18,11 +18,11 @@ import {
   inTermsOfFlags,
   readJson,
   readParams,
-  selectContractCases,
   shellWord,
   type UpstreamOptions,
   usage,
 } from '#contract-tools';
+import { selectContractCases } from '#contract-tools/test-contract';
 import { settleJson, toHolonError } from '#protocol';
 import { BearerToken, onShutdown } from '#transport';
 import { printDocument, writeFiles } from '../commands/schema.ts';

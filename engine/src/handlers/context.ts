@@ -15,8 +15,8 @@ export interface Services {
   readonly faults: () => Promise<string[]>;
   /** Runs off the event loop, and outside any transaction. */
   readonly search: (wanted: Wanted) => Promise<Hit[]>;
-  /** Carries on, in the background, with the deletions and changes of status that were left unfinished. */
-  readonly finishGoalChanges: () => void;
+  /** Carries on, in the background, with the deletions, changes of status and ends of runs that were left unfinished. */
+  readonly finishLeftovers: () => void;
   readonly configuration: Settings;
   readonly features: readonly Hooks<Context, RegisteredCapability>[];
   /** Built in, configured or the embedder's. Those of skills are in the database. */
@@ -146,6 +146,11 @@ export class Context implements Access {
     if (this.#wait === undefined) return;
     const identity = await table.identity(this, id);
     if ((this.#wait.subject ??= identity) !== identity) throw table.notFound(id);
+  }
+
+  /** Whether `notYet` would wait, for a handler whose result is costly to make. */
+  get mayWait(): boolean {
+    return this.#wait?.mayGoOn === true;
   }
 
   /** For a handler to return. Without `waitMs`, or once that has run out, it is the result itself. */

@@ -32,6 +32,10 @@ export interface Hooks<Context, Capability> {
   readonly capabilitySource?: CapabilitySource<Context, Capability>;
   /** Runs once for each database, in the transaction that initializes it. */
   readonly onInitialize?: (context: Context) => Promise<unknown>;
+  /** In the transaction that has stored a workflow run's end, or that of its undo. */
+  readonly onRunEnded?: (context: Context, run: RunState) => Promise<void>;
+  /** Before a goal is hidden and deleted. What it returns is run once the goal is hidden. */
+  readonly onGoalDeleted?: (context: Context, goalId: string) => Promise<() => Promise<void>>;
   /** Ends some of the goal's open work, and returns whether none was left. */
   readonly onGoalCancelled?: (context: Context, goalId: string) => Promise<boolean>;
 }

@@ -43,7 +43,7 @@ export async function finishInSlices<Result>(
     new Continued(result, (queue) =>
       runRest(queue, 'write', context, untilDone).catch((error: unknown) => {
         if (!isDatabaseFailure(error)) throw error;
-        context.services.finishGoalChanges();
+        context.services.finishLeftovers();
         return result;
       }),
     )

@@ -1,5 +1,4 @@
-import type { StepKind } from '#protocol';
-import { type StepState, workflowSteps } from '#store';
+import { type AnyStepKind, type StepState, workflowSteps } from '#store';
 import type { Context } from '../handlers/context.ts';
 import { writeInSlices } from '../handlers/slices.ts';
 import { Flow } from '../steps/flow.ts';
@@ -7,7 +6,14 @@ import { finishStep } from '../steps/progress.ts';
 import { later } from '../utc.ts';
 import { CLOCK_TOLERANCE_MS, type Job, JOB_BATCH, type Scheduler } from './scheduler.ts';
 
-const TIMED: readonly StepKind[] = ['wait-timer', 'wait-for-event', 'external', 'capability'];
+const TIMED: readonly AnyStepKind[] = [
+  'wait-timer',
+  'wait-for-event',
+  'external',
+  'capability',
+  'code',
+  'function',
+];
 
 /** Stores the lapses, retries and time-outs that have come, and finishes the timers. */
 export function dueSteps({ read, write, writeIfNeeded }: Scheduler): Job {
@@ -43,7 +49,7 @@ async function correctNextRun(context: Context): Promise<true | undefined> {
   const [first] = await workflowSteps.changedAfter(context.tx, { time, limit: 1 });
   if (first === undefined) return true;
   await Flow.change(context, first.workflowRunId, async (flow) => {
-    for (const step of await flow.allSteps())
+    for (const step of flow.isFunction ? [await flow.stepAt(first.position)] : await flow.allSteps())
       if (step.since !== null && step.since > time)
         await flow.signal(step, {
           cause: 'clock-went-back',

@@ -16,6 +16,8 @@ const MIN_SLEEP_MS = 5;
 const GRACE_MS = 3000;
 /** A smaller step back is waited out, so that correcting a clock by some seconds repeats no tick. */
 export const CLOCK_TOLERANCE_MS = 60 * 60 * 1000;
+/** Sorts after any time. */
+const NEVER = '~';
 /** How many due records one job takes in a round. */
 export const JOB_BATCH = 200;
 
@@ -35,9 +37,45 @@ export interface SchedulerOptions {
   readonly onError: (error: unknown) => void;
 }
 
+export interface RuntimeParts {
+  readonly now: () => string;
+  readonly transactions: Transactions;
+  readonly connect: () => Session;
+  readonly makers: readonly ((scheduler: Scheduler) => Job)[];
+}
+
+/** Rounds without a pause, until nothing is due. Returns the time at which something is. */
+export async function runDueJobs({
+  now,
+  transactions,
+  connect,
+  makers,
+}: RuntimeParts): Promise<string | undefined> {
+  const executions: Executions[] = [];
+  let started = 0;
+  function executionsOf(method: string): Executions {
+    const execute = (id: string): Promise<unknown> => (
+      started++,
+      connect()
+        .dispatch(method, { id }, exchange)
+        .catch(() => {})
+    );
+    return executions[executions.push(new Executions(execute, () => {})) - 1] as Executions;
+  }
+  const { signal } = new AbortController();
+  const exchange = { detach: () => ({ cancelled: signal, ending: signal, stopping: signal }) };
+  const jobs = makers.map((make) => make({ ...transactions, executionsOf }));
+  for (; ; started = 0) {
+    const times: string[] = [];
+    for (const job of jobs) times.push((await job(false)) || NEVER);
+    await Promise.all(executions.map((each) => each.ended()));
+    const [next = NEVER] = times.sort();
+    if (started === 0 && next > now()) return next === NEVER ? undefined : next;
+  }
+}
+
 export async function runJobs(
-  { now, transactions, connect }: { now: () => string; transactions: Transactions; connect: () => Session },
-  makers: readonly ((scheduler: Scheduler) => Job)[],
+  { now, transactions, connect, makers }: RuntimeParts,
   { signal, onError }: SchedulerOptions,
 ): Promise<void> {
   const cutOff = new AbortController();

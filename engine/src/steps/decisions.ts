@@ -1,9 +1,9 @@
 /** Steps that were cut off and may have taken effect, and what a person decides about them. */
 import { type HolonError, invalidState, notFound, quote, type ResumeDecision } from '#protocol';
-import { type AttemptPlace, earlierDecisions, type StepState, workflowRuns } from '#store';
+import { type AttemptPlace, earlierDecisions, type StepState, workflowRuns, workflowSteps } from '#store';
 import type { Context } from '../handlers/context.ts';
 import { Flow } from './flow.ts';
-import { planStatusOf, isDriven } from './machine.ts';
+import { isDriven, isFinal, planStatusOf } from './machine.ts';
 import { skipStep } from './progress.ts';
 
 export async function decisionIdOf(
@@ -18,7 +18,7 @@ export async function decisionIdOf(
 
 async function placeOf(context: Context, id: string): Promise<AttemptPlace> {
   const [seq, position = 0, attempt = 0] =
-    /^resume-(\d{1,15})-(\d{1,3})-([1-9]\d{0,8})$/.exec(id)?.slice(1).map(Number) ?? [];
+    /^resume-(\d{1,15})-(\d{1,9})-([1-9]\d{0,8})$/.exec(id)?.slice(1).map(Number) ?? [];
   const [earlier] = seq === undefined ? await earlierDecisions.byId(context.tx, { id }) : [];
   const run = await workflowRuns.find(
     context,
@@ -41,7 +41,8 @@ export async function decide(
 ): Promise<ResumeDecision> {
   const { workflowRunId, position, attempt } = await placeOf(context, id);
   return Flow.change(context, workflowRunId, async (flow) => {
-    const step = position < flow.graph.steps.length ? await flow.stepAt(position) : undefined;
+    const [row] = await workflowSteps.at(context.tx, { runId: workflowRunId, position });
+    const step = row?.kind === 'function' ? undefined : row;
     if (step === undefined || step.attempts < attempt) throw noDecision(id);
     if (step.status !== 'needs-decision' || step.attempts !== attempt) {
       const state = isDriven(flow.run) ? planStatusOf(step) : step.status;
@@ -54,12 +55,19 @@ export async function decide(
     const error = { kind: 'aborted', message: 'It was cut off, and the run was aborted.' };
     if (decision === 'skip') await skipStep(flow, step);
     else await flow.signal(step, decision === 'rerun' ? { cause: 'rerun' } : { cause: 'given-up', error });
+    // A function could catch the step's error and go on.
+    if (decision === 'abort' && flow.isFunction && !isFinal(flow.run)) {
+      const failure = { kind: error.kind, message: `Step ${step.key}: ${error.message}`, stepKey: step.key };
+      await flow.become({ ...flow.run, status: 'failed', error: failure, endedAt: context.now });
+    }
     return present(flow, step, id);
   });
 }
 
-function present({ run, graph }: Flow, step: StepState, id: string): ResumeDecision {
-  const by = graph.spec(step).capability ?? `worker ${step.workerId}`;
+function present(flow: Flow, step: StepState, id: string): ResumeDecision {
+  const { run } = flow;
+  const by =
+    flow.spec(step).capability ?? (step.workerId === null ? 'in an earlier run' : `worker ${step.workerId}`);
   return {
     id,
     workflowRunId: isDriven(run) ? null : run.id,

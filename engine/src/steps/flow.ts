@@ -1,9 +1,11 @@
-import { HolonError, type JsonObject, type Trust, type WorkflowEvent } from '#protocol';
+import { HolonError, type JsonObject, notFound, quote, type Trust, type WorkflowEvent } from '#protocol';
 import {
   cachedRuns,
   claimTopic,
+  queues,
   type RunState,
   statusOfGoal,
+  type StepSpec,
   type StepState,
   workflowEvents,
   workflowRuns,
@@ -14,14 +16,19 @@ import { lowestTrust } from '../approvals/policy.ts';
 import type { Context, NotYet } from '../handlers/context.ts';
 import type { DrivenKind } from '../handlers/hooks.ts';
 import { requireState } from '../handlers/states.ts';
-import { DUE_TOPIC } from '../scheduler/topics.ts';
+import { DUE_TOPIC, endTopic, holderTopic, wakeQueue } from '../scheduler/topics.ts';
+import { changeOf, isHoldersOwn, letsFunctionGoOn } from './changes.ts';
 import { Graph, graphOf } from './graph.ts';
 import {
   claimableAt,
+  delayed,
   isDriven,
   isFinal,
+  isOver,
   isSuspended,
+  needsPerson,
   newStep,
+  rankOf,
   runAfter,
   type Signal,
   stepAfter,
@@ -36,7 +43,17 @@ const CHANGING = [
   'unfinished',
   'active',
   'goalInactive',
+  'keyState',
+  'undo',
+  'queue',
+  'revision',
+  'stepCount',
+  'hasUndo',
+  'replay',
 ] as const;
+
+/** A function's steps carry their own specs. */
+export const NO_GRAPH = new Graph('', []);
 
 export const OPEN_STATUSES = ['running', 'waiting', 'paused'] as const;
 
@@ -65,6 +82,8 @@ export class Flow {
   readonly #changed = new Set<number>();
   /** The topics of the workers that have something new to look at. */
   readonly #wakes = new Set<string>();
+  /** The queues in which a worker has let go of something. */
+  readonly #freed = new Set<string>();
   #allLoaded: boolean;
   #identity: unknown;
   #events: WorkflowEvent[] = [];
@@ -74,7 +93,7 @@ export class Flow {
     this.graph = graph;
     this.#run = this.#stored = run;
     this.#logged = isNew ? null : run.status;
-    this.#allLoaded = isNew;
+    this.#allLoaded = isNew && run.kind === 'graph';
     if (run.goalId !== null && context.goalIds.at(-1) !== run.goalId) context.goalIds.push(run.goalId);
   }
 
@@ -90,7 +109,9 @@ export class Flow {
     const run = typeof source === 'string' ? await cachedRuns.read(context, source) : source;
     const graph = isDriven(run)
       ? new Graph(run.name, await kindOf(context, run).stepsOf(context, run))
-      : await graphOf(context, run.definitionId);
+      : run.kind === 'function'
+        ? NO_GRAPH
+        : await graphOf(context, run.definitionId);
     return new Flow(context, graph, run, false);
   }
 
@@ -98,11 +119,10 @@ export class Flow {
   static async load(context: Context, source: string | RunState): Promise<Flow> {
     const flow = await Flow.asStored(context, source);
     const { id, goalId } = flow.run;
-    if (isFinal(flow.run)) return flow;
-    if (cachedRuns.mayBeDue(context.tx, id, context.now)) {
-      for (const step of await workflowSteps.due(context.tx, { runId: id, now: context.now }))
-        if (!isFinal(flow.run) && step.kind !== 'wait-timer') await flow.signal(step, { cause: 'clock' });
-    }
+    if (isOver(flow.run)) return flow;
+    if (cachedRuns.mayBeDue(context.tx, id, context.now))
+      for (const row of await workflowSteps.due(context.tx, { runId: id, now: context.now }))
+        await flow.#catchUp(row);
     if (goalId !== null && !isDriven(flow.run)) await flow.followGoal();
     flow.#logStatus();
     return flow;
@@ -124,6 +144,23 @@ export class Flow {
     const result = await change(flow);
     await flow.save();
     return result;
+  }
+
+  /** A time-out can lead to a pause that is over as well. A graph's timer waits to be woken, since its dependents have to open. */
+  async #catchUp(row: StepState): Promise<void> {
+    if (row.kind === 'wait-timer' && !this.isFunction) return;
+    let step = await this.stepAt(row.position, [row]);
+    while (!isOver(this.#run) && step.dueAt !== null && step.dueAt <= this.context.now)
+      step = await this.signal(step, { cause: 'clock' });
+  }
+
+  get isFunction(): boolean {
+    return this.#run.kind === 'function';
+  }
+
+  /** Those that this transaction has looked at, as they are now. */
+  get loadedSteps(): Iterable<StepState> {
+    return this.#steps.values();
   }
 
   get run(): RunState {
@@ -149,8 +186,44 @@ export class Flow {
       await this.become({ ...run, goalInactive: !run.goalInactive });
   }
 
-  step(key: string): Promise<StepState> {
-    return this.stepAt(this.graph.positionOf(key));
+  spec(step: StepState): StepSpec {
+    return step.spec ?? this.graph.spec(step);
+  }
+
+  /** Throws `not_found`. */
+  async step(key: string): Promise<StepState> {
+    const step = this.isFunction ? await this.findStep(key) : await this.stepAt(this.graph.positionOf(key));
+    if (step) return step;
+    throw notFound(
+      `The run ${quote(this.#run.id)} has not come to a step ${quote(key)}.`,
+      'See its steps with workflow-run/read.',
+      { id: key },
+    );
+  }
+
+  /** In a function. */
+  async findStep(key: string): Promise<StepState | undefined> {
+    for (const step of this.#steps.values()) if (step.key === key) return step;
+    const [row] = await workflowSteps.named(this.context.tx, { runId: this.#run.id, key });
+    return row && this.stepAt(row.position, [row]);
+  }
+
+  /** The function itself, as the step that its worker holds. */
+  root(): Promise<StepState> {
+    return this.stepAt(0);
+  }
+
+  /** Gives a function a step. The log tells of it from its first signal on. */
+  add(step: StepState): StepState {
+    const run = this.#run;
+    const counted = {
+      ...run,
+      unfinished: run.unfinished + 1,
+      stepCount: run.stepCount + Number(step.position > 0),
+    };
+    this.#run = runAfter(counted, { ...step, status: 'pending' }, step, this.context.now);
+    this.#steps.set(step.position, step);
+    return step;
   }
 
   /** `stored` spares the query, where the caller has read the row or knows that there is none. */
@@ -165,6 +238,7 @@ export class Flow {
     return step;
   }
 
+  /** Of a graph or a plan. */
   async allSteps(): Promise<StepState[]> {
     const runId = this.#run.id;
     for (const step of this.#allLoaded ? [] : await workflowSteps.all(this.context.tx, { runId }))
@@ -189,30 +263,65 @@ export class Flow {
 
   async signal(before: StepState, signal: Signal): Promise<StepState> {
     const { now } = this.context;
-    const after = this.#put(stepAfter(this.graph.spec(before), before, signal, now));
+    const { startAt } = this.#run;
+    const at = signal.cause === 'clock' ? (before.dueAt as string) : now;
+    let after = stepAfter(this.spec(before), before, signal, now);
+    if (startAt !== null && startAt > now && signal.cause !== 'clock-went-back')
+      after = delayed(this.spec(before), after, startAt, now);
+    if (this.isFunction) after = this.#numbered(before, after, signal, at);
+    after = this.#put(after);
+    if (before.status === 'running' && after.status !== 'running' && after.channel)
+      this.#freed.add(after.channel);
     if (isDriven(this.#run)) {
       if (!signal.cause.startsWith('clock'))
         await kindOf(this.context, this.#run).onStep(this.context, this.#run, after);
-    } else if (after.status !== before.status) {
+    } else if (after.status !== before.status && after.kind !== 'function') {
       this.log('step-status', after.key, changeOf(before, after, signal));
     }
-    await this.become(
-      runAfter(this.#run, before, after, signal.cause === 'clock' ? (before.dueAt as string) : now),
-    );
+    await this.become(runAfter(this.#run, before, after, at));
+    if (this.isFunction && letsFunctionGoOn(after, signal)) await this.wakeFunction();
     return after;
+  }
+
+  /** Gives a change of a function's step its revision, and tells those who wait for one. */
+  #numbered(before: StepState, after: StepState, signal: Signal, at: string): StepState {
+    const { id, familyId } = this.#run;
+    if (!isHoldersOwn(after, signal)) this.#wakes.add(holderTopic(id));
+    if (after.kind === 'function' || (after.status === before.status && before.revision !== 0)) return after;
+    if (familyId !== null && needsPerson(after)) this.#wakes.add(workflowEvents.topic(familyId));
+    const revision = this.#run.revision + 1;
+    this.#run = { ...this.#run, revision };
+    return { ...after, revision, endedAt: isFinal(after) ? at : null };
+  }
+
+  /** Hands a function that waits back to the workers. */
+  async wakeFunction(): Promise<void> {
+    const root = await this.root();
+    if (root.status === 'waiting') await this.signal(root, { cause: 'released', status: 'ready' });
   }
 
   async become(run: RunState): Promise<void> {
     const previous = this.#run;
     this.#run = run;
-    const ends = isFinal(run) && !isFinal(previous) && run.unfinished > 0;
-    if (!ends && isSuspended(run) === isSuspended(previous)) return;
+    const ends = isFinal(run) && !isFinal(previous);
+    if (ends ? run.unfinished === 0 : isSuspended(run) === isSuspended(previous)) return;
     if (!ends) this.#wakes.add(this.topic);
-    for (const step of await this.allSteps()) {
+    if (this.isFunction) {
+      this.#wakes.add(holderTopic(run.id));
+      if (run.familyId !== null) this.#wakes.add(workflowEvents.topic(run.familyId));
+      if (ends && run.hasUndo && run.status !== 'succeeded') this.setUndo('pending');
+    }
+    // A function may have too many other steps for one transaction. They follow once its end has been saved.
+    for (const step of this.isFunction ? [await this.root()] : await this.allSteps()) {
       if (isFinal(step)) continue;
       if (ends) await this.signal(step, { cause: 'run-ended' });
       else if (claimableAt(run, step) !== step.claimableAt) this.#put(step);
     }
+  }
+
+  setUndo(undo: NonNullable<RunState['undo']>): void {
+    this.#run = { ...this.#run, undo, updatedAt: this.context.now };
+    this.log('undo-status', null, { status: undo });
   }
 
   /** A run is trusted no more than the least trusted thing that it has taken in. */
@@ -237,8 +346,11 @@ export class Flow {
     for (const position of this.#changed)
       cachedRuns.saveStep(context.tx, this.#steps.get(position) as StepState);
     for (const topic of this.#wakes) context.tx.announce(topic);
+    for (const queue of this.#freed)
+      if ((await queues.limitsOf(context.tx, queue))?.concurrency) wakeQueue(context, queue);
     this.#changed.clear();
     this.#wakes.clear();
+    this.#freed.clear();
     if (this.#events.length > 0) await workflowEvents.append(context, this.#run.id, this.#events);
     this.#events = [];
 
@@ -248,22 +360,27 @@ export class Flow {
     const changes: JsonObject = {};
     for (const field of CHANGING) if (run[field] !== stored[field]) changes[field] = run[field];
     if (Object.keys(changes).length === 0) return;
-    if (isFinal(run) && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
+    const ends = isFinal(run) && (!isFinal(stored) || run.undo !== stored.undo);
+    if (ends && run.unfinished > 0) await cancelApprovals(context, { workflowRunId: run.id });
     this.#run = this.#stored = cachedRuns.update(context, stored, changes);
+    if (!ends) return;
+    context.tx.announce(endTopic(run.id));
+    for (const { onRunEnded } of context.services.features) await onRunEnded?.(context, run);
   }
 
   #put(step: StepState): StepState {
     const at = claimableAt(this.#run, step);
+    const rank = rankOf(this.#run, step);
     if (at !== null && (step.claimableAt === null || at < step.claimableAt)) {
       this.#wakes.add(claimTopic({ kind: step.kind }));
-      if (step.channel !== null) this.#wakes.add(claimTopic({ queue: step.channel }));
+      if (step.kind === 'external') this.#wakes.add(claimTopic({ queue: step.channel as string }));
     }
     if (
       (step.dueAt !== null && step.status !== 'running') ||
       (step.kind === 'capability' && step.status === 'ready')
     )
       this.#wakes.add(DUE_TOPIC);
-    const indexed = at === step.claimableAt ? step : { ...step, claimableAt: at };
+    const indexed = at === step.claimableAt && rank === step.rank ? step : { ...step, claimableAt: at, rank };
     this.#steps.set(step.position, indexed);
     this.#changed.add(step.position);
     return indexed;
@@ -281,15 +398,4 @@ export class Flow {
 
 function kindOf({ services }: Context, { kind }: RunState): DrivenKind<Context> {
   return services.features.find(({ runKinds }) => runKinds?.[kind])?.runKinds?.[kind] as DrivenKind<Context>;
-}
-
-function changeOf(before: StepState, after: StepState, signal: Signal): JsonObject {
-  const byClock =
-    before.status === 'running' ? 'lease-lapsed' : before.status === 'pending' ? 'retry-due' : 'timed-out';
-  const cause = signal.cause === 'clock' ? byClock : signal.cause;
-  const change: JsonObject = { status: after.status, previousStatus: before.status, cause };
-  if (after.attempts > 0) change.attempt = after.attempts;
-  if (signal.cause === 'claimed') change.workerId = signal.workerId;
-  if (after.error && after.error !== before.error) change.error = after.error;
-  return change;
 }

@@ -1,11 +1,9 @@
 /** A step's input, filled in from the run's input and from the outputs of earlier steps. */
-import { clip, defaultLimits, invalidParam, quote, type Reason, wireBytes } from '#protocol';
-import { RowCache, type StepState, workflowValues } from '#store';
+import { clip, invalidParam, MAX_VALUE_BYTES, quote, type Reason, wireBytes } from '#protocol';
+import { inputKey, RowCache, type StepState, workflowValues } from '#store';
 import type { Flow } from './flow.ts';
 import { fillTemplate, type Source, sourceOf, valueAt } from './template.ts';
 
-/** Leaves room for the other fields of a claim, an approval or an evidence record. */
-const MAX_VALUE_BYTES = defaultLimits.maxRecordBytes - 8192;
 /** A value of this size is parsed once, and not again for each step that takes a part of it. */
 const SHARED_FROM_LENGTH = 8 * 1024;
 
@@ -62,7 +60,16 @@ const NONE: Input = { value: null, copy: () => null, filledBytes: 0, sourceBytes
 
 /** The same whenever it is asked, because a run's input and its steps' outputs never change. */
 export async function inputOf(flow: Flow, step: StepState): Promise<Input> {
-  const { input: template = null } = flow.graph.spec(step);
+  if (!flow.isFunction) return fill(flow, flow.spec(step).input ?? null);
+  return givenInput(await workflowValues.get(flow.context.tx, flow.run.id, inputKey(step)));
+}
+
+/** A function's own value, in which nothing is a reference. */
+export function givenInput(value: unknown): Input {
+  return { ...NONE, value, copy: () => value };
+}
+
+export async function fill(flow: Flow, template: unknown): Promise<Input> {
   if (template === null) return NONE;
   const uses = new Map<string, number>();
   fillTemplate(template, ({ $from }) => uses.set($from as string, (uses.get($from as string) ?? 0) + 1));

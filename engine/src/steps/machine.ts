@@ -1,14 +1,6 @@
 /** Every rule by which a step or a run changes, as functions of their state and the time. No I/O. */
-import {
-  HolonError,
-  invalidState,
-  type PlanStep,
-  quote,
-  type Reason,
-  type StepDefinition,
-  type StepKind,
-} from '#protocol';
-import type { RunState, StepState } from '#store';
+import { HolonError, invalidState, type PlanStep, quote, type Reason, type StepFailure } from '#protocol';
+import type { AnyStepKind, RunState, StepSpec, StepState } from '#store';
 import { later } from '../utc.ts';
 
 /** After this many holders that never reported, even an idempotent step may be what kills them. */
@@ -16,20 +8,21 @@ const MAX_RECLAIMS = 5;
 /** Doubling stops here, unless the first pause is longer still. */
 const MAX_BACKOFF_MS = 24 * 60 * 60 * 1000;
 
-const CUT_OFF: Reason = { kind: 'cut-off', message: 'It had started, and may have taken effect.' };
+export const CUT_OFF: Reason = { kind: 'cut-off', message: 'It had started, and may have taken effect.' };
 
 type Status = StepState['status'];
 
 /** What can happen to a step. Its `cause` goes into the run's log. */
 export type Signal =
   | { readonly cause: 'start' | 'dependency-done' | 'clock' | 'approved' | 'rerun' | 'skip' | 'run-ended' }
-  | { readonly cause: 'finished' | 'interrupted' }
+  | { readonly cause: 'finished' | 'interrupted' | 'cut-off-earlier' | 'recovered' }
+  | { readonly cause: 'released'; readonly status: 'ready' | 'waiting'; readonly dueAt?: string | null }
   | { readonly cause: 'clock-went-back'; readonly byMs: number }
   | { readonly cause: 'reported'; readonly status: 'ready' | 'succeeded' | 'failed' | 'skipped' }
   | { readonly cause: 'asked'; readonly approvalId: string }
   | { readonly cause: 'renewed'; readonly leaseMs?: number }
-  | { readonly cause: 'given-up'; readonly error: Reason }
-  | { readonly cause: 'attempt-failed'; readonly error: Reason; readonly retriable: boolean }
+  | { readonly cause: 'given-up'; readonly error: StepFailure }
+  | { readonly cause: 'attempt-failed'; readonly error: StepFailure; readonly retriable: boolean }
   | {
       readonly cause: 'claimed';
       readonly claimToken: string;
@@ -51,7 +44,15 @@ function isActive({ status }: StepState): boolean {
   return status === 'ready' || status === 'running';
 }
 
-export function newStep(workflowRunId: string, position: number, spec: StepDefinition): StepState {
+export function needsPerson({ kind, status }: Pick<StepState, 'kind' | 'status'>): boolean {
+  return status.startsWith('needs-') || (kind === 'human-gate' && status === 'waiting');
+}
+
+export function newStep(
+  workflowRunId: string,
+  position: number,
+  spec: StepSpec & Pick<StepState, 'key' | 'kind'>,
+): StepState {
   return {
     workflowRunId,
     position,
@@ -68,10 +69,16 @@ export function newStep(workflowRunId: string, position: number, spec: StepDefin
     since: null,
     dueAt: null,
     claimableAt: null,
+    line: '',
+    rank: 0,
     claimToken: null,
     workerId: null,
     approvalId: null,
     error: null,
+    deadline: null,
+    spec: null,
+    revision: null,
+    endedAt: null,
   };
 }
 
@@ -84,7 +91,7 @@ function become(step: StepState, status: Status, now: string, changes?: Partial<
   );
 }
 
-export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal, now: string): StepState {
+export function stepAfter(spec: StepSpec, step: StepState, signal: Signal, now: string): StepState {
   switch (signal.cause) {
     case 'start':
       return opened(spec, step, now);
@@ -97,14 +104,17 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
       return become(step, 'ready', now, { claimToken: null });
     case 'claimed': {
       const { claimToken, workerId, leaseMs } = signal;
-      const reclaims = reclaimsAfter(step);
+      // A function is never what is given up on. It only remembers whether its last holder vanished.
+      const reclaims = step.kind === 'function' ? Number(isHeld(step)) : reclaimsAfter(step);
       const repeatable = signal.idempotent && reclaims < MAX_RECLAIMS;
-      const [attempts, dueAt] = [step.attempts + 1, later(now, leaseMs)];
+      const deadline = step.kind === 'external' && spec.timeoutMs ? later(now, spec.timeoutMs) : null;
+      const [attempts, dueAt] = [step.attempts + 1, earliest(later(now, leaseMs), deadline)];
       return become(step, 'running', now, {
         claimToken,
         workerId,
         leaseMs,
         dueAt,
+        deadline,
         attempts,
         reclaims,
         repeatable,
@@ -112,14 +122,20 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
     }
     case 'renewed': {
       const { leaseMs = step.leaseMs } = signal;
-      return become(step, 'running', now, { leaseMs, dueAt: later(now, leaseMs) });
+      return become(step, 'running', now, { leaseMs, dueAt: earliest(later(now, leaseMs), step.deadline) });
     }
+    case 'released':
+      return become(step, signal.status, now, { leaseMs: 0, dueAt: signal.dueAt ?? null });
+    case 'recovered':
+      return { ...step, reclaims: 0 };
+    case 'cut-off-earlier':
+      return become(step, 'needs-decision', now, { attempts: 1 });
     case 'clock':
-      return whenDue(step);
+      return whenDue(spec, step);
     case 'clock-went-back': {
       // A time that the definition names is meant as it stands. Any other was counted from the wrong one.
       const dueAt = step.dueAt === null || spec.until ? step.dueAt : later(step.dueAt, -signal.byMs);
-      return { ...step, since: now, dueAt };
+      return { ...step, since: now, dueAt, deadline: step.deadline && later(step.deadline, -signal.byMs) };
     }
     case 'interrupted':
       return lapsed(step, now);
@@ -144,17 +160,34 @@ export function stepAfter(spec: StepDefinition, step: StepState, signal: Signal,
   }
 }
 
+function earliest(time: string, other: string | null): string {
+  return other !== null && other < time ? other : time;
+}
+
+/** Whether somebody has claimed it and not given it up, though the lease may have lapsed. */
+export function isHeld({ claimToken, leaseMs }: StepState): boolean {
+  return claimToken !== null && leaseMs > 0;
+}
+
 /** Once the step has been taken from its holder, if it has one. */
 function reclaimsAfter({ reclaims, claimToken }: StepState): number {
   return reclaims + Number(claimToken !== null);
 }
 
-function opened(spec: StepDefinition, step: StepState, now: string): StepState {
-  const { kind, requiresApproval, until, durationMs, timeoutMs } = spec;
-  if (kind === 'capability' || kind === 'external')
+function opened(spec: StepSpec, step: StepState, now: string): StepState {
+  const { requiresApproval, until, durationMs, timeoutMs } = spec;
+  if (['capability', 'external', 'code', 'function'].includes(step.kind))
     return become(step, requiresApproval ? 'needs-approval' : 'ready', now);
   const waitMs = until ? Math.max(0, Date.parse(until) - Date.parse(now)) : (durationMs ?? timeoutMs);
   return become(step, 'waiting', now, { dueAt: waitMs === undefined ? null : later(now, waitMs) });
+}
+
+/** For a step that has opened before its run's `startAt`. */
+export function delayed(spec: StepSpec, step: StepState, startAt: string, now: string): StepState {
+  if (step.status === 'ready') return become(step, 'pending', now, { dueAt: startAt });
+  if (step.status !== 'waiting' || step.dueAt === null) return step;
+  const { dueAt } = opened(spec, step, startAt);
+  return { ...step, dueAt };
 }
 
 /** The token stays, so that a holder who is only late can still report. */
@@ -163,15 +196,19 @@ function lapsed(step: StepState, at: string): StepState {
 }
 
 /** Dated by when it was due, so that the result is the same whenever somebody gets to look. */
-function whenDue(step: StepState): StepState {
+function whenDue(spec: StepSpec, step: StepState): StepState {
   const at = step.dueAt as string;
+  if (step.status === 'running' && at === step.deadline) {
+    const error = { kind: 'timed-out', message: `It took more than ${spec.timeoutMs} ms.` };
+    return afterFailure(spec, { ...step, failures: step.failures + 1, error, claimToken: null }, at);
+  }
   if (step.status === 'running') return lapsed(step, at);
-  if (step.status === 'pending') return become(step, 'ready', at);
-  if (step.kind === 'wait-timer') return step;
+  if (step.status === 'pending' || step.kind === 'function') return become(step, 'ready', at);
+  if (step.kind === 'wait-timer') return become(step, 'succeeded', at);
   return become(step, 'failed', at, { error: { kind: 'timed-out', message: `No event came by ${at}.` } });
 }
 
-function afterFailure({ retry }: Pick<StepDefinition, 'retry'>, step: StepState, now: string): StepState {
+function afterFailure({ retry }: StepSpec, step: StepState, now: string): StepState {
   const { maxAttempts = 1, backoffMs = 0 } = retry ?? {};
   if (step.failures >= maxAttempts) return become(step, 'failed', now);
   if (backoffMs === 0) return become(step, 'ready', now, { claimToken: null });
@@ -181,7 +218,12 @@ function afterFailure({ retry }: Pick<StepDefinition, 'retry'>, step: StepState,
 
 /** Whether a feature decides when its steps start and when it is over, as for a plan. */
 export function isDriven({ kind }: RunState): boolean {
-  return kind !== 'graph';
+  return kind !== 'graph' && kind !== 'function';
+}
+
+/** Whether nothing more can happen in it. */
+export function isOver(run: RunState): boolean {
+  return isFinal(run) && run.undo !== 'pending';
 }
 
 /** A plan shows only whether its step has not started, has started, or has ended. */
@@ -191,19 +233,32 @@ export function planStatusOf({ status }: StepState): PlanStep['status'] {
 }
 
 /** Whether its steps may not start, though it has not ended. */
-export function isSuspended({ status, goalInactive }: RunState): boolean {
-  return status === 'paused' || goalInactive;
+export function isSuspended(run: RunState): boolean {
+  return !isFinal(run) && (run.status === 'paused' || run.goalInactive || run.keyState === 'waits');
 }
 
 export function claimableAt(run: RunState, step: StepState): string | null {
   if (isSuspended(run) || isDriven(run)) return null;
+  if (run.kind === 'function' && step.kind !== 'function') return null;
   if (step.status === 'ready') return step.since;
-  return step.status === 'pending' || (step.status === 'running' && step.repeatable) ? step.dueAt : null;
+  if (step.status === 'running') return step.repeatable || step.dueAt === step.deadline ? step.dueAt : null;
+  return step.status === 'pending' || step.kind === 'function' ? step.dueAt : null;
+}
+
+/** A function that has never been claimed stands apart, since a rate limit holds up only those. */
+export function rankOf({ priority }: RunState, step: StepState): number {
+  return Number(step.kind === 'function' && step.attempts === 0) - 2 * priority;
 }
 
 export function runAfter(run: RunState, before: StepState, after: StepState, at: string): RunState {
   if (isDriven(run)) return run;
   const active = run.active + Number(isActive(after)) - Number(isActive(before));
+  if (run.kind === 'function') {
+    const unfinished = run.unfinished - Number(isFinal(after)) + Number(isFinal(before));
+    const hasUndo = run.hasUndo || (after.status === 'succeeded' && after.spec?.undo === true);
+    const counted = { ...run, active, unfinished, hasUndo };
+    return isFinal(run) || run.status === 'paused' ? counted : unpaused(counted);
+  }
   const unfinished = run.unfinished - Number(isDone(after)) + Number(isDone(before));
   if (active === run.active && unfinished === run.unfinished && after.status !== 'failed' && active > 0)
     return run;
@@ -223,10 +278,13 @@ export function runAfter(run: RunState, before: StepState, after: StepState, at:
 }
 
 export function unpaused(run: RunState): RunState {
-  return { ...run, status: run.active > 0 ? 'running' : 'waiting' };
+  return { ...run, status: run.active > 0 && run.keyState !== 'waits' ? 'running' : 'waiting' };
 }
 
-const FINISHED_BY: Readonly<Record<StepKind, string>> = {
+const FINISHED_BY: Readonly<Record<AnyStepKind, string>> = {
+  function: 'A worker takes it with function-run/claim.',
+  code: 'The worker that holds its function runs it.',
+  child: 'It ends with the run that it has started.',
   capability: 'workflow-run/execute-ready runs it.',
   external: 'A worker takes it with workflow-run/claim-step.',
   'human-gate': 'A person finishes it with workflow-run/complete-human-gate.',
@@ -234,7 +292,7 @@ const FINISHED_BY: Readonly<Record<StepKind, string>> = {
   'wait-for-event': 'Only workflow-run/deliver-wait-event finishes it.',
 };
 
-export function requireKind({ key, kind, status }: StepState, ...kinds: StepKind[]): void {
+export function requireKind({ key, kind, status }: StepState, ...kinds: AnyStepKind[]): void {
   if (kinds.includes(kind)) return;
   throw invalidState(
     `The step ${quote(key)} is of kind ${kind}, not ${kinds.join(' or ')}.`,

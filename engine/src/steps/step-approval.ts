@@ -29,7 +29,7 @@ export async function asExecuted<Capability extends Described>(
     key: step.key,
     capability,
     input,
-    inputTemplate: flow.graph.spec(step).input,
+    inputTemplate: flow.spec(step).input,
     inputBytes: asTemplate ? Math.max(filledBytes, Math.ceil(sourceBytes * SOURCE_SHARE)) : undefined,
     scope: { goalId, root, trust },
     owner: { runId: null, workflowRunId: id, trust, policy },
@@ -37,16 +37,25 @@ export async function asExecuted<Capability extends Described>(
 }
 
 export async function capabilityOf(flow: Flow, step: StepState): Promise<RegisteredCapability | undefined> {
-  const { capability } = flow.graph.spec(step);
+  const { capability } = flow.spec(step);
   return capability === undefined ? undefined : findCapability(flow.context, capability);
 }
 
-export async function askApproval(flow: Flow, step: StepState, input: Input): Promise<StepState> {
+/** The approval that covers this input, which is asked for if there is none. */
+export async function approvalOfStep(flow: Flow, step: StepState, input: Input): Promise<StoredApproval> {
   // Holon cannot know what a worker will do, nor a capability that only another process has.
-  const key = flow.graph.spec(step).capability ?? `${clip(flow.run.name)}/${step.key}`;
+  const key = flow.spec(step).capability ?? `${clip(flow.run.name)}/${clip(step.key)}`;
   const capability = (await capabilityOf(flow, step)) ?? ({ key, effect: 'irreversible' } as const);
-  const approval = await approvalFor(flow.context, await asExecuted(flow, step, capability, input), 0, true);
-  return flow.signal(step, { cause: 'asked', approvalId: (approval as StoredApproval).id });
+  return (await approvalFor(
+    flow.context,
+    await asExecuted(flow, step, capability, input),
+    0,
+    true,
+  )) as StoredApproval;
+}
+
+export async function askApproval(flow: Flow, step: StepState, input: Input): Promise<StepState> {
+  return flow.signal(step, { cause: 'asked', approvalId: (await approvalOfStep(flow, step, input)).id });
 }
 
 /** An approval as callers see it: always with the whole input that it covers. */

@@ -30,7 +30,8 @@ export function listInbox(
       name: 'inbox',
       keyOf: ({ createdAt, kind, id, stepKey }) => `${createdAt} ${kind} ${id} ${stepKey}`,
       entries(key, order, limit) {
-        const [createdAt = '', kind = '', id = '', stepKey = ''] = key?.split(' ') ?? [];
+        const [createdAt = '', kind = '', id = '', ...words] = key?.split(' ') ?? [];
+        const stepKey = words.join(' ');
         const after = key === undefined ? undefined : { createdAt, kind, id, stepKey };
         return findWaiting(context.tx, {
           now,

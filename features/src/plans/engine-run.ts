@@ -4,7 +4,7 @@
  */
 import { planStatusOf, type Context, type DrivenKind, Flow, wakeRuns } from '#engine';
 import { invalidState, type PlanStep, quote } from '#protocol';
-import { planSteps, workflowRuns } from '#store';
+import { freshRun, planSteps, workflowRuns } from '#store';
 
 /** No caller's id can have a slash. */
 export const flowIdOf = (planId: string): string => `plan/${planId}`;
@@ -30,7 +30,7 @@ export async function hasEngineRun(context: Context, planId: string): Promise<bo
 
 export async function createEngineRun(context: Context, planId: string, goalId: string): Promise<void> {
   const unused = { status: 'waiting', name: '', trust: 'trusted-operator', root: '' } as const;
-  const counts = { unfinished: 0, active: 0, goalInactive: false };
+  const counts = { ...freshRun, unfinished: 0, active: 0 };
   await workflowRuns.create(context, {
     id: flowIdOf(planId),
     kind: 'plan',

@@ -24,7 +24,7 @@ async function updateRuns(context: Context, goalId: string): Promise<boolean> {
   const [change] = await changedGoals.find(tx, { goalId });
   if (change === undefined) return true;
   let { afterSeq } = change;
-  const next = await workflowRuns.pick(context, { goalId, kind: 'graph' }, ['id', 'endedAt'], {
+  const next = await workflowRuns.pick(context, { goalId, kind: ['graph', 'function'] }, ['id', 'endedAt'], {
     afterSeq,
     limit: RUNS_PER_READ,
   });

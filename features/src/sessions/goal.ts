@@ -52,7 +52,11 @@ export const goalHandlers: FeatureHandlers<GoalMethods> = {
     async handle(params, context) {
       const { id } = params;
       const goal = await goals.salvage(context, id);
+      const sequels = await Promise.all(
+        context.services.features.map(async ({ onGoalDeleted }) => onGoalDeleted?.(context, id)),
+      );
       await markGoalDeleted(context.tx, id);
+      for (const sequel of sequels) await sequel?.();
       // Under an operationId the result is stored, which would put the goal's text straight back.
       const result =
         'operationId' in params ? { ...goal, title: '', description: null, metadata: null } : goal;
@@ -63,6 +67,6 @@ export const goalHandlers: FeatureHandlers<GoalMethods> = {
 
 /** The process that was deleting the earlier goal of this id may have died, and then the id would never come free. */
 function afterUnfinishedDelete(error: unknown, { services }: Context): never {
-  if (error instanceof HolonError && error.kind === 'busy') services.finishGoalChanges();
+  if (error instanceof HolonError && error.kind === 'busy') services.finishLeftovers();
   throw error;
 }

@@ -7,10 +7,12 @@ import {
   isJsonObject,
   type Issue,
   type JsonObject,
+  mapValues,
   MAX_WORKFLOW_STEPS,
+  NewStep,
   quote,
   type Report,
-  StepDefinition,
+  type StepDefinition,
   type StepKind,
 } from '#protocol';
 
@@ -27,11 +29,24 @@ const FIELDS: Readonly<Record<StepKind, { required?: keyof Step; optional: reado
     required: 'capability',
     optional: ['input', 'requiresApproval', 'retry', 'timeoutMs', 'target'],
   },
-  external: { optional: ['queue', 'input', 'idempotent', 'requiresApproval', 'retry'] },
+  external: { optional: ['queue', 'input', 'idempotent', 'requiresApproval', 'retry', 'timeoutMs'] },
   'human-gate': { required: 'prompt', optional: [] },
   'wait-timer': { optional: ['durationMs', 'until'] },
   'wait-for-event': { optional: ['eventType', 'timeoutMs'] },
 };
+
+/** Moves a `$from` in a prompt or a timer to `from`, where a stored step has it. */
+export function withSources<Given extends Partial<NewStep>>(given: Given): Given & Step {
+  const step: JsonObject = { ...given };
+  const from = { ...given.from };
+  for (const field of ['prompt', 'durationMs', 'until'] as const) {
+    const value = given[field];
+    if (typeof value !== 'object') continue;
+    from[field] = value.$from;
+    delete step[field];
+  }
+  return { ...step, from: Object.keys(from).length > 0 ? from : undefined } as Given & Step;
+}
 
 export function checkDefinition(steps: readonly StepDefinition[], ofTargets: readonly Fault[]): void {
   const faults = [...faultsOf(steps), ...ofTargets];
@@ -45,7 +60,7 @@ export function explainDefinition(params: unknown, error: HolonError): HolonErro
   const given = isJsonObject(params) ? params.steps : undefined;
   if (!Array.isArray(given) || given.length > MAX_WORKFLOW_STEPS || given.length === 0) return error;
   if (JSON.stringify(given).length > MAX_EXPLAINED_LENGTH) return error;
-  const report = (reportStep ??= compileReport(closed(StepDefinition), 'all'));
+  const report = (reportStep ??= compileReport(closed(NewStep), 'all'));
   const unfit: Fault[] = [];
   const steps = given.map((step, index): Step => {
     const usable: JsonObject = isJsonObject(step) ? { ...step } : {};
@@ -53,7 +68,7 @@ export function explainDefinition(params: unknown, error: HolonError): HolonErro
       unfit.push([index, path, message]);
       delete usable[path.split('/')[1] ?? ''];
     }
-    return usable;
+    return withSources(usable);
   });
   const further = faultsOf(steps, new Set(unfit.map(([index]) => index)));
   const outside = error.issues?.filter(({ path }) => !path.startsWith('/steps/')) ?? [];
@@ -112,7 +127,9 @@ function faultsOf(steps: readonly Step[], unsure: ReadonlySet<number> = new Set(
 type Add = (field: string, message: string) => unknown;
 
 function checkFields(step: Step, add: Add, isUnsure: boolean): void {
-  const { key: _key, kind, dependsOn: _dependsOn, ...own } = step;
+  const { key: _key, kind, dependsOn: _dependsOn, when: _when, from, ...given } = step;
+  const own: JsonObject = { ...given, ...from };
+  for (const field of Object.keys(from ?? {})) if (field in given) add(`/from/${field}`, 'is given twice');
   if (kind === undefined) return;
   const { required, optional } = FIELDS[kind];
   const allowed: readonly string[] = required ? [required, ...optional] : optional;
@@ -120,8 +137,8 @@ function checkFields(step: Step, add: Add, isUnsure: boolean): void {
     if (!allowed.includes(field))
       add(`/${field}`, `is not a field of kind ${kind} (it has: ${allowed.join(', ')})`);
   if (isUnsure) return;
-  if (required && step[required] === undefined) add(`/${required}`, `is required for kind ${kind}`);
-  if (kind === 'wait-timer' && (step.durationMs === undefined) === (step.until === undefined))
+  if (required && own[required] === undefined) add(`/${required}`, `is required for kind ${kind}`);
+  if (kind === 'wait-timer' && (own.durationMs === undefined) === (own.until === undefined))
     add('/durationMs', 'or until is required, but not both');
   try {
     if (step.until !== undefined) toUtc(step.until, '');
@@ -136,9 +153,10 @@ function checkInput(
   dependsOn: (key: string) => boolean,
   add: Add,
 ): void {
-  fillTemplate(step.input, (reference, at) => {
+  const sources = mapValues(step.from ?? {}, ($from) => ({ $from }));
+  fillTemplate({ input: step.input, when: step.when, ...sources }, (reference, at) => {
     const source = sourceOf(reference.$from);
-    const field = `/input${at}/$from`;
+    const field = `${at}/$from`;
     if (Object.keys(reference).length > 1) return add(field, 'must be the only field of its object');
     if (source === undefined) return add(field, 'must be a JSON Pointer into /input or /steps/KEY/output');
     if (source.stepKey === '') return undefined;

@@ -1,6 +1,5 @@
-/** The two calls of a worker. */
+/** The two calls of a graph's worker. */
 import {
-  cannotBeLoaded,
   checkValue,
   claimStep,
   type Context,
@@ -27,10 +26,16 @@ import {
   type WorkflowStepMethods,
 } from '#protocol';
 import { cachedRuns, claimTopic, type Scope, type StepState } from '#store';
+import { takeKey } from './concurrency-keys.ts';
+import { candidatesIn, takeCandidate, waitMsOf } from './lines.ts';
 import { changedStep } from './present.ts';
+import { countStart, queueWaitMs } from './queues.ts';
 
 type Wanted = ParamsOf<WorkflowStepMethods['workflow-run/claim-step']>;
 type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
+
+/** A call watches one topic, and a claim from one run watches that run and not its queues. */
+const QUEUE_POLL_MS = 50;
 
 type Claimed = { claim: Claim | null } | NotYet<{ claim: null }>;
 
@@ -47,37 +52,23 @@ export function claimScope(queue: string | undefined): Scope {
 }
 
 async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claimed> {
-  const { tx, now } = context;
   const scope = claimScope(wanted.queue);
   for (context.startSlice(); ; ) {
-    const [next] = await cachedRuns.nextSteps(tx, scope, 1);
-    const inMs = next && Date.parse(next.claimableAt as string) - Date.parse(now);
-    // A step that is ready stays so, even if the clock has stepped back since.
-    if (next === undefined || (next.status !== 'ready' && (inMs as number) > 0))
-      return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs });
+    const [first] = await cachedRuns.nextSteps(context.tx, scope, 1);
+    let next = first && { step: first, queue: first.channel as string };
+    let inMs: number | undefined;
+    if (next && (await waitMsOf(context, next)) > 0)
+      ({
+        candidates: [next],
+        inMs,
+      } = await candidatesIn(context, [{ line: '', onlyQueue: wanted.queue }], 1));
+    if (next === undefined) return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs });
     context.goalIds.length = 0;
-    const claim = await takeFromRun(context, next, wanted);
+    const claim = await takeCandidate(context, next, (flow, step) => take(flow, step, wanted));
     if (claim) return { claim };
     // Whoever waits looks again at once, after the other callers have had their turn.
     if (!context.hasTime()) return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs: 0 });
   }
-}
-
-/** The run may turn out to have timed out, or its goal to have stopped. Storing that takes its steps out of the queue. */
-async function takeFromRun(context: Context, step: StepState, wanted: Wanted): Promise<Claim | null> {
-  let flow: Flow;
-  let claim: Claim | null = null;
-  try {
-    flow = await Flow.loadToChange(context, step.workflowRunId);
-    if (!isFinal(flow.run) && !isSuspended(flow.run))
-      claim = await take(flow, await flow.stepAt(step.position, [step]), wanted);
-  } catch (error) {
-    if (!cannotBeLoaded(error)) throw error;
-    await cachedRuns.withdraw(context.tx, step.workflowRunId);
-    return null;
-  }
-  await flow.save();
-  return claim;
 }
 
 async function fromRun(flow: Flow, wanted: Wanted): Promise<Claimed> {
@@ -86,11 +77,24 @@ async function fromRun(flow: Flow, wanted: Wanted): Promise<Claimed> {
   if (named && isFinal(named))
     requireState('step', { id: named.key, status: named.status }, ['ready'], 'It never runs again.');
   if (isFinal(flow.run)) return { claim: null };
+  await takeKey(flow);
+  const { context } = flow;
+  let isHeldUp = false;
   if (!isSuspended(flow.run)) {
-    for await (const step of named ? [named] : openSteps(flow, 'ready', 'external'))
-      if (step.status === 'ready' && (wanted.queue ?? step.channel) === step.channel)
-        return { claim: await take(flow, step, wanted) };
+    for await (const step of named
+      ? [await flow.stepAt(named.position)]
+      : openSteps(flow, 'ready', 'external')) {
+      const queue = step.channel as string;
+      if (step.status !== 'ready' || (wanted.queue ?? queue) !== queue) continue;
+      if ((await queueWaitMs(context, queue, true)) > 0) {
+        isHeldUp = true;
+        continue;
+      }
+      await countStart(context, queue);
+      return { claim: await take(flow, step, wanted) };
+    }
   }
+  if (isHeldUp) return context.notYet({ claim: null }, { topic: flow.topic, inMs: QUEUE_POLL_MS });
   return wanted.waitMs ? flow.notYet({ claim: null }) : { claim: null };
 }
 
@@ -100,7 +104,7 @@ async function take(
   { workerId, leaseMs = DEFAULT_LEASE_MS }: Wanted,
 ): Promise<Claim> {
   const input = (await inputOf(flow, step)).copy();
-  const idempotent = flow.graph.spec(step).idempotent === true;
+  const idempotent = flow.spec(step).idempotent === true;
   const claimToken = await claimStep(flow, step, { workerId, leaseMs, idempotent });
   const { key: stepKey, attempts: attempt, dueAt } = await flow.stepAt(step.position);
   return { workflowRunId: flow.run.id, stepKey, attempt, claimToken, input, leaseExpiresAt: dueAt as string };

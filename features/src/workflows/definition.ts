@@ -1,23 +1,26 @@
 import { canonicalJson, type Context, type FeatureHandlers, listOf, sha256, toInstant } from '#engine';
-import type { StepDefinition, WorkflowDefinitionMethods } from '#protocol';
+import { DEFAULT_BACKOFF_MS, type StepDefinition, type WorkflowDefinitionMethods } from '#protocol';
 import { bridgeBindings, targets, workflowDefinitions } from '#store';
-import { checkDefinition, explainDefinition, type Fault } from './check-definition.ts';
+import { checkDefinition, explainDefinition, type Fault, withSources } from './check-definition.ts';
 import { inputFaults } from './check-inputs.ts';
-
-const DEFAULT_BACKOFF_MS = 1000;
 
 export const workflowDefinitionHandlers: FeatureHandlers<WorkflowDefinitionMethods> = {
   'workflow-definition/create': {
     explain: explainDefinition,
     async handle(params, context) {
-      checkDefinition(params.steps, [
-        ...(await checkTargets(params.steps, context)),
-        ...inputFaults(params.steps, context.services),
+      const given = params.steps.map(withSources);
+      checkDefinition(given, [
+        ...(await checkTargets(given, context)),
+        ...inputFaults(given, context.services),
       ]);
-      const { name } = params;
-      const steps = params.steps.map(normalized);
+      const { id, name, ifAbsent } = params;
+      const steps = given.map(normalized);
       const hash = sha256(canonicalJson([name, steps.toSorted((a, b) => (a.key < b.key ? -1 : 1))]));
-      return workflowDefinitions.create(context, { ...params, hash, steps });
+      const existing =
+        ifAbsent && id !== undefined ? await workflowDefinitions.find(context, { id }) : undefined;
+      return existing?.hash === hash
+        ? existing
+        : workflowDefinitions.create(context, { ...params, hash, steps });
     },
   },
 
@@ -37,7 +40,13 @@ function normalized(step: StepDefinition): StepDefinition {
     timeoutMs,
     eventType,
   } = step;
-  const base = { key, kind, dependsOn: [...new Set(step.dependsOn)].sort() };
+  const base = {
+    key,
+    kind,
+    dependsOn: [...new Set(step.dependsOn)].sort(),
+    ...(step.when && { when: step.when }),
+  };
+  if (step.from) return { ...base, from: step.from };
   const { maxAttempts = 1, backoffMs = DEFAULT_BACKOFF_MS } = step.retry ?? {};
   const work = { input, requiresApproval: step.requiresApproval ?? false, retry: { maxAttempts, backoffMs } };
   const limit = timeoutMs === undefined ? {} : { timeoutMs };
@@ -45,7 +54,7 @@ function normalized(step: StepDefinition): StepDefinition {
     case 'capability':
       return { ...base, capability, ...work, ...limit, ...(step.target && { target: step.target }) };
     case 'external':
-      return { ...base, queue, idempotent, ...work };
+      return { ...base, queue, idempotent, ...work, ...limit };
     case 'human-gate':
       return { ...base, prompt: step.prompt };
     case 'wait-timer':

@@ -20,9 +20,11 @@ import {
   type Step,
   type Task,
 } from '#engine';
-import { DEFAULT_LEASE_MS, type WorkflowRunMethods, type WorkflowRunWithSteps } from '#protocol';
+import { DEFAULT_LEASE_MS, quote, type WorkflowRunMethods, type WorkflowRunWithSteps } from '#protocol';
 import type { StepState } from '#store';
-import { targetBlockers, withSteps } from './present.ts';
+import { takeKey } from './concurrency-keys.ts';
+import { withSteps } from './present.ts';
+import { targetBlockers } from './reasons.ts';
 
 /** Each may be a program of its own, and a wide workflow should not start a thousand at once. */
 const MAX_PARALLEL = 16;
@@ -61,6 +63,7 @@ async function startReady(
   safe: boolean,
   leaseMs: number,
 ): Promise<Task[]> {
+  if (flow.run.status === 'running') await takeKey(flow);
   if (freeSlots === 0 || flow.run.status !== 'running' || isSuspended(flow.run)) return [];
   flow.consume((await scopeOf(flow.context, flow.run.goalId ?? undefined)).trust);
   const admitted: Admitted[] = [];
@@ -74,7 +77,7 @@ async function startReady(
   for (const { step, task, isDryRun } of admitted) {
     const holder = { workerId: `holon-${process.pid}`, leaseMs, idempotent: isRepeatable(task.capability) };
     const claimToken = isDryRun ? null : await claimStep(flow, step, holder);
-    tasks.push({ ...task, flowId: flow.run.id, claimToken, timeoutMs: flow.graph.spec(step).timeoutMs });
+    tasks.push({ ...task, flowId: flow.run.id, claimToken, timeoutMs: flow.spec(step).timeoutMs });
   }
   return tasks;
 }
@@ -85,16 +88,23 @@ interface Admitted {
   readonly isDryRun: boolean;
 }
 
-/** A step whose capability is missing here stays ready, since another process may have it. */
+/** A graph's step whose capability is missing here stays ready, since another process may have it. A function's is for its own worker. */
 async function admitStep(flow: Flow, step: StepState, safe: boolean): Promise<Admitted | undefined> {
   const capability = await capabilityOf(flow, step);
+  if (flow.isFunction && !safe && (capability === undefined || capability.blocked)) {
+    const message = `There is no capability ${quote(flow.spec(step).capability as string)}. See those that there are with capability-catalog/list.`;
+    await flow.signal(step, {
+      cause: 'given-up',
+      error: capability?.blocked ?? { kind: 'capability-missing', message },
+    });
+  }
   if (capability === undefined || capability.blocked || (await targetBlockers(flow, step)).length > 0)
     return undefined;
   const input = await inputOf(flow, step);
   const task = await asExecuted(flow, step, capability, input);
   const admission = await admit(flow.context, task, {
     safe,
-    mustAsk: flow.graph.spec(step).requiresApproval,
+    mustAsk: flow.spec(step).requiresApproval,
   });
   if (admission.kind === 'start' || admission.kind === 'dry-run')
     return { step, task: { ...task, input: input.copy() }, isDryRun: admission.kind === 'dry-run' };

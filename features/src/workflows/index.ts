@@ -1,7 +1,12 @@
-/** Graphs of steps, their runs and workers, and the schedules and callbacks that start or move them. */
-import { type Feature, graphOf } from '#engine';
-import { workflowRuns } from '#store';
+/** Graphs and functions, their runs, workers and queues, and the schedules and callbacks that start or move them. */
+import { type Feature, type FeatureHandlers, Flow } from '#engine';
+import type { FunctionRunMethods } from '#protocol';
+import { advance } from './advance.ts';
+import { claimFunctions } from './claim-functions.ts';
+import { onGoalDeleted } from './concurrency-keys.ts';
 import { workflowDefinitionHandlers } from './definition.ts';
+import { onRunEnded } from './endings.ts';
+import { queueHandlers } from './queues.ts';
 import { readAhead } from './read-ahead.ts';
 import { executeReadyRuns } from './ready-runs.ts';
 import { workflowRunHandlers } from './run.ts';
@@ -9,19 +14,36 @@ import { workflowStepHandlers } from './step.ts';
 import { dueSchedules } from './ticks.ts';
 import { triggerHandlers } from './trigger.ts';
 
+export { sweepEndedRuns } from './endings.ts';
+
+const functionRunHandlers: FeatureHandlers<FunctionRunMethods> = {
+  // With no claim there is no receipt, or a repeat could never find the work that has come since.
+  'function-run/claim': {
+    handle: claimFunctions,
+    receiptOf: (result) => (result.claims.length > 0 ? result : undefined),
+  },
+  'function-run/advance': advance,
+};
+
 export const workflowsFeature = {
-  handlers: [workflowDefinitionHandlers, workflowRunHandlers, workflowStepHandlers, triggerHandlers],
+  handlers: [
+    workflowDefinitionHandlers,
+    workflowRunHandlers,
+    workflowStepHandlers,
+    functionRunHandlers,
+    queueHandlers,
+    triggerHandlers,
+  ],
   inboxSources: {
     'human-gate': {
       async describe(context, { id, stepKey }) {
-        const graph = await graphOf(context, await workflowRuns.readField(context, id, 'definitionId'));
-        return {
-          summary: graph.spec({ position: graph.positionOf(stepKey as string) }).prompt ?? '',
-          parsed: graph,
-        };
+        const flow = await Flow.asStored(context, id);
+        return { summary: flow.spec(await flow.step(stepKey as string)).prompt ?? '', parsed: flow.graph };
       },
     },
   },
+  onRunEnded,
+  onGoalDeleted,
   jobs: [executeReadyRuns, dueSchedules],
   readAhead,
 } satisfies Feature;

@@ -1,49 +1,118 @@
 /** A run and its steps as callers see them. */
-import { capabilityOf, decisionIdOf, type Flow, isDone, isFinal, isSuspended } from '#engine';
+import { decisionIdOf, type Flow, isFinal, isOver, needsPerson, openSteps } from '#engine';
 import {
+  asRecord,
   type ChangedStep,
-  clip,
+  envelopeBytes,
   quote,
-  type Reason,
-  type WorkflowRun,
+  wireBytes,
+  WorkflowRun,
   type WorkflowRunWithSteps,
   type WorkflowStep,
 } from '#protocol';
-import { type RunState, statusOfGoal, type StepState, workflowValues } from '#store';
-import { targetReasons } from '../targets/index.ts';
+import {
+  descendants,
+  FUNCTION_OUTPUT,
+  type RunState,
+  type StepState,
+  workflowSteps,
+  workflowValues,
+} from '#store';
+import { queueWaitMs } from './queues.ts';
+import { reasonsAgainst, suspensions } from './reasons.ts';
 
-const NAMED_DEPENDENCIES = 5;
+const FOR_PERSON = [
+  ['waiting', 'human-gate'],
+  ...(['needs-approval', 'needs-decision'] as const).flatMap(
+    (status) =>
+      [
+        [status, 'code'],
+        [status, 'capability'],
+      ] as const,
+  ),
+] as const;
 
-export function presentRun({
-  kind: _k,
-  unfinished: _u,
-  active: _a,
-  root: _r,
-  goalInactive: _g,
-  ...run
-}: RunState): WorkflowRun {
-  return run;
+export function presentRun(run: RunState): WorkflowRun {
+  return asRecord(WorkflowRun, run);
 }
 
-/** `knownInput` spares reading the run's input back. */
-export async function withSteps(flow: Flow, knownInput?: unknown): Promise<WorkflowRunWithSteps> {
+interface Shown {
+  /** Spares reading the run's input back. */
+  readonly input?: unknown;
+  readonly afterStep?: string;
+  readonly stepLimit?: number;
+  readonly openSteps?: boolean;
+}
+
+export async function withSteps(flow: Flow, shown: Shown = {}): Promise<WorkflowRunWithSteps> {
+  const { run, context, isFunction } = flow;
+  const { steps: states, hasMoreSteps } = isFunction
+    ? await pageOfSteps(flow, shown)
+    : { steps: await flow.allSteps(), hasMoreSteps: false };
   const steps: WorkflowStep[] = [];
-  for (const step of await flow.allSteps()) steps.push(await presentStep(flow, step));
-  const { run, context } = flow;
-  const input = knownInput ?? (await workflowValues.get(context.tx, run.id, ''));
+  for (const step of states) steps.push(await presentStep(flow, step));
+  const valueAt = (key: string): Promise<unknown> => workflowValues.get(context.tx, run.id, key);
   return {
     ...presentRun(run),
     // The transaction keeps the run, and an embedder may change what it is given.
     metadata: run.metadata && structuredClone(run.metadata),
     policy: run.policy && structuredClone(run.policy),
-    input,
-    needsPerson: (isSuspended(run) && !isFinal(run)) || steps.some(needsPerson),
+    input: shown.input ?? (await valueAt('')),
+    needsPerson: await runNeedsPerson(flow),
+    waitsFor: await runWaitsFor(flow),
     steps,
+    stepCount: isFunction ? run.stepCount : steps.length,
+    hasMoreSteps,
+    ...(isFunction && run.status === 'succeeded' && { output: await valueAt(FUNCTION_OUTPUT) }),
   };
 }
 
-function needsPerson({ kind, status }: WorkflowStep): boolean {
-  return status.startsWith('needs-') || (kind === 'human-gate' && status === 'waiting');
+async function pageOfSteps(
+  flow: Flow,
+  { afterStep, stepLimit, openSteps: onlyOpen }: Shown,
+): Promise<{ steps: StepState[]; hasMoreSteps: boolean }> {
+  const { tx, limits } = flow.context;
+  const limit = stepLimit ?? limits.defaultPageItems;
+  const after = afterStep === undefined ? 0 : (await flow.step(afterStep)).position;
+  const find = onlyOpen ? workflowSteps.pageOfOpen : workflowSteps.page;
+  const rows =
+    flow.run.stepCount === 0 ? [] : await find(tx, { runId: flow.run.id, after, limit: limit + 1 });
+  const steps: StepState[] = [];
+  // The run's input and its output may take half of a frame.
+  let room = limits.maxPageBytes / 2;
+  for (const row of rows.slice(0, limit)) {
+    if ((room -= wireBytes([row.key, row.error]) + 4 * envelopeBytes) < 0 && steps.length > 0) break;
+    steps.push(await flow.stepAt(row.position, [row]));
+  }
+  return { steps, hasMoreSteps: steps.length < rows.length };
+}
+
+export async function runNeedsPerson(flow: Flow): Promise<boolean> {
+  const { run, context } = flow;
+  if (!isFinal(run) && (run.status === 'paused' || run.goalInactive)) return true;
+  if (!flow.isFunction) return (await flow.allSteps()).some(needsPerson);
+  // The function itself is one of them.
+  if (isOver(run) || run.unfinished <= 1) return false;
+  if ([...flow.loadedSteps].some(needsPerson)) return true;
+  for (const [status, kind] of FOR_PERSON) {
+    if (!(await openSteps(flow, status, kind).next()).done) return true;
+    if ((await descendants.withOpenStep(context.tx, { id: run.id, status, kind })).length > 0) return true;
+  }
+  return (await descendants.paused(context.tx, run)).length > 0;
+}
+
+async function runWaitsFor(flow: Flow): Promise<string | null> {
+  const { run, context } = flow;
+  if (isOver(run)) return null;
+  const [suspension] = isFinal(run) ? [] : await suspensions(flow);
+  if (suspension) return suspension.message;
+  if (run.startAt !== null && run.startAt > context.now) return `Its start time, ${run.startAt}.`;
+  const root = flow.isFunction ? await flow.root() : undefined;
+  if (root?.status !== 'ready') return null;
+  if (run.queue !== null && (await queueWaitMs(context, run.queue, root.attempts === 0)) > 0)
+    return `Room in the queue ${quote(run.queue)}.`;
+  const version = run.version === null ? 'without a version' : `in version ${quote(run.version)}`;
+  return `A worker that has the function ${quote(run.name)} ${version}. None has taken it since ${root.since}.`;
 }
 
 export async function changedStep(flow: Flow, key: string): Promise<ChangedStep> {
@@ -60,77 +129,25 @@ export async function changedStep(flow: Flow, key: string): Promise<ChangedStep>
 async function presentStep(flow: Flow, step: StepState): Promise<WorkflowStep> {
   const { key, kind, status, attempts, dueAt, approvalId, error } = step;
   const reasons = isFinal(step) ? [] : await reasonsAgainst(flow, step);
-  const taker = kind === 'external' ? `A worker on the queue ${quote(step.channel ?? '')}.` : 'An execution.';
+  const taker =
+    kind === 'external'
+      ? `A worker on the queue ${quote(step.channel ?? '')}.`
+      : flow.isFunction
+        ? 'Its function’s worker.'
+        : 'An execution.';
   const waitsFor = isFinal(step) ? null : reasons.map(({ message }) => message).join(' ') || taker;
   const decisionId = status === 'needs-decision' ? await decisionIdOf(flow, step) : null;
-  return { key, kind, status, attempts, waitsFor, dueAt, approvalId, decisionId, error };
-}
-
-/** Why a step cannot start now. Each message names what it waits for. */
-export async function reasonsAgainst(flow: Flow, step: StepState): Promise<Reason[]> {
-  const own = await ownReason(flow, step);
-  return [
-    ...(step.status === 'ready' ? await suspensions(flow) : []),
-    ...(own ? [own] : []),
-    ...(step.status === 'ready' ? await targetBlockers(flow, step) : []),
-  ];
-}
-
-async function suspensions({ context, run }: Flow): Promise<Reason[]> {
-  const reasons = run.status === 'paused' ? [{ kind: 'run-paused', message: 'The run is paused.' }] : [];
-  if (run.goalInactive)
-    reasons.push({
-      kind: 'goal-not-active',
-      message: `The goal is ${await statusOfGoal(context, run.goalId as string)}.`,
-    });
-  return reasons;
-}
-
-async function ownReason(flow: Flow, step: StepState): Promise<Reason | undefined> {
-  const spec = flow.graph.spec(step);
-  const reason = (kind: string, message: string): Reason => ({ kind, message });
-  switch (step.status) {
-    case 'pending':
-      if (step.dueAt !== null)
-        return reason('retry-backoff', 'The end of the pause before its next attempt.');
-      return reason('dependency-unmet', `${await unmetDependencies(flow, step)}.`);
-    case 'ready': {
-      if (spec.capability === undefined) return undefined;
-      const capability = await capabilityOf(flow, step);
-      return capability
-        ? capability.blocked
-        : reason('capability-missing', `There is no capability ${quote(spec.capability)}.`);
-    }
-    case 'running':
-      return reason('step-running', `A result from ${quote(step.workerId ?? '')}.`);
-    case 'needs-approval':
-      return reason('approval', 'An approval.');
-    case 'needs-decision':
-      return reason('needs-decision', 'A decision: it was cut off, and may have taken effect.');
-    case 'waiting':
-      if (step.kind === 'human-gate') return reason('human-gate', `A person: ${clip(spec.prompt ?? '')}`);
-      if (step.kind === 'wait-for-event')
-        return reason('event', step.channel ? `An event of type ${quote(step.channel)}.` : 'Any event.');
-      return reason(
-        'timer',
-        (step.dueAt as string) > flow.context.now ? 'Its time.' : 'A wake: its time has come.',
-      );
-    default:
-      return reason('step-ended', `The step is ${step.status}.`);
-  }
-}
-
-async function unmetDependencies(flow: Flow, step: StepState): Promise<string> {
-  const keys: string[] = [];
-  for (const key of flow.graph.spec(step).dependsOn ?? []) {
-    if (keys.length === NAMED_DEPENDENCIES) break;
-    if (!isDone(await flow.step(key))) keys.push(key);
-  }
-  const more = step.unmet > keys.length ? ` and ${step.unmet - keys.length} more` : '';
-  return `${step.unmet > 1 ? 'The steps' : 'The step'} ${keys.join(', ')}${more}`;
-}
-
-export async function targetBlockers({ context, graph, run }: Flow, step: StepState): Promise<Reason[]> {
-  const { target } = graph.spec(step);
-  return target ? targetReasons(context, target, run.goalId) : [];
+  const childId = step.spec?.childId;
+  return {
+    key,
+    kind: kind as WorkflowStep['kind'],
+    status,
+    attempts,
+    waitsFor,
+    dueAt,
+    approvalId,
+    decisionId,
+    error,
+    ...(childId && { childId }),
+  };
 }

@@ -24,7 +24,8 @@ export async function readAhead(calls: readonly Expected[], context: Context): P
   const [steps, values]: [StepPlace[], ValuePlace[]] = [[], []];
   for (const { id: runId, stepKey, claimed } of subjects) {
     const run = runs.get(runId);
-    if (run === undefined || stepKey === undefined) continue;
+    if (run?.kind === 'function') steps.push({ runId, position: 0 });
+    if (run?.kind !== 'graph' || stepKey === undefined) continue;
     const graph = await graphOf(context, run.definitionId);
     const position = graph.positions.get(stepKey);
     if (position === undefined) continue;
@@ -45,6 +46,8 @@ async function subjectsOf(calls: readonly Expected[], context: Context): Promise
   const subjects: Subject[] = [];
   const claims = new Map<string | undefined, number>();
   for (const { name, params } of calls) {
+    if (name === 'function-run/advance')
+      subjects.push({ id: params.id as string, stepKey: undefined, claimed: false });
     if (!name?.startsWith('workflow-run/') || name === 'workflow-run/create') continue;
     const { id, stepKey, queue } = params as Partial<Record<string, string>>;
     if (id === undefined) claims.set(queue, (claims.get(queue) ?? 0) + 1);

@@ -1,26 +1,21 @@
 import {
-  checkValue,
   type Context,
+  endTopic,
   type FeatureHandlers,
   Flow,
-  graphOf,
   isFinal,
-  lowestTrust,
   OPEN_STATUSES,
-  policyToKeep,
   readInSlices,
   readLog,
   requireOpen,
-  scopeOf,
-  startRun,
   unpaused,
 } from '#engine';
-import type { ListParams, Page, ParamsOf, WorkflowRun, WorkflowRunMethods } from '#protocol';
+import type { ListParams, Page, WorkflowRun, WorkflowRunMethods } from '#protocol';
 import {
-  cachedRuns,
   evidence,
   type Filter,
   goals,
+  outputKey,
   type RunState,
   type Sliced,
   unfinishedGoal,
@@ -30,25 +25,42 @@ import {
   workflowSteps,
   workflowValues,
 } from '#store';
+import { createRun, isOfFunction, workflowOf } from './create-run.ts';
+import { afterSweep, cancelRun } from './endings.ts';
 import { executing } from './execute.ts';
-import { presentRun, withSteps } from './present.ts';
+import { presentRun, runNeedsPerson, withSteps } from './present.ts';
+import { requireRetriable, retryRun } from './retry.ts';
 
 export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
-  'workflow-run/create': async (params, context) => withSteps(await createRun(params, context), params.input),
+  async 'workflow-run/create'(params, context) {
+    const { id, ifAbsent, input } = params;
+    const existing = ifAbsent && id !== undefined ? await workflowRuns.find(context, { id }) : undefined;
+    if (existing?.definitionId === workflowOf(params))
+      return withSteps(await Flow.load(context, existing.id));
+    return withSteps(await createRun(params, context), { input });
+  },
 
-  async 'workflow-run/read'({ id, stepKey, waitMs }, context) {
+  async 'workflow-run/read'({ id, stepKey, untilEnded, ...page }, context) {
     await context.pin(workflowRuns, id);
     const flow = await Flow.load(context, id);
-    const run = await withSteps(flow);
-    if (stepKey !== undefined)
-      run.output = await workflowValues.get(context.tx, id, (await flow.step(stepKey)).key);
-    return waitMs && !isFinal(run) && !run.needsPerson ? flow.notYet(run) : run;
+    const named = stepKey === undefined ? undefined : await flow.step(stepKey);
+    if (context.mayWait && !isFinal(flow.run) && (untilEnded || !(await runNeedsPerson(flow)))) {
+      // A function's end is always announced. A graph can fail by the clock alone.
+      const topic = untilEnded && flow.isFunction ? endTopic(id) : flow.topic;
+      return context.notYet(await withSteps(flow, { stepLimit: 0 }), {
+        topic,
+        inMs: await flow.nextChangeInMs(),
+      });
+    }
+    const run = await withSteps(flow, page);
+    if (named) run.output = await workflowValues.get(context.tx, id, outputKey(named));
+    return run;
   },
 
   async 'workflow-run/list'({ definitionId, goalId, status, ...paging }, context) {
-    await workflowDefinitions.mustExist(context, definitionId);
+    if (!isOfFunction(definitionId ?? '')) await workflowDefinitions.mustExist(context, definitionId);
     await goals.mustExist(context, goalId);
-    const filter = { kind: 'graph', definitionId, goalId, status };
+    const filter = { kind: ['graph', 'function'], definitionId, goalId, status };
     const mayCancel = (await unfinishedGoal(context.tx, {})).length > 0;
     if (mayCancel || (await clockHasMovedRuns(context))) {
       const reachable = ['running', 'waiting', 'failed', ...(mayCancel ? ['cancelled', 'paused'] : [])];
@@ -69,17 +81,24 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
   'workflow-run/resume': ({ id }, context) =>
     Flow.change(context, id, async (flow) => {
       requireOpen(flow);
-      await flow.become(unpaused(flow.run));
+      await flow.become(unpaused({ ...flow.run, error: null }));
+      if (flow.isFunction) await flow.wakeFunction();
       return saved(flow);
     }),
 
-  'workflow-run/cancel': ({ id }, context) =>
-    Flow.change(context, id, async (flow) => {
-      if (flow.run.status === 'cancelled') return withSteps(flow);
-      requireOpen(flow);
-      await flow.become({ ...flow.run, status: 'cancelled', endedAt: context.now });
-      return saved(flow);
-    }),
+  async 'workflow-run/cancel'({ id }, context) {
+    const flow = await Flow.loadToChange(context, id);
+    if (flow.run.status !== 'cancelled') requireOpen(flow);
+    await cancelRun(flow);
+    await flow.save();
+    return afterSweep(context, flow.run, async () => withSteps(await Flow.load(context, id)));
+  },
+
+  async 'workflow-run/retry'({ id, ...wanted }, context) {
+    const earlier = await Flow.change(context, id, async (flow) => flow);
+    await requireRetriable(earlier, wanted.fromStep);
+    return withSteps(await retryRun(earlier, wanted));
+  },
 
   'workflow-run/execute-safe': executing(true),
 
@@ -94,49 +113,13 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
   },
 };
 
-/** `origin` is of a schedule, whose runs are as if its own creator had started them. */
-export async function createRun(
-  params: ParamsOf<WorkflowRunMethods['workflow-run/create']>,
-  context: Context,
-  origin?: Pick<RunState, 'root' | 'policy'>,
-): Promise<Flow> {
-  const { definitionId, input } = params;
-  checkValue(input, '/input');
-  const graph = await graphOf(context, definitionId);
-  const { goalId, root, trust } = await scopeOf(context, params.goalId);
-  const { length: active } = graph.steps.filter(
-    ({ kind, dependsOn, requiresApproval }) =>
-      (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
-  );
-  const run = workflowRuns.draft(context.now, {
-    ...params,
-    status: active > 0 ? 'running' : 'waiting',
-    name: graph.name,
-    goalId,
-    trust: lowestTrust([params.trust, trust]),
-    policy: origin?.policy ?? policyToKeep(context.services.configuration.policy),
-    kind: 'graph',
-    unfinished: graph.steps.length,
-    active,
-    root: origin?.root ?? root,
-    goalInactive: false,
-  });
-  await cachedRuns.insert(context, run, params.id !== undefined);
-  const flow = Flow.ofNew(context, graph, run);
-  workflowValues.put(context.tx, run.id, '', input);
-  await startRun(flow);
-  await flow.followGoal();
-  await flow.save();
-  return flow;
-}
-
 async function saved(flow: Flow): ReturnType<typeof withSteps> {
   await flow.save();
   return withSteps(flow);
 }
 
 async function clockHasMovedRuns({ tx, now }: Context): Promise<boolean> {
-  for (const kind of ['external', 'capability', 'wait-for-event'] as const)
+  for (const kind of ['external', 'capability', 'wait-for-event', 'function', 'code'] as const)
     if ((await workflowSteps.overdue(tx, { kind, now, limit: 1 })).length > 0) return true;
   return false;
 }

@@ -26,9 +26,10 @@ import {
   type ResultOf,
   type WorkflowStepMethods,
 } from '#protocol';
-import { approvals, keptEvents, type StepState, workflowValues } from '#store';
+import { approvals, keptEvents, outputKey, type StepState, workflowSteps, workflowValues } from '#store';
 import { claimNext, setStepStatus } from './claim.ts';
-import { changedStep, reasonsAgainst, targetBlockers } from './present.ts';
+import { changedStep } from './present.ts';
+import { reasonsAgainst, targetBlockers } from './reasons.ts';
 
 /** A sender that repeats itself should not be able to fill the disk through one run. */
 const MAX_KEPT_EVENTS = 1000;
@@ -36,7 +37,8 @@ const MAX_KEPT_EVENTS = 1000;
 export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
   async 'workflow-run/ready-set'({ id }, context) {
     const flow = await Flow.load(context, id);
-    const steps = flow.run.status === 'running' && !isSuspended(flow.run) ? await flow.allSteps() : [];
+    const mayStart = flow.run.status === 'running' && !isSuspended(flow.run);
+    const steps = mayStart ? await (flow.isFunction ? firstOpenSteps(flow) : flow.allSteps()) : [];
     const stepKeys: string[] = [];
     for (const step of steps)
       if (step.status === 'ready' && (await targetBlockers(flow, step)).length === 0) stepKeys.push(step.key);
@@ -61,7 +63,7 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
     Flow.change(context, id, async (flow) => {
       checkValue(output, '/output');
       const step = await waitingStep(flow, stepKey, 'human-gate');
-      if (decision === 'reject') workflowValues.put(context.tx, id, stepKey, output);
+      if (decision === 'reject') workflowValues.put(context.tx, id, outputKey(step), output);
       const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
       await (decision === 'approve'
         ? finishStep(flow, step, output)
@@ -72,7 +74,7 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
   'workflow-run/request-step-approval': ({ id, stepKey }, context) =>
     Flow.change(context, id, async (flow) => {
       let step = await flow.step(stepKey);
-      requireKind(step, 'capability', 'external');
+      requireKind(step, 'capability', flow.isFunction ? 'code' : 'external');
       const capability =
         step.status === 'ready' && step.approvalId === null && (await capabilityOf(flow, step));
       if (capability) {
@@ -86,7 +88,7 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
   'workflow-run/resume-step-after-approval': ({ id, stepKey }, context) =>
     Flow.change(context, id, async (flow) => {
       const step = await flow.step(stepKey);
-      requireKind(step, 'capability', 'external');
+      requireKind(step, 'capability', flow.isFunction ? 'code' : 'external');
       const approval = await approvals.read(context, approvalOf(step));
       requireState(
         approvals.noun,
@@ -137,8 +139,17 @@ export function deliverEvent(delivery: ParamsOf<Delivery>, context: Context): Pr
     }
     const expected =
       step !== undefined ||
+      flow.isFunction ||
       flow.graph.steps.some(({ kind, eventType = type }) => kind === 'wait-for-event' && eventType === type);
     return { workflowRunId: id, consumedBy, expected, runStatus: flow.run.status };
+  });
+}
+
+async function firstOpenSteps({ context, run }: Flow): Promise<StepState[]> {
+  return workflowSteps.pageOfOpen(context.tx, {
+    runId: run.id,
+    after: 0,
+    limit: context.limits.maxPageItems,
   });
 }
 
@@ -165,8 +176,10 @@ async function firstWaitingFor(flow: Flow, type: string): Promise<StepState | un
   return undefined;
 }
 
-async function addressee(flow: Flow, key: string, type: string): Promise<StepState> {
-  const step = await flow.step(key);
+async function addressee(flow: Flow, key: string, type: string): Promise<StepState | undefined> {
+  // A function may not have come to it yet.
+  const step = await (flow.isFunction ? flow.findStep(key) : flow.step(key));
+  if (step === undefined) return undefined;
   requireKind(step, 'wait-for-event');
   requireState('step', { id: key, status: step.status }, ['pending', 'waiting'], 'It takes no more events.');
   if ((step.channel ?? type) === type) return step;

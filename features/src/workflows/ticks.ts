@@ -10,7 +10,7 @@ import {
 } from '#engine';
 import { invalidParam, type Schedule } from '#protocol';
 import { goals, nextSchedules, schedules } from '#store';
-import { createRun } from './run.ts';
+import { createRun } from './create-run.ts';
 
 export async function nextTick(
   { cron, timeZone }: Pick<Schedule, 'cron' | 'timeZone'>,
@@ -42,7 +42,9 @@ async function tick(context: Context, id: string): Promise<void> {
   if (!schedule?.nextRunAt || schedule.nextRunAt > context.now) return;
   const { definitionId, input, goalId, root, policy, nextRunAt: scheduledAt } = schedule;
   const params = {
-    definitionId,
+    ...(schedule.function === null
+      ? { definitionId }
+      : { function: schedule.function, version: schedule.version ?? undefined }),
     input,
     goalId: goalId ?? undefined,
     trust: 'trusted-system',

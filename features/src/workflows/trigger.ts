@@ -13,6 +13,7 @@ import {
 } from '#engine';
 import { asRecord, Callback, invalidParam, invalidState, notFound, type TriggerMethods } from '#protocol';
 import { callbacks, facts, schedules, workflowDefinitions, workflowRuns } from '#store';
+import { workflowOf } from './create-run.ts';
 import { deliverEvent } from './step.ts';
 import { nextTick } from './ticks.ts';
 
@@ -21,15 +22,16 @@ const DEFAULT_HOST_URL = 'http://127.0.0.1:8765';
 
 export const triggerHandlers: FeatureHandlers<TriggerMethods> = {
   async 'schedule/create'(params, context) {
-    const { definitionId, cron, timeZone = 'UTC', input = null } = params;
+    const { cron, timeZone = 'UTC', input = null } = params;
+    const definitionId = workflowOf(params);
     checkValue(input, '/input');
     const nextRunAt = await nextTick({ cron, timeZone }, context.now);
     if (nextRunAt === null) throw invalidParam('/cron', 'names no time that will come');
-    await workflowDefinitions.mustExist(context, definitionId);
+    await workflowDefinitions.mustExist(context, params.definitionId);
     const { goalId, root } = await scopeOf(context, params.goalId);
     const policy = policyToKeep(context.services.configuration.policy);
     context.tx.announce(DUE_TOPIC);
-    return schedules.create(context, { ...params, timeZone, nextRunAt, goalId, root, policy });
+    return schedules.create(context, { ...params, definitionId, timeZone, nextRunAt, goalId, root, policy });
   },
 
   'schedule/list': listOf(schedules),

@@ -12,6 +12,8 @@ const KINDS = {
   'human-gate': 'gate',
   'wait-timer': 'timer',
   'wait-for-event': 'event',
+  code: 'code',
+  child: 'child',
 };
 
 export function WorkflowRuns(): View {
@@ -47,8 +49,13 @@ export function WorkflowRuns(): View {
 
 export function WorkflowRun({ id }: { id: string }): View {
   const [stepKey, select] = useState<string>();
-  const query = useQuery(() => call('workflow-run/read', { id, stepKey }), [id, stepKey], 1000);
-  const definitionId = query.data?.definitionId;
+  const [afterStep, showAfter] = useState<string>();
+  const query = useQuery(
+    () => call('workflow-run/read', { id, stepKey, afterStep }),
+    [id, stepKey, afterStep],
+    1000,
+  );
+  const definitionId = query.data?.function ? undefined : query.data?.definitionId;
   const definition = useQuery(
     async () => (definitionId ? call('workflow-definition/read', { id: definitionId }) : undefined),
     [definitionId],
@@ -61,7 +68,7 @@ export function WorkflowRun({ id }: { id: string }): View {
     confirm('Cancel this run? That cannot be undone.') && call('workflow-run/cancel', { id });
   return (
     <Loaded query={query}>
-      {({ name, status, error, steps, output, endedAt, createdAt }) => (
+      {({ name, status, error, steps, output, endedAt, createdAt, waitsFor, undo, hasMoreSteps }) => (
         <>
           <Heading
             title={name}
@@ -85,6 +92,8 @@ export function WorkflowRun({ id }: { id: string }): View {
             )}
           </Heading>
           {error && <p class="problem">{error.message}</p>}
+          {waitsFor && <p class="sub">Waits for: {waitsFor}</p>}
+          {undo && <p class="sub">Undo: {undo}</p>}
           {definition && <Graph specs={definition.steps} steps={steps} selected={stepKey} select={select} />}
           <Decisions items={waiting} />
           <ul class="rows card">
@@ -94,7 +103,7 @@ export function WorkflowRun({ id }: { id: string }): View {
                 <li key={step.key}>
                   <div class="row">
                     <span class="title">
-                      {step.key}{' '}
+                      {step.childId ? <a href={`#/workflows/${step.childId}`}>{step.key}</a> : step.key}{' '}
                       <span class="sub">
                         {step.error?.message ?? (step.waitsFor && `Waits for: ${step.waitsFor}`)}
                       </span>
@@ -110,6 +119,9 @@ export function WorkflowRun({ id }: { id: string }): View {
                 </li>
               ))}
           </ul>
+          {afterStep && <Act act={async () => showAfter(undefined)}>First steps</Act>}
+          {hasMoreSteps && <Act act={async () => showAfter(steps.at(-1)?.key)}>Later steps</Act>}
+          {!stepKey && output !== null && output !== undefined && <Code value={output} />}
         </>
       )}
     </Loaded>

@@ -1,5 +1,5 @@
 import * as Type from 'typebox';
-import { Count, Id, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
+import { Count, Id, Key, Nullable, OneOf, Text, Timestamp } from '../fields.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
 import { lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
@@ -14,7 +14,7 @@ export const ResumeDecision = Type.Object(
     id,
     workflowRunId: Nullable(workflowRunId),
     runId: Nullable(runId),
-    stepKey: Id('The step that was cut off.'),
+    stepKey: Key('The step that was cut off.'),
     attempt: Count('Which of its attempts that was.', { minimum: 1 }),
     summary: Text('One line about it.'),
     goalId: Nullable(goalId),
@@ -36,7 +36,7 @@ export const resumeDecisionMethods = {
     params: Type.Object({ id, decision }),
     result: Type.Object({ ...ResumeDecision.properties, decision }),
     errors: ['not_found', 'invalid_state'],
-    example: { id: 'resume-3-0-1', decision: 'rerun' },
+    example: { id: 'resume-4-0-1', decision: 'rerun' },
   })),
 };
 export type ResumeDecisionMethods = MethodsOf<typeof resumeDecisionMethods>;

@@ -87,7 +87,7 @@ export const Evidence = Type.Object(
   {
     id: Id('The evidence’s id.'),
     kind: evidenceKind,
-    stepKey: Nullable(stepKey),
+    stepKey: Nullable(Key('The step that it is from.')),
     summary,
     data,
     runId: Nullable(runId),

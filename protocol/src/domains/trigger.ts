@@ -15,7 +15,7 @@ import { methodDefinition, type MethodsOf } from '../method.ts';
 import { changes, creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
 import { Policy } from './policy.ts';
-import { definitionId } from './workflow-definition.ts';
+import { definitionId, functionName, functionVersion } from './workflow-definition.ts';
 import { workflowRunId } from './workflow-run.ts';
 import { Delivery } from './workflow-step.ts';
 
@@ -28,6 +28,8 @@ export const Schedule = Type.Object(
   {
     id: scheduleId,
     definitionId,
+    function: Nullable(functionName),
+    version: Nullable(functionVersion),
     cron,
     timeZone,
     nextRunAt: Nullable(Timestamp('Its next tick. Null if it has no more.')),
@@ -62,7 +64,9 @@ export const triggerMethods = {
   'schedule/create': methodDefinition(() => ({
     summary: 'Have the host start a workflow on each tick, and once for all the ticks that it missed.',
     ...creates(Schedule, {
-      definitionId,
+      definitionId: Type.Optional(definitionId),
+      function: Type.Optional(functionName),
+      version: Type.Optional(functionVersion),
       cron,
       timeZone: Type.Optional(timeZone),
       input: Type.Optional(input),

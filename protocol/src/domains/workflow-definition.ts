@@ -6,13 +6,24 @@ import { bindingId } from './bridge.ts';
 import { targetId } from './target.ts';
 
 export const MAX_WORKFLOW_STEPS = 1000;
+export const DEFAULT_BACKOFF_MS = 1000;
 const TEN_YEARS_MS = 3660 * 24 * 60 * 60 * 1000;
 
 export const definitionId = Id('The definition’s id.');
 export const workflowName = Key('What the workflow is called. Several definitions may share a name.');
-export const workflowStepKey = Id('The step’s name within its workflow.');
+export const functionName = Key('The name of a workflow that is a function, in place of definitionId.');
+export const functionVersion = Key('Only a worker with this very version of the function takes it.');
+export const workflowStepKey = Key('The step’s name within its workflow.');
+const graphStepKey = Id('The step’s name within its workflow.');
+export const graphStepKinds = [
+  'capability',
+  'external',
+  'human-gate',
+  'wait-timer',
+  'wait-for-event',
+] as const;
 export const StepKind = OneOf(
-  ['capability', 'external', 'human-gate', 'wait-timer', 'wait-for-event'],
+  graphStepKinds,
   'Who finishes the step: the runtime, a worker, a person, the clock or an event.',
 );
 export type StepKind = Type.Static<typeof StepKind>;
@@ -21,17 +32,24 @@ function Duration(description: string, minimum = 0): Type.TOptional<Type.TIntege
   return Type.Optional(Count(description, { minimum, maximum: TEN_YEARS_MS }));
 }
 
+const pointer = Text('A JSON Pointer into /input or /steps/KEY/output.');
+const Reference = Type.Object(
+  { $from: pointer },
+  { title: 'Reference', description: 'A value that the run has by then.' },
+);
+
 /** One object for all kinds, so that a fault is reported against one field and not against five shapes. */
 export const StepDefinition = Type.Object(
   {
-    key: workflowStepKey,
+    key: graphStepKey,
     kind: StepKind,
     dependsOn: Type.Optional(
-      Type.Array(workflowStepKey, {
+      Type.Array(graphStepKey, {
         description: 'The keys of the steps that come first.',
         maxItems: MAX_WORKFLOW_STEPS,
       }),
     ),
+    when: Type.Optional(Reference),
     capability: Type.Optional(Key('capability: the key of the capability to run.')),
     queue: Type.Optional(Key('external: the queue that workers claim it from. Default: "default".')),
     input: Type.Optional(
@@ -50,7 +68,10 @@ export const StepDefinition = Type.Object(
         { title: 'Retry', description: 'capability, external: the default is one attempt.' },
       ),
     ),
-    timeoutMs: Duration('capability: the limit for one attempt. wait-for-event: the limit for the wait.', 1),
+    timeoutMs: Duration(
+      'capability, external: the limit for one attempt. wait-for-event: the limit for the wait.',
+      1,
+    ),
     target: Type.Optional(
       Type.Object(
         { targetId, bindingId: Type.Optional(bindingId) },
@@ -66,23 +87,46 @@ export const StepDefinition = Type.Object(
     durationMs: Duration('wait-timer: how long to wait once its dependencies are done.'),
     until: Type.Optional(Timestamp('wait-timer: the time to wait for, in place of durationMs.')),
     eventType: Type.Optional(Key('wait-for-event: the type to wait for. Left out, any event will do.')),
+    from: Type.Optional(
+      Type.Object(
+        { prompt: Type.Optional(pointer), durationMs: Type.Optional(pointer), until: Type.Optional(pointer) },
+        {
+          title: 'StepSources',
+          description: 'Where a $from that was given for one of these fields is kept.',
+        },
+      ),
+    ),
   },
   { title: 'StepDefinition' },
 );
 export type StepDefinition = Type.Static<typeof StepDefinition>;
 
-const steps = Type.Array(StepDefinition, {
+const { prompt, durationMs, until } = StepDefinition.properties;
+
+/** A stored step has these references in `from`, so that its fields keep the types that earlier releases gave them. */
+export const NewStep = Type.Object(
+  {
+    ...StepDefinition.properties,
+    prompt: Type.Optional(Type.Union([prompt, Reference])),
+    durationMs: Type.Optional(Type.Union([durationMs, Reference])),
+    until: Type.Optional(Type.Union([until, Reference])),
+  },
+  { title: 'NewStep' },
+);
+export type NewStep = Type.Static<typeof NewStep>;
+
+const stepList = {
   description: 'Of the steps that are ready together, earlier ones go first.',
   minItems: 1,
   maxItems: MAX_WORKFLOW_STEPS,
-});
+};
 
 export const WorkflowDefinition = Type.Object(
   {
     id: definitionId,
     name: workflowName,
     hash: Text('The SHA-256 of the name and the normalized steps, whatever their order.'),
-    steps,
+    steps: Type.Array(StepDefinition, stepList),
     ...recordFields,
   },
   { title: 'WorkflowDefinition' },
@@ -92,7 +136,11 @@ export type WorkflowDefinition = Type.Static<typeof WorkflowDefinition>;
 export const workflowDefinitionMethods = {
   'workflow-definition/create': methodDefinition(() => ({
     summary: 'Check a workflow, fill in its defaults and store it. It never changes afterwards.',
-    ...creates(WorkflowDefinition, { name: workflowName, steps }),
+    ...creates(WorkflowDefinition, {
+      name: workflowName,
+      steps: Type.Array(NewStep, stepList),
+      ifAbsent: Type.Optional(Flag('If the id has this very definition already, return that.')),
+    }),
     errors: ['conflict'],
     example: {
       id: 'release',

@@ -6,6 +6,7 @@ import {
   Flag,
   FreeForm,
   Id,
+  Key,
   Nullable,
   OneOf,
   recordFields,
@@ -15,12 +16,19 @@ import {
 import { defaultLimits } from '../limits.ts';
 import { methodDefinition, type MethodsOf } from '../method.ts';
 import { listFields, logFields, LogPageOf, PageOf } from '../paging.ts';
-import { creates, lists } from '../shapes.ts';
+import { changes, creates, lists } from '../shapes.ts';
 import { goalId } from './goal.ts';
-import { Policy, Reason } from './policy.ts';
+import { Policy, reasonFields } from './policy.ts';
 import { Evidence } from './run.ts';
 import { endedAt, Trust } from './turn.ts';
-import { definitionId, StepKind, workflowName, workflowStepKey } from './workflow-definition.ts';
+import {
+  definitionId,
+  functionName,
+  functionVersion,
+  graphStepKinds,
+  workflowName,
+  workflowStepKey,
+} from './workflow-definition.ts';
 
 export const workflowRunId = Id('The workflow run’s id.');
 const id = workflowRunId;
@@ -43,6 +51,29 @@ export function WaitMs(description: string): Type.TOptional<Type.TInteger> {
   return Type.Optional(Count(description, { maximum: defaultLimits.maxWaitMs }));
 }
 
+const queue = Key(
+  'The queue whose limits a function’s run is under. Default: its worker’s for it, or "default".',
+);
+const priority = Count('Steps of a higher one are claimed first.', { minimum: -1000, maximum: 1000 });
+const startAt = Timestamp('No step starts before this, and timers count from it.');
+const concurrencyKey = Key('Of the runs with one key, one goes on at a time.');
+export const placementFields = {
+  queue: Type.Optional(queue),
+  priority: Type.Optional(priority),
+  startAt: Type.Optional(startAt),
+  concurrencyKey: Type.Optional(concurrencyKey),
+};
+
+export const StepFailure = Type.Object(
+  {
+    ...reasonFields,
+    name: Type.Optional(Text('The class of the error that a function or its step threw.')),
+    stepKey: Type.Optional(Key('For a function’s run: the step whose error it did not catch.')),
+  },
+  { title: 'StepFailure' },
+);
+export type StepFailure = Type.Static<typeof StepFailure>;
+
 export const WorkflowRun = Type.Object(
   {
     id,
@@ -51,8 +82,19 @@ export const WorkflowRun = Type.Object(
     definitionId,
     goalId: Nullable(goalId),
     trust: Trust,
-    error: Nullable(Reason),
+    error: Nullable(StepFailure),
     policy: Nullable(Policy),
+    function: Nullable(functionName),
+    version: Nullable(functionVersion),
+    parentId: Nullable(Id('The run that it is a child of.')),
+    retryOf: Nullable(Id('The run whose finished steps it began with.')),
+    undo: Nullable(
+      OneOf(['pending', 'done', 'failed'], 'How far the undoing of its finished steps has got.'),
+    ),
+    queue: Nullable(queue),
+    priority,
+    startAt: Nullable(startAt),
+    concurrencyKey: Nullable(concurrencyKey),
     endedAt,
     ...changingRecordFields,
   },
@@ -63,7 +105,7 @@ export type WorkflowRun = Type.Static<typeof WorkflowRun>;
 export const WorkflowStep = Type.Object(
   {
     key: workflowStepKey,
-    kind: StepKind,
+    kind: OneOf([...graphStepKinds, 'code', 'child'], 'Who finishes it. Only a function has the last two.'),
     status: OneOf(
       [
         'pending',
@@ -84,7 +126,8 @@ export const WorkflowStep = Type.Object(
     dueAt: Nullable(Timestamp('When its timer, time-out, lease or pause before a retry ends.')),
     approvalId: Nullable(Id('The approval that it has asked for.')),
     decisionId: Nullable(Id('The resume decision that it waits for.')),
-    error: Nullable(Reason),
+    error: Nullable(StepFailure),
+    childId: Type.Optional(Id('The run that a child step has started.')),
   },
   { title: 'WorkflowStep' },
 );
@@ -94,9 +137,16 @@ export const WorkflowRunWithSteps = Type.Object(
   {
     ...WorkflowRun.properties,
     input,
-    needsPerson: Flag('Whether it is paused, or waits for a gate, an approval or a resume decision.'),
+    needsPerson: Flag(
+      'Whether it is paused, or waits for a gate, an approval or a resume decision, itself or in a child.',
+    ),
+    waitsFor: Nullable(Text('What holds up the run as a whole, for a person to read.')),
     steps: Type.Array(WorkflowStep),
-    output: Type.Optional(AnyJson('The output of the step that stepKey names.')),
+    stepCount: Count('How many steps it has. A function’s come a page at a time.'),
+    hasMoreSteps: Flag('Whether there is a page after this one.'),
+    output: Type.Optional(
+      AnyJson('The output of the step that stepKey names, or else what the function returned.'),
+    ),
   },
   { title: 'WorkflowRunWithSteps' },
 );
@@ -106,7 +156,10 @@ export const WorkflowEvent = Type.Object(
   {
     workflowRunId,
     seq: Count('Its place in the run’s log.', { minimum: 1 }),
-    kind: OneOf(['run-status', 'step-status', 'step-dry-run', 'event-received'], 'What happened.'),
+    kind: OneOf(
+      ['run-status', 'step-status', 'step-dry-run', 'event-received', 'undo-status'],
+      'What happened.',
+    ),
     stepKey: Nullable(workflowStepKey),
     payload: FreeForm('For a change of status: status, previousStatus and its cause.'),
     createdAt: recordFields.createdAt,
@@ -126,10 +179,14 @@ export const workflowRunMethods = {
   'workflow-run/create': methodDefinition(() => ({
     summary: 'Start a workflow. It keeps this process’s posture and policy, if they were set.',
     ...creates(WorkflowRunWithSteps, {
-      definitionId,
+      definitionId: Type.Optional(definitionId),
+      function: Type.Optional(functionName),
+      version: Type.Optional(functionVersion),
       input: Type.Optional(input),
       goalId: Type.Optional(goalId),
       trust: Type.Optional(Trust),
+      ...placementFields,
+      ifAbsent: Type.Optional(Flag('If the id has a run of this workflow already, return that.')),
     }),
     example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },
   })),
@@ -139,8 +196,17 @@ export const workflowRunMethods = {
     remoteScope: 'observe',
     params: Type.Object({
       id,
-      stepKey: Type.Optional(Id('Also return this step’s output.')),
+      stepKey: Type.Optional(Key('Also return this step’s output.')),
+      afterStep: Type.Optional(Key('For a function: the steps that began after this one.')),
+      stepLimit: Type.Optional(
+        Count('For a function: the most steps to return.', {
+          maximum: defaultLimits.maxPageItems,
+          default: defaultLimits.defaultPageItems,
+        }),
+      ),
+      openSteps: Type.Optional(Flag('For a function: leave out the steps that have ended.')),
       waitMs: WaitMs('Wait this long for the run to end or to need a person.'),
+      untilEnded: Type.Optional(Flag('With waitMs: go on waiting when it needs a person.')),
     }),
     result: WorkflowRunWithSteps,
     errors: ['not_found'],
@@ -186,6 +252,17 @@ export const workflowRunMethods = {
     ...onRun,
     summary: 'End a run, with its open steps and pending approvals. A result that comes later is refused.',
     effect: 'write',
+  })),
+  'workflow-run/retry': methodDefinition(() => ({
+    summary: 'Start a new run that keeps the steps which an ended one had finished before its failure.',
+    since: '0.2.0',
+    ...changes(WorkflowRunWithSteps, {
+      id,
+      fromStep: Type.Optional(Key('Keep only the steps before this one.')),
+      newId: Type.Optional(Id('An id of your own for the new run.')),
+    }),
+    errors: ['not_found', 'invalid_state', 'conflict'],
+    example: { id: 'v1', newId: 'v1-again' },
   })),
   'workflow-run/events': methodDefinition(() => ({
     summary: 'Read a workflow run’s log, or wait for its next event.',

@@ -14,7 +14,7 @@ import {
   workflowRunId as id,
 } from './workflow-run.ts';
 
-const claimToken = Id('Proves that a report comes from the step’s current holder.');
+export const claimToken = Id('Proves that a report comes from the step’s current holder.');
 const leaseExpiresAt = Timestamp('When the step stops being its holder’s, unless it is renewed.');
 const output = Type.Optional(AnyJson('What later steps refer to as /steps/KEY/output.'));
 const runStatus = WorkflowRun.properties.status;
@@ -41,7 +41,7 @@ export type ChangedStep = Type.Static<typeof ChangedStep>;
 export const Delivery = Type.Object(
   {
     workflowRunId: id,
-    consumedBy: Nullable(Id('The step that it finished. Null if it was kept.')),
+    consumedBy: Nullable(Key('The step that it finished. Null if it was kept.')),
     expected: Flag('Whether any step of the definition waits for its type. If not, check the spelling.'),
     runStatus,
   },
@@ -73,7 +73,7 @@ export const workflowStepMethods = {
     params: Type.Object({
       id: Type.Optional(Id('Only from this workflow run.')),
       workerId: Key('Who takes it, for the log.'),
-      stepKey: Type.Optional(Id('Only this step of that run.')),
+      stepKey: Type.Optional(Key('Only this step of that run.')),
       queue: Type.Optional(Key('Only from this queue.')),
       leaseMs,
       waitMs: WaitMs('When no step is ready, wait this long for one.'),
@@ -104,7 +104,7 @@ export const workflowStepMethods = {
   })),
   'workflow-run/complete-human-gate': methodDefinition(() => ({
     ...onStep,
-    summary: 'Approve a gate, or reject it and so fail the run.',
+    summary: 'Approve a gate, or reject it and so fail its step.',
     params: Type.Object({ id, stepKey, decision: OneOf(['approve', 'reject'], 'The decision.'), output }),
     example: { id: 'v1', stepKey: 'sign-off', decision: 'approve' },
   })),
@@ -136,7 +136,7 @@ export const workflowStepMethods = {
         { type: Key('What kind of event it is.'), payload: Type.Optional(AnyJson('Its content.')) },
         { description: 'The envelope, which becomes the step’s output.' },
       ),
-      stepKey: Type.Optional(Id('Only this step may consume it.')),
+      stepKey: Type.Optional(Key('Only this step may consume it.')),
       trust: Type.Optional(Trust),
     }),
     result: Delivery,

@@ -1945,6 +1945,11 @@ class EvidenceListResult(TypedDict):
     nextCursor: str | None
 
 
+Reference = TypedDict("Reference", {
+    "$from": "str",
+})
+
+
 class Retry(TypedDict):
     """capability, external: the default is one attempt."""
     maxAttempts: int
@@ -1961,50 +1966,71 @@ class StepTarget(TypedDict):
     """The bridge binding’s id."""
 
 
-class StepDefinition(TypedDict):
-    key: str
-    """The step’s name within its workflow."""
-    kind: Literal["capability", "external", "human-gate", "wait-timer", "wait-for-event"] | str
-    """Who finishes the step: the runtime, a worker, a person, the clock or an event."""
-    dependsOn: NotRequired[list[str]]
-    """The keys of the steps that come first."""
-    capability: NotRequired[str]
-    """capability: the key of the capability to run."""
-    queue: NotRequired[str]
-    """external: the queue that workers claim it from. Default: \"default\"."""
-    input: NotRequired[Any]
-    """capability, external: {\"$from\":\"/input/…\"} and {\"$from\":\"/steps/KEY/output/…\"} are filled in."""
-    idempotent: NotRequired[bool]
-    """external: it may run again by itself after its worker has died."""
-    requiresApproval: NotRequired[bool]
-    """capability, external: a person has to approve it first."""
-    retry: NotRequired[Retry]
-    """capability, external: the default is one attempt."""
-    timeoutMs: NotRequired[int]
-    """capability: the limit for one attempt. wait-for-event: the limit for the wait."""
-    target: NotRequired[StepTarget]
-    """capability: it waits for a surface map, and for the bridge if one is named."""
+class StepSources(TypedDict):
+    """Where a $from that was given for one of these fields is kept."""
     prompt: NotRequired[str]
-    """human-gate: what the person is asked."""
-    durationMs: NotRequired[int]
-    """wait-timer: how long to wait once its dependencies are done."""
+    """A JSON Pointer into /input or /steps/KEY/output."""
+    durationMs: NotRequired[str]
+    """A JSON Pointer into /input or /steps/KEY/output."""
     until: NotRequired[str]
-    """wait-timer: the time to wait for, in place of durationMs."""
-    eventType: NotRequired[str]
-    """wait-for-event: the type to wait for. Left out, any event will do."""
+    """A JSON Pointer into /input or /steps/KEY/output."""
+
+
+NewStep = TypedDict("NewStep", {
+    "key": "str",
+    "kind": "Literal[\"capability\", \"external\", \"human-gate\", \"wait-timer\", \"wait-for-event\"]",
+    "dependsOn": "NotRequired[list[str]]",
+    "when": "NotRequired[Reference]",
+    "capability": "NotRequired[str]",
+    "queue": "NotRequired[str]",
+    "input": "NotRequired[Any]",
+    "idempotent": "NotRequired[bool]",
+    "requiresApproval": "NotRequired[bool]",
+    "retry": "NotRequired[Retry]",
+    "timeoutMs": "NotRequired[int]",
+    "target": "NotRequired[StepTarget]",
+    "prompt": "NotRequired[str | Reference]",
+    "durationMs": "NotRequired[int | Reference]",
+    "until": "NotRequired[str | Reference]",
+    "eventType": "NotRequired[str]",
+    "from": "NotRequired[StepSources]",
+})
 
 
 class WorkflowDefinitionCreateParams(TypedDict):
     name: str
     """What the workflow is called. Several definitions may share a name."""
-    steps: list[StepDefinition]
+    steps: list[NewStep]
     """Of the steps that are ready together, earlier ones go first."""
+    ifAbsent: NotRequired[bool]
+    """If the id has this very definition already, return that."""
     id: NotRequired[str]
     """An id of your own. Left out, a UUIDv7 is made."""
     metadata: NotRequired[dict[str, Any]]
     """Any JSON object, stored and returned as it is."""
     operationId: NotRequired[str]
     """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
+
+
+StepDefinition = TypedDict("StepDefinition", {
+    "key": "str",
+    "kind": "Literal[\"capability\", \"external\", \"human-gate\", \"wait-timer\", \"wait-for-event\"] | str",
+    "dependsOn": "NotRequired[list[str]]",
+    "when": "NotRequired[Reference]",
+    "capability": "NotRequired[str]",
+    "queue": "NotRequired[str]",
+    "input": "NotRequired[Any]",
+    "idempotent": "NotRequired[bool]",
+    "requiresApproval": "NotRequired[bool]",
+    "retry": "NotRequired[Retry]",
+    "timeoutMs": "NotRequired[int]",
+    "target": "NotRequired[StepTarget]",
+    "prompt": "NotRequired[str]",
+    "durationMs": "NotRequired[int]",
+    "until": "NotRequired[str]",
+    "eventType": "NotRequired[str]",
+    "from": "NotRequired[StepSources]",
+})
 
 
 class WorkflowDefinition(TypedDict):
@@ -2043,14 +2069,28 @@ class WorkflowDefinitionListResult(TypedDict):
 
 
 class WorkflowRunCreateParams(TypedDict):
-    definitionId: str
+    definitionId: NotRequired[str]
     """The definition’s id."""
+    function: NotRequired[str]
+    """The name of a workflow that is a function, in place of definitionId."""
+    version: NotRequired[str]
+    """Only a worker with this very version of the function takes it."""
     input: NotRequired[Any]
     """What steps refer to as /input."""
     goalId: NotRequired[str]
     """The goal’s id."""
     trust: NotRequired[Literal["trusted-operator", "trusted-system", "trusted-integration", "untrusted-external"]]
     """Where the input came from."""
+    queue: NotRequired[str]
+    """The queue whose limits a function’s run is under. Default: its worker’s for it, or \"default\"."""
+    priority: NotRequired[int]
+    """Steps of a higher one are claimed first."""
+    startAt: NotRequired[str]
+    """No step starts before this, and timers count from it."""
+    concurrencyKey: NotRequired[str]
+    """Of the runs with one key, one goes on at a time."""
+    ifAbsent: NotRequired[bool]
+    """If the id has a run of this workflow already, return that."""
     id: NotRequired[str]
     """An id of your own. Left out, a UUIDv7 is made."""
     metadata: NotRequired[dict[str, Any]]
@@ -2059,11 +2099,22 @@ class WorkflowRunCreateParams(TypedDict):
     """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
 
 
+class StepFailure(TypedDict):
+    kind: str
+    """What stands in the way, for a program."""
+    message: str
+    """The same for a person."""
+    name: NotRequired[str]
+    """The class of the error that a function or its step threw."""
+    stepKey: NotRequired[str]
+    """For a function’s run: the step whose error it did not catch."""
+
+
 class WorkflowStep(TypedDict):
     key: str
     """The step’s name within its workflow."""
-    kind: Literal["capability", "external", "human-gate", "wait-timer", "wait-for-event"] | str
-    """Who finishes the step: the runtime, a worker, a person, the clock or an event."""
+    kind: Literal["capability", "external", "human-gate", "wait-timer", "wait-for-event", "code", "child"] | str
+    """Who finishes it. Only a function has the last two."""
     status: Literal["pending", "ready", "running", "waiting", "needs-approval", "needs-decision", "succeeded", "failed", "skipped", "cancelled"] | str
     """The last four are final."""
     attempts: int
@@ -2072,7 +2123,9 @@ class WorkflowStep(TypedDict):
     dueAt: str | None
     approvalId: str | None
     decisionId: str | None
-    error: Reason | None
+    error: StepFailure | None
+    childId: NotRequired[str]
+    """The run that a child step has started."""
 
 
 class WorkflowRunWithSteps(TypedDict):
@@ -2087,8 +2140,18 @@ class WorkflowRunWithSteps(TypedDict):
     goalId: str | None
     trust: Literal["trusted-operator", "trusted-system", "trusted-integration", "untrusted-external"] | str
     """Where the input came from."""
-    error: Reason | None
+    error: StepFailure | None
     policy: Policy | None
+    function: str | None
+    version: str | None
+    parentId: str | None
+    retryOf: str | None
+    undo: Literal["pending", "done", "failed"] | str | None
+    queue: str | None
+    priority: int
+    """Steps of a higher one are claimed first."""
+    startAt: str | None
+    concurrencyKey: str | None
     endedAt: str | None
     metadata: dict[str, Any] | None
     createdAt: str
@@ -2098,10 +2161,15 @@ class WorkflowRunWithSteps(TypedDict):
     input: Any
     """What steps refer to as /input."""
     needsPerson: bool
-    """Whether it is paused, or waits for a gate, an approval or a resume decision."""
+    """Whether it is paused, or waits for a gate, an approval or a resume decision, itself or in a child."""
+    waitsFor: str | None
     steps: list[WorkflowStep]
+    stepCount: int
+    """How many steps it has. A function’s come a page at a time."""
+    hasMoreSteps: bool
+    """Whether there is a page after this one."""
     output: NotRequired[Any]
-    """The output of the step that stepKey names."""
+    """The output of the step that stepKey names, or else what the function returned."""
 
 
 class WorkflowRunReadParams(TypedDict):
@@ -2109,8 +2177,16 @@ class WorkflowRunReadParams(TypedDict):
     """The workflow run’s id."""
     stepKey: NotRequired[str]
     """Also return this step’s output."""
+    afterStep: NotRequired[str]
+    """For a function: the steps that began after this one."""
+    stepLimit: NotRequired[int]
+    """For a function: the most steps to return."""
+    openSteps: NotRequired[bool]
+    """For a function: leave out the steps that have ended."""
     waitMs: NotRequired[int]
     """Wait this long for the run to end or to need a person."""
+    untilEnded: NotRequired[bool]
+    """With waitMs: go on waiting when it needs a person."""
 
 
 class WorkflowRunListParams(TypedDict):
@@ -2140,8 +2216,18 @@ class WorkflowRun(TypedDict):
     goalId: str | None
     trust: Literal["trusted-operator", "trusted-system", "trusted-integration", "untrusted-external"] | str
     """Where the input came from."""
-    error: Reason | None
+    error: StepFailure | None
     policy: Policy | None
+    function: str | None
+    version: str | None
+    parentId: str | None
+    retryOf: str | None
+    undo: Literal["pending", "done", "failed"] | str | None
+    queue: str | None
+    priority: int
+    """Steps of a higher one are claimed first."""
+    startAt: str | None
+    concurrencyKey: str | None
     endedAt: str | None
     metadata: dict[str, Any] | None
     createdAt: str
@@ -2196,6 +2282,17 @@ class WorkflowRunCancelParams(TypedDict):
     """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
 
 
+class WorkflowRunRetryParams(TypedDict):
+    id: str
+    """The workflow run’s id."""
+    fromStep: NotRequired[str]
+    """Keep only the steps before this one."""
+    newId: NotRequired[str]
+    """An id of your own for the new run."""
+    operationId: NotRequired[str]
+    """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
+
+
 class WorkflowRunEventsParams(TypedDict):
     id: str
     """The workflow run’s id."""
@@ -2212,7 +2309,7 @@ class WorkflowEvent(TypedDict):
     """The workflow run’s id."""
     seq: int
     """Its place in the run’s log."""
-    kind: Literal["run-status", "step-status", "step-dry-run", "event-received"] | str
+    kind: Literal["run-status", "step-status", "step-dry-run", "event-received", "undo-status"] | str
     """What happened."""
     stepKey: str | None
     payload: dict[str, Any]
@@ -2327,8 +2424,8 @@ class ChangedStep(TypedDict):
     """The workflow run’s id."""
     key: str
     """The step’s name within its workflow."""
-    kind: Literal["capability", "external", "human-gate", "wait-timer", "wait-for-event"] | str
-    """Who finishes the step: the runtime, a worker, a person, the clock or an event."""
+    kind: Literal["capability", "external", "human-gate", "wait-timer", "wait-for-event", "code", "child"] | str
+    """Who finishes it. Only a function has the last two."""
     status: Literal["pending", "ready", "running", "waiting", "needs-approval", "needs-decision", "succeeded", "failed", "skipped", "cancelled"] | str
     """The last four are final."""
     attempts: int
@@ -2337,7 +2434,9 @@ class ChangedStep(TypedDict):
     dueAt: str | None
     approvalId: str | None
     decisionId: str | None
-    error: Reason | None
+    error: StepFailure | None
+    childId: NotRequired[str]
+    """The run that a child step has started."""
     leaseExpiresAt: str | None
     runStatus: Literal["running", "waiting", "paused", "succeeded", "failed", "cancelled"] | str
     """It is running while a step is ready or running. The last three are final."""
@@ -2412,6 +2511,235 @@ class Delivery(TypedDict):
     """Whether any step of the definition waits for its type. If not, check the spelling."""
     runStatus: Literal["running", "waiting", "paused", "succeeded", "failed", "cancelled"] | str
     """It is running while a step is ready or running. The last three are final."""
+
+
+class OfferedFunction(TypedDict):
+    name: str
+    """The name of a workflow that is a function, in place of definitionId."""
+    version: NotRequired[str]
+    """Only a worker with this very version of the function takes it."""
+    queue: NotRequired[str]
+    """For its runs that name none."""
+
+
+class FunctionRunClaimParams(TypedDict):
+    workerId: str
+    """Who takes them, for the log."""
+    functions: list[OfferedFunction]
+    """What the worker can run."""
+    id: NotRequired[str]
+    """Only this run and its descendants."""
+    limit: NotRequired[int]
+    """The most runs to take."""
+    leaseMs: NotRequired[int]
+    """How long a step stays its holder’s without a renewal."""
+    waitMs: NotRequired[int]
+    """When no run can go on, wait this long for one."""
+    operationId: NotRequired[str]
+    """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
+
+
+class FunctionClaim(TypedDict):
+    workflowRunId: str
+    """The workflow run’s id."""
+    function: str
+    """The name of a workflow that is a function, in place of definitionId."""
+    version: str | None
+    claimToken: str
+    """Proves that a report comes from the step’s current holder."""
+    attempt: int
+    """1 for the first claim of this run. A gap shows that another worker has had it."""
+    revision: int
+    """A run numbers the changes of its steps from 1."""
+    input: Any
+    """The run’s input."""
+    seed: str
+    """For random values that are the same on every replay."""
+    startedAt: str
+    """The time that the function sees until its first step has ended."""
+    keyPrefix: str
+    """With a step’s key after it, that step’s idempotency key."""
+    undoing: bool
+    """The run has ended, and only the undos of its steps are to be run."""
+    recovering: bool
+    """Its last lease lapsed. Report the starts of idempotent steps too, until a step has ended."""
+
+
+class FunctionRunClaimResult(TypedDict):
+    claims: list[FunctionClaim]
+
+
+class ReportedFailure(TypedDict):
+    kind: str
+    """What stands in the way, for a program."""
+    message: str
+    """The same for a person."""
+    name: NotRequired[str]
+    """The class of the error that a function or its step threw."""
+    stepKey: NotRequired[str]
+    """For a function’s run: the step whose error it did not catch."""
+    retriable: NotRequired[bool]
+    """With false, no retry follows."""
+
+
+class StepOutcome(TypedDict):
+    """code: how an attempt ended. Left out, the step is opened, or started if it is ready."""
+    attempt: int
+    """Which attempt it is of, so that a repeated report counts once."""
+    output: NotRequired[Any]
+    """What it returned."""
+    error: NotRequired[ReportedFailure]
+
+
+class StepReport(TypedDict):
+    key: str
+    """The step’s name within its workflow."""
+    kind: Literal["code", "capability", "human-gate", "wait-timer", "wait-for-event", "child"]
+    """code is run by the worker itself."""
+    idempotent: NotRequired[bool]
+    """code: it may run again by itself, and need not report its start."""
+    undo: NotRequired[bool]
+    """code: the function can undo it."""
+    requiresApproval: NotRequired[bool]
+    """code, capability: a person has to approve this input first."""
+    input: NotRequired[Any]
+    """code: what its approval shows. capability, child: its input."""
+    retry: NotRequired[Retry]
+    """capability, external: the default is one attempt."""
+    capability: NotRequired[str]
+    """capability: the key of the capability to run."""
+    prompt: NotRequired[str]
+    """human-gate: what the person is asked."""
+    durationMs: NotRequired[int]
+    """wait-timer: how long to wait once its dependencies are done."""
+    until: NotRequired[str]
+    """wait-timer: the time to wait for, in place of durationMs."""
+    timeoutMs: NotRequired[int]
+    """capability, external: the limit for one attempt. wait-for-event: the limit for the wait."""
+    eventType: NotRequired[str]
+    """wait-for-event: the type to wait for. Left out, any event will do."""
+    function: NotRequired[str]
+    """The name of a workflow that is a function, in place of definitionId."""
+    version: NotRequired[str]
+    """Only a worker with this very version of the function takes it."""
+    queue: NotRequired[str]
+    """The queue whose limits a function’s run is under. Default: its worker’s for it, or \"default\"."""
+    priority: NotRequired[int]
+    """Steps of a higher one are claimed first."""
+    startAt: NotRequired[str]
+    """No step starts before this, and timers count from it."""
+    concurrencyKey: NotRequired[str]
+    """Of the runs with one key, one goes on at a time."""
+    outcome: NotRequired[StepOutcome]
+    """code: how an attempt ended. Left out, the step is opened, or started if it is ready."""
+
+
+class FunctionRunAdvanceParams(TypedDict):
+    id: str
+    """The workflow run’s id."""
+    claimToken: str
+    """Proves that a report comes from the step’s current holder."""
+    after: int
+    """Return the steps that have changed since this revision. 0 gives all."""
+    steps: NotRequired[list[StepReport]]
+    """They take effect in this order."""
+    status: NotRequired[Literal["running", "waiting", "ready", "paused", "succeeded", "failed"]]
+    """waiting gives the run up until a step changes, ready hands it to any worker, and paused to a person. The last two end it, or its undo."""
+    output: NotRequired[Any]
+    """What the function returned."""
+    error: NotRequired[StepFailure]
+    waitMs: NotRequired[int]
+    """With nothing to report or return, wait this long for a change."""
+    operationId: NotRequired[str]
+    """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
+
+
+class FunctionStep(TypedDict):
+    key: str
+    """The step’s name within its workflow."""
+    kind: Literal["code", "capability", "human-gate", "wait-timer", "wait-for-event", "child"] | str
+    """code is run by the worker itself."""
+    status: Literal["pending", "ready", "running", "waiting", "needs-approval", "needs-decision", "succeeded", "failed", "skipped", "cancelled"] | str
+    """The last four are final."""
+    attempts: int
+    """How often it has been started."""
+    revision: int
+    """A run numbers the changes of its steps from 1."""
+    undo: bool
+    """Whether it was reported with an undo."""
+    endedAt: str | None
+    output: Any
+    """Its result, once it has succeeded."""
+    error: StepFailure | None
+
+
+class FunctionRunAdvanceResult(TypedDict):
+    steps: list[FunctionStep]
+    """By revision, which for ended steps is the order in which they ended."""
+    revision: int
+    """The next after."""
+    hasMore: bool
+    """Whether more changes are ready now."""
+    holds: bool
+    """Whether the run is still the caller’s. It stays so after \"waiting\" if a step that is returned lets it go on."""
+    mayStart: bool
+    """False while the run or its goal is paused: start no step, and give the run up."""
+
+
+class RateLimit(TypedDict):
+    """A start is a claim of a graph’s step, or the first claim of a function’s run."""
+    count: int
+    """The most starts within any such span."""
+    perMs: int
+    """The span."""
+
+
+class QueueSetParams(TypedDict):
+    name: str
+    """The queue’s name."""
+    concurrency: NotRequired[int | None]
+    rateLimit: NotRequired[RateLimit | None]
+    paused: NotRequired[bool]
+    """Nothing is claimed from it. What is held already goes on."""
+    operationId: NotRequired[str]
+    """Makes the call safe to repeat: a repeat returns the first result and changes nothing."""
+
+
+class QueueLimits(TypedDict):
+    name: str
+    """The queue’s name."""
+    concurrency: int | None
+    rateLimit: RateLimit | None
+    paused: bool
+    """Nothing is claimed from it. What is held already goes on."""
+
+
+class QueueListParams(TypedDict):
+    limit: NotRequired[int]
+    """The most items to return. A page of large items holds fewer."""
+    cursor: NotRequired[str]
+    """The nextCursor of the page before."""
+    order: NotRequired[Literal["asc", "desc"]]
+    """Oldest first, or newest first."""
+
+
+class Queue(TypedDict):
+    name: str
+    """The queue’s name."""
+    concurrency: int | None
+    rateLimit: RateLimit | None
+    paused: bool
+    """Nothing is claimed from it. What is held already goes on."""
+    depth: int
+    """How many steps and functions wait for a worker."""
+    running: int
+    """How many are held by one."""
+    oldestAgeMs: int | None
+
+
+class QueueListResult(TypedDict):
+    items: list[Queue]
+    nextCursor: str | None
 
 
 class ResumeDecisionListParams(TypedDict):
@@ -3393,10 +3721,14 @@ class RustCodeToolListResult(TypedDict):
 
 
 class ScheduleCreateParams(TypedDict):
-    definitionId: str
-    """The definition’s id."""
     cron: str
     """Five cron fields, or six with the seconds first."""
+    definitionId: NotRequired[str]
+    """The definition’s id."""
+    function: NotRequired[str]
+    """The name of a workflow that is a function, in place of definitionId."""
+    version: NotRequired[str]
+    """Only a worker with this very version of the function takes it."""
     timeZone: NotRequired[str]
     """An IANA name, such as Europe/Lisbon. Default: UTC."""
     input: NotRequired[Any]
@@ -3416,6 +3748,8 @@ class Schedule(TypedDict):
     """The schedule’s id."""
     definitionId: str
     """The definition’s id."""
+    function: str | None
+    version: str | None
     cron: str
     """Five cron fields, or six with the seconds first."""
     timeZone: str
@@ -3921,7 +4255,7 @@ class Client(rpc.BaseClient[Handlers]):
         """List workflow definitions."""
 
     @overload
-    def call(self, method: Literal["workflow-run/create"], params: WorkflowRunCreateParams, *, timeout: float | None = None) -> WorkflowRunWithSteps:
+    def call(self, method: Literal["workflow-run/create"], params: WorkflowRunCreateParams | None = None, *, timeout: float | None = None) -> WorkflowRunWithSteps:
         """Start a workflow. It keeps this process’s posture and policy, if they were set."""
 
     @overload
@@ -3953,6 +4287,10 @@ class Client(rpc.BaseClient[Handlers]):
         """End a run, with its open steps and pending approvals. A result that comes later is refused."""
 
     @overload
+    def call(self, method: Literal["workflow-run/retry"], params: WorkflowRunRetryParams, *, timeout: float | None = None) -> WorkflowRunWithSteps:
+        """Start a new run that keeps the steps which an ended one had finished before its failure."""
+
+    @overload
     def call(self, method: Literal["workflow-run/events"], params: WorkflowRunEventsParams, *, timeout: float | None = None) -> WorkflowRunEventsResult:
         """Read a workflow run’s log, or wait for its next event."""
 
@@ -3978,7 +4316,7 @@ class Client(rpc.BaseClient[Handlers]):
 
     @overload
     def call(self, method: Literal["workflow-run/complete-human-gate"], params: WorkflowRunCompleteHumanGateParams, *, timeout: float | None = None) -> ChangedStep:
-        """Approve a gate, or reject it and so fail the run."""
+        """Approve a gate, or reject it and so fail its step."""
 
     @overload
     def call(self, method: Literal["workflow-run/request-step-approval"], params: WorkflowRunRequestStepApprovalParams, *, timeout: float | None = None) -> ExecutionApproval:
@@ -3995,6 +4333,22 @@ class Client(rpc.BaseClient[Handlers]):
     @overload
     def call(self, method: Literal["workflow-run/deliver-wait-event"], params: WorkflowRunDeliverWaitEventParams, *, timeout: float | None = None) -> Delivery:
         """Hand an event to the first step that waits for it, or keep it until one does."""
+
+    @overload
+    def call(self, method: Literal["function-run/claim"], params: FunctionRunClaimParams, *, timeout: float | None = None) -> FunctionRunClaimResult:
+        """Take leases on runs of these functions that can go on."""
+
+    @overload
+    def call(self, method: Literal["function-run/advance"], params: FunctionRunAdvanceParams, *, timeout: float | None = None) -> FunctionRunAdvanceResult:
+        """Report on the steps of a claimed run, renew or give up its lease, and learn what has changed."""
+
+    @overload
+    def call(self, method: Literal["queue/set"], params: QueueSetParams, *, timeout: float | None = None) -> QueueLimits:
+        """Limit a queue across all its workers. What is left out stays, and null removes a limit."""
+
+    @overload
+    def call(self, method: Literal["queue/list"], params: QueueListParams | None = None, *, timeout: float | None = None) -> QueueListResult:
+        """List the queues that have been set or have work, by name."""
 
     @overload
     def call(self, method: Literal["resume-decision/list"], params: ResumeDecisionListParams | None = None, *, timeout: float | None = None) -> ResumeDecisionListResult:
@@ -4551,7 +4905,7 @@ class AsyncClient(rpc.AsyncBaseClient[AsyncHandlers]):
         """List workflow definitions."""
 
     @overload
-    async def call(self, method: Literal["workflow-run/create"], params: WorkflowRunCreateParams, *, timeout: float | None = None) -> WorkflowRunWithSteps:
+    async def call(self, method: Literal["workflow-run/create"], params: WorkflowRunCreateParams | None = None, *, timeout: float | None = None) -> WorkflowRunWithSteps:
         """Start a workflow. It keeps this process’s posture and policy, if they were set."""
 
     @overload
@@ -4583,6 +4937,10 @@ class AsyncClient(rpc.AsyncBaseClient[AsyncHandlers]):
         """End a run, with its open steps and pending approvals. A result that comes later is refused."""
 
     @overload
+    async def call(self, method: Literal["workflow-run/retry"], params: WorkflowRunRetryParams, *, timeout: float | None = None) -> WorkflowRunWithSteps:
+        """Start a new run that keeps the steps which an ended one had finished before its failure."""
+
+    @overload
     async def call(self, method: Literal["workflow-run/events"], params: WorkflowRunEventsParams, *, timeout: float | None = None) -> WorkflowRunEventsResult:
         """Read a workflow run’s log, or wait for its next event."""
 
@@ -4608,7 +4966,7 @@ class AsyncClient(rpc.AsyncBaseClient[AsyncHandlers]):
 
     @overload
     async def call(self, method: Literal["workflow-run/complete-human-gate"], params: WorkflowRunCompleteHumanGateParams, *, timeout: float | None = None) -> ChangedStep:
-        """Approve a gate, or reject it and so fail the run."""
+        """Approve a gate, or reject it and so fail its step."""
 
     @overload
     async def call(self, method: Literal["workflow-run/request-step-approval"], params: WorkflowRunRequestStepApprovalParams, *, timeout: float | None = None) -> ExecutionApproval:
@@ -4625,6 +4983,22 @@ class AsyncClient(rpc.AsyncBaseClient[AsyncHandlers]):
     @overload
     async def call(self, method: Literal["workflow-run/deliver-wait-event"], params: WorkflowRunDeliverWaitEventParams, *, timeout: float | None = None) -> Delivery:
         """Hand an event to the first step that waits for it, or keep it until one does."""
+
+    @overload
+    async def call(self, method: Literal["function-run/claim"], params: FunctionRunClaimParams, *, timeout: float | None = None) -> FunctionRunClaimResult:
+        """Take leases on runs of these functions that can go on."""
+
+    @overload
+    async def call(self, method: Literal["function-run/advance"], params: FunctionRunAdvanceParams, *, timeout: float | None = None) -> FunctionRunAdvanceResult:
+        """Report on the steps of a claimed run, renew or give up its lease, and learn what has changed."""
+
+    @overload
+    async def call(self, method: Literal["queue/set"], params: QueueSetParams, *, timeout: float | None = None) -> QueueLimits:
+        """Limit a queue across all its workers. What is left out stays, and null removes a limit."""
+
+    @overload
+    async def call(self, method: Literal["queue/list"], params: QueueListParams | None = None, *, timeout: float | None = None) -> QueueListResult:
+        """List the queues that have been set or have work, by name."""
 
     @overload
     async def call(self, method: Literal["resume-decision/list"], params: ResumeDecisionListParams | None = None, *, timeout: float | None = None) -> ResumeDecisionListResult:

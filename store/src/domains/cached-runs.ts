@@ -72,11 +72,13 @@ function cacheRow(tx: Transaction, tuple: unknown[]): CachedRun {
 function reorder(line: Line | undefined, step: StepState): void {
   if (line === undefined) return;
   const { steps, whole } = line;
-  const { workflowRunId, position, claimableAt } = step;
+  const { workflowRunId, position, claimableAt, rank } = step;
   const was = steps.findIndex((one) => one.position === position && one.workflowRunId === workflowRunId);
   if (was >= 0) steps.splice(was, 1);
   if (claimableAt === null) return;
-  const next = steps.findIndex((one) => (one.claimableAt as string) > claimableAt);
+  const next = steps.findIndex(
+    (one) => one.rank > rank || (one.rank === rank && (one.claimableAt as string) > claimableAt),
+  );
   if (next >= 0) steps.splice(next, 0, step);
   else if (whole) steps.push(step);
 }
@@ -126,7 +128,7 @@ export const cachedRuns = {
   saveStep(tx: Transaction, step: StepState): void {
     workflowSteps.save(tx, step);
     reorder(lineOf(tx, { kind: step.kind }), step);
-    if (step.channel !== null) reorder(lineOf(tx, { queue: step.channel }), step);
+    if (step.kind === 'external') reorder(lineOf(tx, { queue: step.channel as string }), step);
     const cached = cachedRun(tx, step.workflowRunId);
     if (cached === undefined) return;
     cached.steps.set(step.position, step);
@@ -134,7 +136,7 @@ export const cachedRuns = {
       cached.dueFrom = step.dueAt;
   },
 
-  /** Across runs: the steps that have been claimable longest, and then those that will be first. */
+  /** Across runs, by rank: the steps that have been claimable longest, and then those that will be first. */
   async nextSteps(tx: Transaction, scope: Scope, limit: number): Promise<readonly StepState[]> {
     const line = lineOf(tx, scope);
     if (line && (line.whole || line.steps.length >= limit)) return line.steps.slice(0, limit);

@@ -6,6 +6,7 @@ import { type AnyTables, atMost, type Query, query, Variants } from '../query.ts
 import type { Access } from '../record-table.ts';
 import type { Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
+import { endsByLapse } from './workflow-step.ts';
 
 /** An item without its text. Items are in the order of `createdAt`, `kind`, `id` and `stepKey`. */
 export interface Waiting extends Omit<InboxItem, 'summary'> {
@@ -44,12 +45,13 @@ interface Source {
   rows(db: Db, args: Args): SelectQueryBuilder<AnyTables, string, object>;
 }
 
-/** A wait that has timed out has failed its run, whether or not anybody has written that down. */
+/** A wait that has timed out has failed its graph's run, whether or not anybody has written that down. */
 function stepsOfLiveRuns(db: Db, { now }: Args): ReturnType<Source['rows']> {
   const timedOut = db
     .selectFrom('workflowSteps')
     .select('workflowRunId')
     .where('kind', '=', 'wait-for-event')
+    .where('revision', 'is', null)
     .where('dueAt', '<=', now);
   return (
     db.selectFrom('workflowSteps as step').crossJoin('workflowRuns as run') as unknown as ReturnType<
@@ -68,7 +70,7 @@ const cutOffStep = {
   id: sql`coalesce(
     (select "id" from "earlierDecisions" earlier where earlier."workflowRunId" = step."workflowRunId" and earlier."position" = step."position" and earlier."attempt" = step."attempts"),
     'resume-' || run."seq" || '-' || step."position" || '-' || step."attempts" || substr(step."key", 1, 0))`,
-  workflowRunId: sql`case when run."kind" = 'graph' then run."id" end`,
+  workflowRunId: sql`case when run."kind" in ('graph', 'function') then run."id" end`,
 } as const;
 const lastEventAt = sql`(select "createdAt" from "sessionEvents" where "sessionEvents"."goalId" = "turns"."goalId" order by "seq" desc limit 1)`;
 
@@ -115,7 +117,7 @@ const SOURCES: readonly Source[] = [
     createdAt: 'step.since',
     rows: (db, args) => stepsOfLiveRuns(db, args).where('step.status', '=', sql.lit('needs-decision')),
   },
-  ...['capability', 'external'].map(
+  ...['capability', 'external', 'code'].map(
     (kind): Source => ({
       ...cutOffStep,
       createdAt: 'step.dueAt',
@@ -124,7 +126,8 @@ const SOURCES: readonly Source[] = [
           .where('step.kind', '=', kind)
           .where('step.dueAt', '<=', args.now)
           .where('step.status', '=', 'running')
-          .where('step.repeatable', '=', 0),
+          .where('step.repeatable', '=', 0)
+          .where(endsByLapse),
     }),
   ),
   {

@@ -1,6 +1,15 @@
-import type { Kysely, SelectQueryBuilder } from 'kysely';
+import { type Kysely, type SelectQueryBuilder, sql } from 'kysely';
 import * as Type from 'typebox';
-import { Nullable, type StepKind, Timestamp, WorkflowStep } from '#protocol';
+import {
+  FreeForm,
+  Id,
+  Nullable,
+  OneOf,
+  type StepDefinition,
+  Timestamp,
+  UNDO_SUFFIX,
+  WorkflowStep,
+} from '#protocol';
 import { Columns } from '../columns.ts';
 import {
   type AnyTables,
@@ -13,17 +22,28 @@ import {
 } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
 
-const { key, kind, status, attempts, dueAt, approvalId, error } = WorkflowStep.properties;
+/** `function` is the function itself, as the step that its worker holds. No caller sees it. */
+export type AnyStepKind = WorkflowStep['kind'] | 'function';
+
+/** What a step is to do. */
+export interface StepSpec extends Partial<Omit<StepDefinition, 'kind'>> {
+  readonly undo?: boolean;
+  readonly childId?: string;
+}
+
+const { key, status, attempts, dueAt, approvalId, error } = WorkflowStep.properties;
 const time = Nullable(Timestamp(''));
 const text = Nullable(Type.String());
+const id = Id('');
 
 /** A step has no row until something happens to it. */
 const StepState = Type.Object({
-  workflowRunId: key,
+  workflowRunId: id,
+  /** In a function, the revision at which it was opened. */
   position: Type.Integer(),
   key,
-  kind,
-  /** The queue of an external step, or the type that an event wait wants. */
+  kind: OneOf<AnyStepKind>([], ''),
+  /** The queue of an external step or a function, or the type that an event wait wants. */
   channel: text,
   status,
   /** Dependencies that are not done yet. */
@@ -40,10 +60,21 @@ const StepState = Type.Object({
   dueAt,
   /** From when it can be started, if nothing else happens. One index then finds work, whatever has lapsed. */
   claimableAt: time,
-  claimToken: Nullable(key),
+  /** Who can claim it: '' for a graph's workers, or the id of a function. */
+  line: Type.String(),
+  /** The lower is claimed first. */
+  rank: Type.Integer(),
+  claimToken: Nullable(id),
   workerId: text,
   approvalId,
   error,
+  /** When its attempt has taken too long, however often the lease is renewed. */
+  deadline: time,
+  /** A function's steps have no definition to hold this, and a graph's have it here once a reference in it is filled. */
+  spec: Nullable(Type.Unsafe<StepSpec>(FreeForm(''))),
+  /** These two are set for a function's steps only. The revision is 0 until the step's first change. */
+  revision: Nullable(Type.Integer()),
+  endedAt: time,
 });
 export type StepState = Type.Static<typeof StepState>;
 
@@ -53,16 +84,18 @@ type Select = SelectQueryBuilder<Tables, 'workflowSteps', object>;
 type Narrow<Args> = (select: Select, args: Args, db: Db) => Select;
 type Finder<Args> = (tx: Transaction, args: Args) => Promise<StepState[]>;
 
-const columns = new Columns<StepState>('workflowSteps', StepState, { key: ['workflowRunId', 'position'] });
-const FIXED = new Set(['workflowRunId', 'position', 'key', 'kind', 'channel']);
+export const stepColumns = new Columns<StepState>('workflowSteps', StepState, {
+  key: ['workflowRunId', 'position'],
+});
+const FIXED = new Set(['workflowRunId', 'position', 'key', 'kind', 'line']);
 
 const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
   db
     .insertInto('workflowSteps')
-    .values(columns.named(tuple))
+    .values(stepColumns.named(tuple))
     .onConflict((conflict) =>
       conflict.columns(['workflowRunId', 'position']).doUpdateSet((eb) => {
-        const changing = columns.names.filter((name) => !FIXED.has(name));
+        const changing = stepColumns.names.filter((name) => !FIXED.has(name));
         return Object.fromEntries(changing.map((name) => [name, eb.ref(`excluded.${name}`)]));
       }),
     ),
@@ -70,13 +103,13 @@ const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
 
 function selecting<Args extends object>(narrow: Narrow<Args>): Query<Args> {
   return query((db: Db, args: Args) =>
-    narrow(db.selectFrom('workflowSteps').select(columns.names as (keyof StepState)[]), args, db),
+    narrow(db.selectFrom('workflowSteps').select(stepColumns.names as (keyof StepState)[]), args, db),
   );
 }
 
 function finder<Args extends object>(narrow: Narrow<Args>): Finder<Args> {
   const find = selecting(narrow);
-  return async (tx, args) => (await find.tuples(tx, args)).map((tuple) => columns.fromTuple(tuple));
+  return async (tx, args) => (await find.tuples(tx, args)).map((tuple) => stepColumns.fromTuple(tuple));
 }
 
 interface InRun {
@@ -90,7 +123,7 @@ interface Limited {
 }
 interface Open {
   readonly status: StepState['status'];
-  readonly kind: StepKind;
+  readonly kind: AnyStepKind;
 }
 interface At {
   readonly now: string;
@@ -99,8 +132,10 @@ interface At {
 const ofRun = (select: Select, { runId }: InRun): Select => select.where('workflowRunId', '=', runId);
 const open = (select: Select, wanted: Open): Select =>
   select.where('since', 'is not', null).where('status', '=', wanted.status).where('kind', '=', wanted.kind);
-const firstBy = (select: Select, column: 'claimableAt' | 'dueAt', limit = 1): Select =>
-  select.where(column, 'is not', null).orderBy(column).limit(atMost(limit));
+const firstDue = (select: Select): Select =>
+  select.where('dueAt', 'is not', null).orderBy('dueAt').limit(atMost(1));
+const firstInLine = (select: Select, limit: number): Select =>
+  select.where('claimableAt', 'is not', null).orderBy('rank').orderBy('claimableAt').limit(atMost(limit));
 const placed: Narrow<StepPlace> = (select, place) =>
   ofRun(select, place).where('position', '=', place.position);
 const selectPlaced = selecting(placed);
@@ -108,13 +143,20 @@ const dueInRun = finder<InRun & At>((select, args) => ofRun(select, args).where(
 const overdue = (select: Select, { kind: wanted, now }: Pick<Open, 'kind'> & At): Select =>
   select.where('kind', '=', wanted).where('dueAt', '<=', now);
 
-/** A wait that has timed out has failed its run, whether or not anybody has written that down. */
+/** A wait that has timed out has failed its graph's run, whether or not anybody has written that down. */
 function ofLiveRuns(select: Select, db: Db, { now }: At): Select {
   const timedOut = overdue(db.selectFrom('workflowSteps'), { kind: 'wait-for-event', now });
-  return select.where('workflowRunId', 'not in', timedOut.select('workflowRunId'));
+  return select.where(
+    'workflowRunId',
+    'not in',
+    timedOut.where('revision', 'is', null).select('workflowRunId'),
+  );
 }
 
-const WORKED: readonly StepKind[] = ['capability', 'external'];
+/** Of a running step: what comes at its `dueAt` is the end of its lease, and not of its time. */
+export const endsByLapse = sql<boolean>`("deadline" is null or "deadline" > "dueAt")`;
+
+const WORKED: readonly AnyStepKind[] = ['capability', 'external', 'code', 'function'];
 
 const tally = query((db: Db, args: At) => {
   const { now } = args;
@@ -128,8 +170,8 @@ const tally = query((db: Db, args: At) => {
     select.select(({ fn }) => fn.countAll<number>().as('count'));
   return db.selectNoFrom([
     count(claimable).as('ready'),
-    count(running.where('dueAt', '>', now)).as('running'),
-    count(running.where('dueAt', '<=', now).where('repeatable', '=', 0)).as('lapsed'),
+    count(running.where('dueAt', '>', now).where('kind', '!=', 'function')).as('running'),
+    count(running.where('dueAt', '<=', now).where('repeatable', '=', 0).where(endsByLapse)).as('lapsed'),
     count(held.where('status', '=', 'needs-decision')).as('undecided'),
     count(open(live, { status: 'waiting', kind: 'human-gate' })).as('gates'),
     claimable.select(({ fn }) => fn.min('claimableAt').as('at')).as('readySince'),
@@ -159,21 +201,48 @@ export interface OpenSteps {
 export const workflowSteps = {
   save(tx: Transaction, step: StepState): void {
     const key = `${step.position} ${step.workflowRunId}`;
-    upsert.sendRow(tx, columns.toTuple(step, Number.POSITIVE_INFINITY), key);
+    upsert.sendRow(tx, stepColumns.toTuple(step, Number.POSITIVE_INFINITY), key);
   },
 
   at: finder(placed),
   async atEach(tx: Transaction, places: readonly StepPlace[]): Promise<StepState[]> {
-    return (await selectPlaced.tuplesForEach(tx, places)).map((tuple) => columns.fromTuple(tuple));
+    return (await selectPlaced.tuplesForEach(tx, places)).map((tuple) => stepColumns.fromTuple(tuple));
   },
   all: finder<InRun>(ofRun),
+  /** Of a function. */
+  named: finder<InRun & { key: string }>((select, args) =>
+    ofRun(select, args).where('revision', 'is not', null).where('key', '=', args.key),
+  ),
+  page: finder<InRun & Limited & { after: number }>((select, args) =>
+    ofRun(select, args).where('position', '>', args.after).orderBy('position').limit(atMost(args.limit)),
+  ),
+  pageOfOpen: finder<InRun & Limited & { after: number }>((select, args) =>
+    ofRun(select, args)
+      .where('since', 'is not', null)
+      .where(sql`"position" + 0`, '>', args.after)
+      .orderBy(sql`"position" + 0`)
+      .limit(atMost(args.limit)),
+  ),
+  /** In no order. */
+  someOpen: finder<InRun & Limited>((select, args) =>
+    ofRun(select, args).where('since', 'is not', null).orderBy('status').limit(atMost(args.limit)),
+  ),
+  /** Of a function, and not counting its undos. */
+  lastEnded: finder<InRun>((select, args) =>
+    ofRun(select, args)
+      .where('revision', '>', 0)
+      .where(sql`"status" || ''`, 'in', ['succeeded', 'failed'])
+      .where('key', 'not like', `%${UNDO_SUFFIX}`)
+      .orderBy('revision', 'desc')
+      .limit(atMost(1)),
+  ),
   /** The earliest first. Ties go by position, which the index does not hold, so that both engines agree. */
   async due(tx: Transaction, args: InRun & At): Promise<StepState[]> {
     const at = ({ dueAt }: StepState): number => Date.parse(dueAt as string);
     return (await dueInRun(tx, args)).sort((a, b) => at(a) - at(b) || a.position - b.position);
   },
   nextDue: finder<InRun & At>((select, args) =>
-    firstBy(ofRun(select, args).where('dueAt', '>', args.now), 'dueAt'),
+    firstDue(ofRun(select, args).where('dueAt', '>', args.now).where('kind', '!=', 'function')),
   ),
   /** In the order of the definition. */
   openInRun: finder<InRun & Open & Limited & { after: number }>((select, args) =>
@@ -184,14 +253,26 @@ export const workflowSteps = {
   ),
 
   nextOfKind: finder<Pick<Open, 'kind'> & Limited>((select, args) =>
-    firstBy(select.where('kind', '=', args.kind), 'claimableAt', args.limit),
+    firstInLine(select.where('kind', '=', args.kind), args.limit),
   ),
   nextInQueue: finder<{ queue: string } & Limited>((select, args) =>
-    firstBy(select.where('channel', '=', args.queue), 'claimableAt', args.limit),
+    firstInLine(select.where('line', '=', '').where('channel', '=', args.queue), args.limit),
   ),
-  nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) =>
-    firstBy(select.where('kind', '=', args.kind), 'dueAt'),
+  /** By queue, rank and time, from this queue and rank on. With a `familyId` other than '', only that run's and its descendants'. */
+  inLine: finder<Pick<StepState, 'line' | 'channel' | 'rank'> & Limited & { familyId: string }>(
+    (select, args) =>
+      firstInLine(
+        select
+          .where('line', '=', args.line)
+          .where(sql<boolean>`("channel", "rank") >= (${args.channel}, ${args.rank})`)
+          .where(
+            sql<boolean>`(${args.familyId} = '' or ${args.familyId} = (select coalesce("familyId", "id") from "workflowRuns" where "id" = "workflowRunId"))`,
+          )
+          .orderBy('channel'),
+        args.limit,
+      ),
   ),
+  nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) => firstDue(select.where('kind', '=', args.kind))),
   /** Those that got their status after this time, which only a clock that has gone back can make true. */
   changedAfter: finder<{ time: string } & Limited>((select, args) =>
     select.where('since', '>', args.time).limit(atMost(args.limit)),

@@ -1,6 +1,6 @@
 import type { Kysely } from 'kysely';
 import * as Type from 'typebox';
-import { FreeForm, Nullable, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
+import { FreeForm, Nullable, OneOf, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
 import { parseStored } from '../failures.ts';
 import { LogTable } from '../log-table.ts';
 import { atMost, query, type Row, select } from '../query.ts';
@@ -16,9 +16,9 @@ export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
 /** The counts let a transition work out the run's status without reading its other steps. */
 export const RunState = Type.Object({
   ...WorkflowRun.properties,
-  /** A `graph` is a workflow run. Any other kind is driven by a feature, and shown only through its methods. */
+  /** A `graph` and a `function` are workflow runs. Any other kind is driven by a feature, and shown only through its methods. */
   kind: Type.String(),
-  /** Steps that have neither succeeded nor been skipped. */
+  /** A graph's steps that have neither succeeded nor been skipped, or a function's that have not ended. */
   unfinished: Type.Integer(),
   /** Steps that are ready or running. */
   active: Type.Integer(),
@@ -26,8 +26,30 @@ export const RunState = Type.Object({
   root: Type.String(),
   /** Its goal is not active, so its steps have been taken out of the queues. */
   goalInactive: Type.Boolean(),
+  /** Whether it holds its `concurrencyKey`, or waits for it. Null before it has asked, and once it is over. */
+  keyState: Nullable(OneOf(['holds', 'waits'], '')),
+  /** The step of its parent that waits for it. */
+  parentKey: Nullable(Type.String()),
+  /** Its ancestor that is nobody's child. */
+  familyId: Nullable(Type.String()),
+  /** The rest is for functions. Each change of one of its steps takes the next number. */
+  revision: Type.Integer(),
+  stepCount: Type.Integer(),
+  /** Whether a step that can be undone has succeeded. */
+  hasUndo: Type.Boolean(),
+  /** What every replay has to see as the first run did. It is set by the first claim. */
+  replay: Nullable(Type.Object({ seed: Type.String(), startedAt: Type.String(), keyPrefix: Type.String() })),
 });
 export type RunState = Type.Static<typeof RunState>;
+
+/** For a new run, before any of these has happened to it. */
+export const freshRun = {
+  priority: 0,
+  goalInactive: false,
+  revision: 0,
+  stepCount: 0,
+  hasUndo: false,
+} as const;
 
 export const workflowRuns = new RecordTable<RunState>('workflowRuns', 'workflow run', RunState);
 export const workflowEvents = new LogTable<WorkflowEvent>({
@@ -98,7 +120,7 @@ function keep(tx: Transaction, runId: string, stepKey: string, text: string): vo
   if (text.length <= MAX_KEPT_VALUE) sqlOf(tx).cache.set(cacheKey(runId, stepKey), text);
 }
 
-/** A run's input, under the key '', and its steps' outputs. Apart, so that no transition has to load them. */
+/** A run's input, under the key '', and its steps' values. Apart, so that no transition has to load them. */
 export const workflowValues = {
   put(tx: Transaction, runId: string, stepKey: string, value: unknown): void {
     const text = JSON.stringify(value ?? null);

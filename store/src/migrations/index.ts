@@ -7,6 +7,7 @@ import { triggers } from './006-triggers.ts';
 import { steering } from './007-steering.ts';
 import { longWork } from './008-long-work.ts';
 import { oneEngine } from './009-one-engine.ts';
+import { functions } from './010-functions.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -20,6 +21,7 @@ export const migrations: readonly Migration[] = [
   steering,
   longWork,
   oneEngine,
+  functions,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

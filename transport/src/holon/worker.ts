@@ -1,19 +1,19 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { inspect } from 'node:util';
 import {
   type Awaitable,
   type Caller,
   type Claim,
+  concernsOneClaim,
   DEFAULT_LEASE_MS,
   defaultLimits,
-  HolonError,
+  describeThrown,
+  type HolonError,
   type HolonMethods,
   invalidParam,
-  type JsonObject,
+  isUnfit,
   pacer,
   type ParamsOf,
-  retryTransient,
+  whenStored,
 } from '#protocol';
 
 export interface WorkerOptions {
@@ -37,11 +37,6 @@ export interface WorkerOptions {
 
 type Holon = Pick<Caller<HolonMethods>, 'call'>;
 type Report = Omit<ParamsOf<HolonMethods['workflow-run/set-step-status']>, 'id' | 'stepKey' | 'claimToken'>;
-
-const STORAGE_RETRY_MS = 500;
-const UNFIT: ReadonlySet<string> = new Set(['invalid_params', 'invalid_request', 'frame_too_large']);
-/** Any other error would meet the next step too, and ends the worker. */
-const OF_ONE_STEP: ReadonlySet<string> = new Set([...UNFIT, 'stale_claim', 'not_found', 'invalid_state']);
 
 /** Claims external steps, keeps their leases and reports on them, through a client or an embedded runtime. */
 export async function runWorker(holon: Holon, options: WorkerOptions): Promise<void> {
@@ -70,7 +65,7 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     const lost = new AbortController();
     const renewal = setInterval(() => {
       send(claim, { status: 'running' }).catch(
-        (error: unknown) => concernsOneStep(error) && lost.abort(error),
+        (error: unknown) => concernsOneClaim(error) && lost.abort(error),
       );
     }, leaseMs / 3);
     // A signal is costly to make, and many handlers never look at it.
@@ -82,31 +77,22 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
     try {
       return { status: 'succeeded', output: await handler(claim, context) };
     } catch (error) {
-      return { status: 'failed', error: describe(error) };
+      return { status: 'failed', error: describeThrown(error) };
     } finally {
       clearInterval(renewal);
     }
   }
 
-  /** A step cannot be done again to get its result back, so a database that is locked or full is waited for. */
-  async function untilStored<Result>(call: () => Promise<Result>): Promise<Result> {
-    for (; ; await sleep(STORAGE_RETRY_MS)) {
-      try {
-        return await retryTransient(call);
-      } catch (error) {
-        if (stopping.aborted || !storageMayRecover(error)) throw error;
-      }
-    }
-  }
+  const untilStored = <Result>(call: () => Promise<Result>): Promise<Result> => whenStored(call, stopping);
 
   async function report(claim: Claim, result: Report): Promise<void> {
     try {
       await untilStored(() => send(claim, result));
     } catch (error) {
-      if (!concernsOneStep(error)) throw error;
+      if (!concernsOneClaim(error)) throw error;
       onRefused(error, claim);
       // The step has done its work, and reporting a failure or nothing at all would get it repeated.
-      if (UNFIT.has(error.kind) && result.status === 'succeeded')
+      if (isUnfit(error) && result.status === 'succeeded')
         await untilStored(() => send(claim, { ...result, output: { omitted: error.message } })).catch(
           () => {},
         );
@@ -134,30 +120,4 @@ export async function runWorker(holon: Holon, options: WorkerOptions): Promise<v
 
   await Promise.all(Array.from({ length: concurrency }, work));
   broken.signal.throwIfAborted();
-}
-
-function describe(thrown: unknown): JsonObject {
-  const text =
-    thrown instanceof Error
-      ? thrown.message || thrown.name
-      : typeof thrown === 'string'
-        ? thrown
-        : inspect(thrown);
-  const { kind, retriable } = Object(thrown) as JsonObject;
-  return {
-    message: text.slice(0, 1000),
-    ...(typeof kind === 'string' && { kind }),
-    ...(retriable === false && { retriable }),
-  };
-}
-
-function storageMayRecover(error: unknown): boolean {
-  return (
-    error instanceof HolonError &&
-    (error.kind === 'busy' || (error.kind === 'storage_failed' && !error.details?.lasting))
-  );
-}
-
-function concernsOneStep(error: unknown): error is HolonError {
-  return error instanceof HolonError && OF_ONE_STEP.has(error.kind);
 }

@@ -1,0 +1,78 @@
+/** Hands the runs of functions to the workers that have them. */
+import { type Context, type Flow, isFinal, type NotYet } from '#engine';
+import {
+  DEFAULT_LEASE_MS,
+  envelopeBytes,
+  type FunctionClaim,
+  type FunctionRunMethods,
+  type ParamsOf,
+} from '#protocol';
+import { claimTopic, type StepState, workflowValues } from '#store';
+import { definitionIdOf } from './create-run.ts';
+import { type Candidate, candidatesIn, takeCandidate, waitMsOf } from './lines.ts';
+
+type Wanted = ParamsOf<FunctionRunMethods['function-run/claim']>;
+type Claimed = { claims: FunctionClaim[] };
+
+/** More than the fields of a claim beside its input. */
+const CLAIM_BYTES = 8192;
+
+export function claimFunctions(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
+  context.startSlice();
+  return claimBest(wanted, context);
+}
+
+async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
+  const { functions, id, limit = 1, workerId, leaseMs = DEFAULT_LEASE_MS } = wanted;
+  const offered = new Map(
+    functions.map(({ name, version, queue }) => [definitionIdOf(name, version), queue]),
+  );
+  const lines = Array.from(offered, ([line, defaultQueue]) => ({ line, defaultQueue }));
+  const { candidates, inMs } = await candidatesIn(context, lines, limit, id);
+  const claims: FunctionClaim[] = [];
+  let room = context.limits.maxPageBytes - envelopeBytes;
+
+  async function take(flow: Flow, root: StepState, { queue }: Candidate): Promise<FunctionClaim | undefined> {
+    const { tx, now } = context;
+    const { id: workflowRunId, name, version, revision } = flow.run;
+    const text = await workflowValues.text(tx, workflowRunId, '');
+    if ((room -= Buffer.byteLength(text) + CLAIM_BYTES) < 0 && claims.length > 0) return undefined;
+    const input = workflowValues.parse(text, workflowRunId, '');
+    const replay = flow.run.replay ?? {
+      seed: crypto.randomUUID(),
+      startedAt: now,
+      keyPrefix: `${workflowRunId}/`,
+    };
+    await flow.become({ ...flow.run, replay, queue });
+    const claimToken = crypto.randomUUID();
+    const signal = { cause: 'claimed', claimToken, workerId, leaseMs, idempotent: true } as const;
+    const { attempts: attempt, reclaims } = await flow.signal({ ...root, channel: queue }, signal);
+    const state = { undoing: isFinal(flow.run), recovering: reclaims > 0 };
+    return {
+      workflowRunId,
+      function: name,
+      version,
+      claimToken,
+      attempt,
+      revision,
+      input,
+      ...replay,
+      ...state,
+    };
+  }
+
+  for (const candidate of candidates) {
+    // The claims before it may have filled its queue.
+    if (claims.length > 0 && (await waitMsOf(context, candidate)) > 0) continue;
+    const claim = await takeCandidate(context, candidate, (flow, root) => take(flow, root, candidate));
+    if (claim) claims.push(claim);
+    if (room < 0 || !context.hasTime()) break;
+  }
+  if (claims.length > 0) return { claims };
+  // Those that could not be taken have left their lines.
+  if (candidates.length > 0 && context.hasTime()) return claimBest(wanted, context);
+  return context.notYet(
+    { claims },
+    { topic: claimTopic({ kind: 'function' }), inMs: candidates.length > 0 ? 0 : inMs },
+  );
+}
