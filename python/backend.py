@@ -15,7 +15,7 @@ NAME = f"holon_runtime-{VERSION}"
 METADATA = f"""Metadata-Version: 2.4
 Name: holon-runtime
 Version: {VERSION}
-Summary: Typed clients and a step worker for Holon, a durable runtime for agent tools.
+Summary: Typed clients, a step worker and durable functions for Holon, a durable runtime for agent tools.
 License-Expression: MIT
 Requires-Python: >=3.10
 Classifier: Typing :: Typed
@@ -24,7 +24,7 @@ WHEEL = b"Wheel-Version: 1.0\nGenerator: holon\nRoot-Is-Purelib: true\nTag: py3-
 
 
 def _sources() -> list[Path]:
-    return [*sorted(ROOT.glob("src/holon/*.py")), ROOT / "src/holon/py.typed"]
+    return [*sorted(ROOT.glob("src/holon/**/*.py")), ROOT / "src/holon/py.typed"]
 
 
 def _record(name: str, content: bytes) -> str:
@@ -34,7 +34,7 @@ def _record(name: str, content: bytes) -> str:
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
     info = f"{NAME}.dist-info"
-    files = {f"holon/{path.name}": path.read_bytes() for path in _sources()}
+    files = {path.relative_to(ROOT / "src").as_posix(): path.read_bytes() for path in _sources()}
     files |= {f"{info}/METADATA": METADATA, f"{info}/WHEEL": WHEEL}
     files[f"{info}/RECORD"] = ("".join(_record(*file) for file in files.items()) + f"{info}/RECORD,,\n").encode()
     wheel = f"{NAME}-py3-none-any.whl"

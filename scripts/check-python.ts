@@ -42,6 +42,8 @@ run(
   'python/backend.py',
   'examples/session.py',
   'examples/worker.py',
+  'examples/trip.py',
+  'scripts/faults/function_worker.py',
   'python/tests/typed_use.py',
   ...generated,
 );

@@ -50,6 +50,29 @@ function holon(processes: number): Engine {
   };
 }
 
+function functions(idempotent: boolean, isEmbedded = true): Engine {
+  return async (db, concurrency) => {
+    const { runWorkflows, startWorkflow, workflow } = await import('holon-runtime/workflows');
+    const caller = isEmbedded
+      ? await (await import('holon-runtime/runtime-core')).Runtime.open(db)
+      : await (await import('holon-runtime/transport')).spawnClient({ db });
+    const client = caller as Parameters<typeof runWorkflows>[0];
+    if (isEmbedded) await client.call('runtime/initialize' as never, {} as never);
+    const stop = new AbortController();
+    let done = 0;
+    const bench = workflow({ name: 'bench' }, async (ctx) => {
+      for (const name of keys) await ctx.step(name, () => null, { idempotent });
+      if (++done === RUNS) stop.abort();
+    });
+    return async () => {
+      await Promise.all(Array.from({ length: RUNS }, () => startWorkflow(client, bench, undefined)));
+      await runWorkflows(client, { workflows: [bench], concurrency, signal: stop.signal });
+      const { items } = await client.call('workflow-run/list', { status: 'succeeded', limit: 1000 });
+      assert.equal(items.length, RUNS);
+    };
+  };
+}
+
 const openWorkflow: Engine = async (db, concurrency) => {
   const { OpenWorkflow } = await import('openworkflow');
   const { BackendSqlite } = await import('openworkflow/sqlite');
@@ -97,6 +120,9 @@ const engines: Readonly<Record<string, Engine>> = {
   stdio: holon(1),
   stdio2: holon(2),
   stdio4: holon(4),
+  idempotent: functions(true),
+  guarded: functions(false),
+  idempotentStdio: functions(true, false),
   openWorkflow,
   dbos,
 };

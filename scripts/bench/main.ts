@@ -8,6 +8,7 @@ import { agent } from './agent.ts';
 import { contractTools } from './contract-tools.ts';
 import { followers } from './followers.ts';
 import { freezes } from './freezes.ts';
+import { functions } from './functions.ts';
 import { history } from './history.ts';
 import { host, soak } from './host.ts';
 import { library } from './library.ts';
@@ -26,6 +27,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   scale,
   followers,
   workflows,
+  functions,
   history,
   host,
   freezes,

@@ -3,7 +3,9 @@ import { type Findings, Samples, type Settings } from './samples.ts';
 import { bestRate, CONCURRENCIES, rateTable, stepRate } from './workflows.ts';
 
 const ENGINES = {
-  embedded: 'Holon, embedded',
+  idempotent: 'Holon, a function’s idempotent steps',
+  guarded: 'Holon, a function’s guarded steps',
+  embedded: 'Holon, a graph, embedded',
   dbos: 'DBOS',
   stdio: 'Holon, 1 worker process',
   stdio2: 'Holon, 2 worker processes',

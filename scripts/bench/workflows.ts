@@ -3,21 +3,14 @@ import { join } from 'node:path';
 import type { Claim, StepDefinition } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { markdownTable } from '#contract-tools';
-import { type Findings, percentile, Samples, type Settings } from './samples.ts';
+import { scriptArgs } from '../testing/processes.ts';
+import { type Findings, percentile, Samples, type Settings, type Target } from './samples.ts';
 
 export const CONCURRENCIES = [10, 100];
 
 /** The steps per second of one engine of `engines.ts`. */
 export function stepRate(node: string, engine: string, db: string, concurrency: number): number {
-  const args = [
-    '--no-warnings',
-    '--import',
-    'tsx',
-    'scripts/bench/engines.ts',
-    engine,
-    db,
-    String(concurrency),
-  ];
+  const args = ['--no-warnings', ...scriptArgs('scripts/bench/engines.ts'), engine, db, String(concurrency)];
   return Number(execFileSync(node, args, { encoding: 'utf8', timeout: 120_000 }));
 }
 
@@ -51,8 +44,11 @@ function throughput({ folder, rounds }: Settings): Findings {
   const version = execFileSync(newNode, ['-p', 'process.versions.node'], { encoding: 'utf8' }).trim();
   const compared = Number.parseInt(version, 10) >= 22;
   const engines = [
-    ['embedded', 'Holon, embedded', process.execPath],
-    ['stdio', 'Holon, worker over stdio', process.execPath],
+    ['idempotent', 'A function’s idempotent steps, embedded', process.execPath],
+    ['guarded', 'A function’s guarded steps, embedded', process.execPath],
+    ['idempotentStdio', 'A function’s idempotent steps, over stdio', process.execPath],
+    ['embedded', 'A graph, embedded', process.execPath],
+    ['stdio', 'A graph, worker over stdio', process.execPath],
     ...(compared ? [['openWorkflow', `OpenWorkflow on SQLite, Node ${version}`, newNode] as const] : []),
   ] as const;
   const samples = new Samples();
@@ -64,11 +60,18 @@ function throughput({ folder, rounds }: Settings): Findings {
   }
   const table = rateTable('Engine', engines, samples);
   const alone = '\n\nOpenWorkflow was not measured: it needs Node 22 or later. Set HOLON_BENCH_NODE to one.';
-  const measured = bestRate(samples, 'embedded') / bestRate(samples, 'openWorkflow');
+  const against = (engine: string, what: string, limit: number): Target => ({
+    name: `${what}, against OpenWorkflow`,
+    measured: bestRate(samples, engine) / bestRate(samples, 'openWorkflow'),
+    bound: 'at least',
+    limit,
+  });
   return {
     table: compared ? table : table + alone,
     targets: [
-      { name: 'Workflow steps, embedded, against OpenWorkflow', measured, bound: 'at least', limit: 3 },
+      against('idempotent', 'A function’s idempotent steps', 5),
+      against('guarded', 'A function’s guarded steps', 3),
+      against('embedded', 'A graph’s steps', 3),
     ],
   };
 }

@@ -2,6 +2,7 @@
 import { startPostgres, withoutPostgres, withoutSmallDisk } from '#testing';
 import { cuts } from './cuts.ts';
 import { deafClient, endlessLine } from './floods.ts';
+import { functions } from './functions.ts';
 import { kills } from './kills.ts';
 import { fullDiskAfterEffect, lockAfterEffect } from './outcomes.ts';
 import { sharedDatabase } from './postgres.ts';
@@ -11,6 +12,7 @@ import { writers } from './writers.ts';
 console.log('ok ', await kills(200));
 console.log('ok ', await writers(2000));
 console.log('ok ', await workflows(500));
+console.log('ok ', await functions(500));
 console.log('ok ', await lockAfterEffect());
 console.log(withoutSmallDisk() ? `skip ${withoutSmallDisk()}` : `ok  ${await fullDiskAfterEffect()}`);
 console.log('ok ', await endlessLine(1024));
@@ -23,6 +25,7 @@ else {
   console.log('ok  PostgreSQL:', await kills(50, await cluster.database()));
   console.log('ok  PostgreSQL:', await writers(500, await cluster.database()));
   console.log('ok  PostgreSQL:', await workflows(100, await cluster.database()));
+  console.log('ok  PostgreSQL:', await functions(200, await cluster.database()));
   console.log('ok  PostgreSQL:', await cuts(1000, await cluster.database()));
   console.log('ok  PostgreSQL:', await sharedDatabase(cluster, 1000));
   await cluster.stop();

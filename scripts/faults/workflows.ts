@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { StepDefinition } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { packageFile } from '#protocol';
-import { Running, scratchDb, until } from '#testing';
+import { Running, scratchDb, scriptArgs, until } from '#testing';
+import { listed, seeded, tallied } from './tools.ts';
 
 const steps = (
   [
@@ -14,11 +15,6 @@ const steps = (
     { key: 'ship', kind: 'external', dependsOn: ['charge', 'record'] },
   ] satisfies StepDefinition[]
 ).map((step) => ({ ...step, input: { run: { $from: '/input' }, step: step.key } }));
-
-function seeded(seed: number): (below: number) => number {
-  let state = seed;
-  return (below) => Math.floor(((state = (state * 48_271) % 2_147_483_647) / 2_147_483_647) * below);
-}
 
 /** Kills workers, their servers and an executor at random, and holds each side effect against the runs' logs. */
 export async function workflows(count: number, db = scratchDb()): Promise<string> {
@@ -39,10 +35,13 @@ export async function workflows(count: number, db = scratchDb()): Promise<string
 
   async function keepKilling(role: 'worker' | 'executor'): Promise<void> {
     while (!settled) {
-      const script = packageFile('scripts/faults/workflow-process.ts');
-      const running = new Running(process.execPath, ['--import', 'tsx', script, role, db, ledger], {
-        cwd: packageFile('.'),
-      });
+      const running = new Running(
+        process.execPath,
+        [...scriptArgs('scripts/faults/workflow-process.ts'), role, db, ledger],
+        {
+          cwd: packageFile('.'),
+        },
+      );
       await until(
         () => running.stdout.includes('\n') || assert.equal(running.child.exitCode, null, running.stderr),
       );
@@ -79,10 +78,7 @@ export async function workflows(count: number, db = scratchDb()): Promise<string
   const all = [keepKilling('worker'), keepKilling('worker'), keepKilling('executor'), decideSome()];
   await Promise.all(all).finally(() => (settled = true));
 
-  const effects = new Map<string, number>();
-  for (const step of readFileSync(ledger, 'utf8').trimEnd().split('\n')) {
-    effects.set(step, (effects.get(step) ?? 0) + 1);
-  }
+  const effects = tallied(readFileSync(ledger, 'utf8').trimEnd().split('\n'));
   const endings: Record<string, number> = {};
   for (const id of ids) {
     const run = await runtime.call('workflow-run/read', { id });
@@ -106,9 +102,6 @@ export async function workflows(count: number, db = scratchDb()): Promise<string
     }
   }
   await runtime.close();
-  const list = (counts: object): string =>
-    Object.entries(counts)
-      .map(([name, n]) => `${n} ${name}`)
-      .join(', ');
-  return `${count} workflow runs (${list(endings)}); kills: ${list(kills)}; ${reruns.size} steps rerun by decision, none in silence`;
+
+  return `${count} workflow runs (${listed(Object.entries(endings))}); kills: ${listed(Object.entries(kills))}; ${reruns.size} steps rerun by decision, none in silence`;
 }

@@ -1,5 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, dirname } from 'node:path';
 import { packageFile } from '#protocol';
 
 export const HOLON: string = packageFile('cli/dist/holon.cjs');
@@ -50,6 +52,20 @@ export function run(program: string, args: readonly string[], options: RunOption
 /** Runs the built binary. */
 export function holon(args: readonly string[], options?: RunOptions): Promise<Finished> {
   return run(process.execPath, [HOLON, ...args], options);
+}
+
+/** Node's arguments for a script of one file that is started often. Compiled first, it starts in a third of the time. */
+export function scriptArgs(path: string): string[] {
+  const { transformSync }: typeof import('esbuild') = createRequire(import.meta.url)('esbuild');
+  const compiled = packageFile(`scripts/dist/${basename(path, '.ts')}.mjs`);
+  mkdirSync(dirname(compiled), { recursive: true });
+  // Another process may be reading it.
+  writeFileSync(
+    `${compiled}.${process.pid}`,
+    transformSync(readFileSync(packageFile(path), 'utf8'), { loader: 'ts' }).code,
+  );
+  renameSync(`${compiled}.${process.pid}`, compiled);
+  return [compiled];
 }
 
 /** Runs JavaScript in a process of its own, against the built package. */

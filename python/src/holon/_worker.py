@@ -129,13 +129,16 @@ class _Worker:
             try:
                 return self._client.request(method, params)
             except HolonError as error:
-                is_away = error.kind == "connection_lost" and not self._client.has_ended
-                is_full = error.kind == "storage_failed" and not error.details.get("lasting")
-                if not (error.kind == "busy" or is_away or is_full):
+                if not may_pass(error, self._client.has_ended):
                     raise
                 if self._is_stopping and method == "workflow-run/claim-step":
                     return {"claim": None}
             time.sleep(RETRY_SECONDS)
+
+
+def may_pass(error: HolonError, has_ended: bool) -> bool:
+    is_away = error.kind == "connection_lost" and not has_ended
+    return error.kind == "busy" or is_away or (error.kind == "storage_failed" and not error.details.get("lasting"))
 
 
 def _step_of(claim: Claim) -> dict[str, Any]:
