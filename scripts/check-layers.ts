@@ -35,6 +35,8 @@ function faultOf(file: string, specifier: string): string | undefined {
   if (part !== 'src') return undefined;
   if (folder === 'rpc' && specifier.startsWith('node:')) return 'does not exist in a browser';
   const other = /^(?:#|holon-runtime\/)([\w-]+)/.exec(specifier)?.[1];
+  // A file of the CLI's own, under a name by which the bundler leaves it out.
+  if (folder === 'cli' && other === 'import-module') return undefined;
   if (other === 'protocol' && isGeneralTransport(file)) return 'is for transport/src/holon alone';
   return other === undefined || mayImport[folder]?.includes(other)
     ? undefined

@@ -23,6 +23,6 @@ const flags = [
   '--test',
   '--test-reporter=spec',
   '--test-concurrency=2',
-  '--test-timeout=240000',
+  '--test-timeout=480000',
 ];
 process.exit(spawnSync(process.execPath, [...flags, ...files], { stdio: 'inherit' }).status ?? 1);

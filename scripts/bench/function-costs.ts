@@ -11,8 +11,8 @@ type Figures = Record<string, number>;
 const MANY = 10_000;
 const [name = '', place = ''] = process.argv.slice(2);
 
-async function embedded(): Promise<Runtime> {
-  const runtime = await Runtime.open(place);
+async function embedded(db = place): Promise<Runtime> {
+  const runtime = await Runtime.open(db);
   await runtime.call('runtime/initialize');
   return runtime;
 }
@@ -96,14 +96,19 @@ const measures: Record<string, () => Promise<Figures>> = {
     });
     await holon.close();
     // Embedded, so that the runtime's share is counted too.
-    const cpuPercent = await serving(await embedded(), [waits], async () => {
-      await sleep(2000);
-      const before = process.cpuUsage();
-      await sleep(5000);
-      const { user, system } = process.cpuUsage(before);
-      return (user + system) / 50_000;
-    });
-    return { addedMb, cpuPercent };
+    const cpuPercentOn = async (db: string): Promise<number> =>
+      serving(await embedded(db), [waits], async () => {
+        await sleep(2000);
+        const before = process.cpuUsage();
+        await sleep(5000);
+        const { user, system } = process.cpuUsage(before);
+        return (user + system) / 50_000;
+      });
+    return {
+      addedMb,
+      idleCpuPercent: await cpuPercentOn(`${place}.empty`),
+      cpuPercent: await cpuPercentOn(place),
+    };
   },
 
   async fanOut() {

@@ -13,7 +13,8 @@ const ROWS = {
   longSleeping: ['The same in a run of 10,000, µs', 0],
   replayMs: ['A new worker replays 10,000 steps and ends the run, ms', 0],
   addedMb: ['Heap that 10,000 waiting runs add to a worker, MB', 1],
-  cpuPercent: ['CPU of an embedded worker with 10,000 waiting runs, %', 1],
+  idleCpuPercent: ['CPU of an embedded worker with no runs, %', 1],
+  cpuPercent: ['The same with 10,000 waiting runs, %', 1],
   fanOutMs: ['A fan-out to 10,000 children through a host, ms', 0],
   cancelMs: ['Cancelling a run with 10,000 open children, ms', 0],
   longestWaitMs: ['Longest wait of another client during those two, ms', 0],
@@ -62,7 +63,7 @@ export async function functions({ folder, rounds }: Settings): Promise<Findings>
       atMost('A step of 10,000 against one of 100', of('long') / of('short'), 1),
       atMost('The same with a sleep in every iteration', of('longSleeping') / of('shortSleeping'), 1),
       atMost('Heap that 10,000 waiting runs add, MB', of('addedMb'), 20),
-      atMost('CPU with 10,000 waiting runs, %', of('cpuPercent'), 1),
+      atMost('CPU that 10,000 waiting runs add, %', of('cpuPercent') - of('idleCpuPercent'), 0.5),
       atMost('Longest wait beside a fan-out to 10,000, ms', of('longestWaitMs'), 250),
     ],
   };

@@ -61,6 +61,10 @@ export class Columns<Dto extends object> {
     everyTable.set(table, this);
   }
 
+  blank(): JsonObject {
+    return { ...(this.#layout ??= layoutOf(this.#dto)).blank };
+  }
+
   get jsonNames(): string[] {
     const { kinds } = (this.#layout ??= layoutOf(this.#dto));
     return this.names.filter((_, index) => kinds[index] === 'json');

@@ -164,7 +164,7 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   draft(now: string, fields: NewRecord<Dto>): Dto {
-    const record: JsonObject = {};
+    const record = this.#columns.blank();
     for (const name of this.#columns.names)
       record[name] =
         (fields as JsonObject)[name] ??

@@ -27,7 +27,7 @@ export interface Terms {
   readonly stopping: AbortSignal;
 }
 
-/** A run that is held for longer gets a call of its own that renews its lease and listens for news. */
+/** A run that has had nothing to report for this long gets a call of its own that renews its lease and listens for news. */
 const LISTEN_AFTER_MS = 50;
 /** Every accepted call leaves more than this share of the lease. */
 const SAFE_SHARE = 3 / 4;
@@ -44,6 +44,8 @@ export class Holder {
   readonly #unsent: { readonly report: StepReport; readonly bytes: number }[] = [];
   readonly #readyCapabilities = new Set<Step>();
   #executing: Promise<void> | undefined;
+  #listening: Promise<void> | undefined;
+  #silence: NodeJS.Timeout | undefined;
   /** When the latest call that was accepted was sent. */
   #confirmedAt: ReturnType<typeof moment>;
   #isBehind: boolean;
@@ -72,10 +74,7 @@ export class Holder {
 
   /** Returns whether the run now waits, so that its replay can go on later from where it is. */
   async hold(): Promise<boolean> {
-    const listening = setTimeout(
-      () => void this.#listen(),
-      Math.min(LISTEN_AFTER_MS, this.#terms.leaseMs / 3),
-    );
+    this.#listenAfterSilence();
     try {
       return (await this.#drive()) === 'waiting';
     } catch (error) {
@@ -85,7 +84,7 @@ export class Holder {
       if (concernsOneClaim(error)) return false;
       throw error;
     } finally {
-      clearTimeout(listening);
+      clearTimeout(this.#silence);
     }
   }
 
@@ -219,6 +218,7 @@ export class Holder {
     const { holon, stopping } = this.#terms;
     const { workflowRunId: id, claimToken } = this.#claim;
     const sentAt = moment();
+    if (advance.waitMs === undefined) clearTimeout(this.#silence);
     const params = { id, claimToken, after: this.#replay.revision, ...advance };
     const { steps, revision, hasMore, holds, mayStart } = await whenStored(
       () => holon.call('function-run/advance', params),
@@ -236,6 +236,12 @@ export class Holder {
     this.#isBehind = hasMore;
     this.#mustAsk = false;
     this.#holds = holds;
+    if (holds) this.#listenAfterSilence();
+  }
+
+  #listenAfterSilence(): void {
+    const ms = Math.min(LISTEN_AFTER_MS, this.#terms.leaseMs / 3);
+    if (!this.#listening) this.#silence = setTimeout(() => (this.#listening = this.#listen()), ms);
   }
 
   async #listen(): Promise<void> {

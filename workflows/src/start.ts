@@ -26,7 +26,7 @@ export interface StartOptions
 export interface RunHandle<Output = unknown> {
   readonly id: string;
   /** Waits for the run's end. It rejects with a `WorkflowError` if the run failed or was cancelled. */
-  result(options?: { readonly signal?: AbortSignal }): Promise<Output>;
+  readonly result: (options?: { readonly signal?: AbortSignal }) => Promise<Output>;
 }
 
 /** Stores a new run for a worker to take. A workflow whose code is elsewhere is given by its name. */

@@ -18,14 +18,14 @@ export interface TestRuntime {
   /** For events, gates, approvals and reads. It reads no configuration files. */
   readonly holon: Runtime;
   /** Starts a run, and returns once it has ended or waits. */
-  start<Input, Output>(
+  readonly start: <Input, Output>(
     workflow: Workflow<Input, Output>,
     input: NoInfer<Input>,
     options?: StartOptions,
-  ): Promise<RunHandle<Stored<Output>>>;
+  ) => Promise<RunHandle<Stored<Output>>>;
   /** Moves the clock, stopping at each timer on the way, and returns once every run has ended or waits. */
-  advance(ms?: number): Promise<void>;
-  close(): Promise<void>;
+  readonly advance: (ms?: number) => Promise<void>;
+  readonly close: () => Promise<void>;
 }
 
 export async function testWorkflows({

@@ -153,7 +153,7 @@ async function outcome({ holon, clock }, node, crashAt = Number.POSITIVE_INFINIT
   const names = (idempotent) =>
     effects
       .filter((one) => one.idempotent === idempotent)
-      .map(({ name }) => name)
+      .map(({ name }) => String(name))
       .sort();
   return {
     points,

@@ -11,7 +11,7 @@ const fail = (message = 'No.') => {
 };
 
 test('a run goes through children, a gate, a week’s sleep and an event', async (t) => {
-  const check = workflow({ name: 'check' }, (ctx, file) => ctx.step('read', () => `${file} is fine`));
+  const check = workflow({ name: 'check' }, (ctx, file) => ctx.step('read', () => `${String(file)} is fine`));
   const review = define(async (ctx) => {
     const files = await ctx.step('list', () => ['a b', 'ü/#2'], { idempotent: true });
     const notes = await Promise.all(files.map((file) => ctx.child(`check ${file}`, check, file)));
@@ -138,7 +138,10 @@ test('each mistake fails the run with the step and the fix, and repeats nothing'
     ],
     [
       'step-not-awaited',
-      async (ctx) => void [ctx.step('culprit', () => effects++), await ctx.sleep('z', 0)],
+      async (ctx) => {
+        void ctx.step('culprit', () => effects++);
+        await ctx.sleep('z', 0);
+      },
       /Await it/,
     ],
     [
