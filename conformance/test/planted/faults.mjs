@@ -27,6 +27,8 @@ const reads = (from, to) => ({ request: (text) => text.replaceAll(from, to) });
 const opens = (method, field, value) => ({
   definition: (definition, name) => (method.test(name) ? { ...definition, [field]: value } : definition),
 });
+const changesReports = (change) =>
+  changes(/^function-run\/advance$/, (params) => ({ ...params, steps: params.steps?.map(change) ?? [] }));
 const withItems = (change) => (page) => ({ ...page, items: change(page.items) });
 
 function keepsReceipts(count) {
@@ -267,6 +269,33 @@ export const faults = {
   'W12 the time zone is ignored': ignores(/^schedule/, 'timeZone'),
   'W13 a callback never expires': ignores(/^callback/, 'expiresInMs'),
   'W14 a run forgets its goal': ignores(/^workflow-run\/create$/, 'goalId'),
+  'W15 a prompt is not filled': writes('Ship quokka?', '/input/ask'),
+  'W16 ifAbsent hides a conflict': rescues(/^workflow-definition\/create$/, 'conflict', ({ id }, _, call) =>
+    call('workflow-definition/read', { id }),
+  ),
+  'W17 a queue has no concurrency': ignores(/^queue\/set$/, 'concurrency'),
+  'W18 first come, first served': ignores(/^workflow-run\/create$/, 'priority'),
+  'W19 a retry forgets its named step': ignores(/^workflow-run\/retry$/, 'fromStep'),
+  'W20 any version will do': changes(/^function-run\/claim$/, (params) => ({
+    ...params,
+    functions: params.functions.map((one) => ({ ...one, version: '2' })),
+  })),
+  'W21 steps come in the order of their starts': answers(/^function-run\/advance$/, (result) => ({
+    ...result,
+    steps: result.steps.toReversed(),
+  })),
+  'W22 every step is idempotent': changesReports((report) => ({ ...report, idempotent: true })),
+  'W23 an approval covers any input': changesReports(({ input: _, ...report }) => report),
+  'W24 a waiting run is handed out again': changes(/^function-run\/advance$/, (params) =>
+    params.status === 'waiting' ? { ...params, status: 'ready' } : params,
+  ),
+  'W25 a child gets no input': changesReports(({ input: _, ...report }) => report),
+  'W26 nothing is undone': changesReports(({ undo: _, ...report }) => report),
+  'W27 a changed step is taken for a new one': rescues(
+    /^function-run\/advance$/,
+    'invalid_state',
+    ({ steps: _, ...params }, next) => next(params),
+  ),
   'T1 the export has more fields': answers(
     /^telemetry\/export$/,
     withItems((items) => items.map((item) => ({ ...item, text: 'quokka' }))),
