@@ -12,6 +12,7 @@ import {
   publishedParams,
   schemaFiles,
   validateParams,
+  withoutNull,
 } from '#protocol';
 
 const require = createRequire(import.meta.url);
@@ -55,7 +56,7 @@ test('every definition follows the conventions', () => {
     assert.match(name, /^([a-z-]+\/[a-z-]+|rpc\.discover)$/);
     assert.equal('operationId' in fieldsOf(definition.params), changesState(definition), name);
     for (const [field, schema] of Object.entries(fieldsOf(definition.params)))
-      assert(schema.description, `${name} ${field}`);
+      assert(schema.description ?? withoutNull(schema).description, `${name} ${field}`);
   }
 });
 

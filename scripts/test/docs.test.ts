@@ -96,6 +96,13 @@ for (const page of pages) {
         sources.some((path) => unindented(read(path)).includes(unindented(code))),
         code,
       );
+    for (const code of blocks(page, 'python'))
+      assert(
+        readdirSync('examples').some(
+          (file) => file.endsWith('.py') && read(`examples/${file}`).includes(code),
+        ),
+        code,
+      );
     for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g))
       assert(existsSync(join(dirname(page), target)), target);
   });

@@ -135,7 +135,9 @@ test('a copy there and back gives the same answers, and numbers go on where they
   await runtime.call('goal/create', { title: odd, metadata: { odd }, operationId: 'create-fix-login' });
   const reads = [['goal/list', { limit: 2 }]];
   await tellStory(runtime.call, async ({ name, definition, params }) => {
-    if (!changesState(definition) && name !== 'runtime/status') reads.push([name, params]);
+    // These two answers depend on when they are asked for.
+    if (!changesState(definition) && !['runtime/status', 'queue/list'].includes(name))
+      reads.push([name, params]);
     return name.endsWith('/delete') ? undefined : runtime.call(name, params);
   });
   const [url, back] = [await cluster.database(), scratchDb()];

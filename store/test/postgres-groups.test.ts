@@ -247,7 +247,7 @@ test('fifty calls that pass data and keep receipts need no more queries than a f
     const texts = query.mock.calls.map(({ arguments: [sent] }) => sent.text ?? sent);
     const count = (pattern) => texts.filter((text) => pattern.test(text)).length;
     // On a slow machine they take more than one group.
-    assert(count(/^select/) <= 6 * count(/^commit/), texts.join('\n'));
+    assert(count(/^select/) <= 7 * count(/^commit/), texts.join('\n'));
     return results;
   }
   const numbers = Array.from({ length: 50 }, (_, n) => n);

@@ -75,9 +75,11 @@ test('no query scans a table or sorts its rows, whatever the filters', async (t)
   for (const sql of statements) {
     const plan = db.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(Array(sql.split('?').length - 1).fill(1));
     // That index holds only the open turns, so reading all of it costs what the open work does. FTS5 has its own index.
-    // The goals that have work left are read up to the first. The inbox sorts what shares a time, and what is running.
+    // The goals and runs that have work left are read up to the first. The inbox sorts what shares a time, and what is running.
     const allowed = [
-      /INDEX turns_open|recallIndex VIRTUAL|CONSTANT ROW|SCAN (deleted|changed)Goals|LAST TERM OF ORDER BY/,
+      /INDEX turns_open|recallIndex VIRTUAL|CONSTANT ROW|SCAN ((deleted|changed)Goals|endedRuns)|LAST TERM OF ORDER BY/,
+      // Listing the queues counts their open steps.
+      ...(/from "queues"$|group by coalesce/.test(sql) ? [/SCAN queues|TEMP B-TREE FOR GROUP BY/] : []),
       ...(/from "(attempts|turns)".* as "item"/.test(sql) ? [/TEMP B-TREE/] : []),
     ];
     const costly = plan.filter(

@@ -241,7 +241,7 @@ export class Holder {
 
   #listenAfterSilence(): void {
     const ms = Math.min(LISTEN_AFTER_MS, this.#terms.leaseMs / 3);
-    if (!this.#listening) this.#silence = setTimeout(() => (this.#listening = this.#listen()), ms);
+    if (!this.#listening) this.#silence = setTimeout(() => void (this.#listening = this.#listen()), ms);
   }
 
   async #listen(): Promise<void> {

@@ -7,7 +7,7 @@ import { describeEntry } from '../describe.ts';
 import type { Invocation } from '../invocation.ts';
 import { present } from '../perform.ts';
 import { type Target, withTarget } from '../target.ts';
-import { driveGraph, isHeldUp } from './drive-graph.ts';
+import { driveGraph } from './drive-graph.ts';
 import { exitStatusOf } from './exit-status.ts';
 import { chooseWorkflow, isModule, loadWorkflows } from './load-workflows.ts';
 
@@ -51,10 +51,9 @@ export async function run(path: string, flags: Flags, invocation: Invocation): P
     await drive(signal).finally(stopProgress);
     const ended = await holon.call('workflow-run/read', { id });
     await report(holon, ended, invocation);
+    // Unless it is interrupted, it leaves a run open only for a person.
     invocation.exitCode =
-      signal.aborted && ended.endedAt === null
-        ? INTERRUPTED
-        : exitStatusOf({ ...ended, needsPerson: isHeldUp(ended) });
+      signal.aborted && ended.endedAt === null ? INTERRUPTED : exitStatusOf({ ...ended, needsPerson: true });
   });
 }
 

@@ -1,8 +1,6 @@
 import { HolonError, type JsonObject, notFound, quote, type Trust, type WorkflowEvent } from '#protocol';
 import {
   cachedRuns,
-  claimTopic,
-  queues,
   type RunState,
   statusOfGoal,
   type StepSpec,
@@ -16,9 +14,9 @@ import { lowestTrust } from '../approvals/policy.ts';
 import type { Context, NotYet } from '../handlers/context.ts';
 import type { DrivenKind } from '../handlers/hooks.ts';
 import { requireState } from '../handlers/states.ts';
-import { DUE_TOPIC, endTopic, holderTopic, wakeQueue } from '../scheduler/topics.ts';
+import { endTopic, holderTopic } from '../scheduler/topics.ts';
 import { changeOf, isHoldersOwn, letsFunctionGoOn } from './changes.ts';
-import { Graph, graphOf } from './graph.ts';
+import { Graph, graphOf, NO_GRAPH } from './graph.ts';
 import {
   claimableAt,
   delayed,
@@ -33,6 +31,7 @@ import {
   type Signal,
   stepAfter,
 } from './machine.ts';
+import { Wakes } from './wakes.ts';
 
 const CHANGING = [
   'status',
@@ -51,9 +50,6 @@ const CHANGING = [
   'hasUndo',
   'replay',
 ] as const;
-
-/** A function's steps carry their own specs. */
-export const NO_GRAPH = new Graph('', []);
 
 export const OPEN_STATUSES = ['running', 'waiting', 'paused'] as const;
 
@@ -80,10 +76,7 @@ export class Flow {
   #logged: RunState['status'] | null;
   readonly #steps = new Map<number, StepState>();
   readonly #changed = new Set<number>();
-  /** The topics of the workers that have something new to look at. */
-  readonly #wakes = new Set<string>();
-  /** The queues in which a worker has let go of something. */
-  readonly #freed = new Set<string>();
+  readonly #wakes = new Wakes();
   #allLoaded: boolean;
   #identity: unknown;
   #events: WorkflowEvent[] = [];
@@ -270,8 +263,7 @@ export class Flow {
       after = delayed(this.spec(before), after, startAt, now);
     if (this.isFunction) after = this.#numbered(before, after, signal, at);
     after = this.#put(after);
-    if (before.status === 'running' && after.status !== 'running' && after.channel)
-      this.#freed.add(after.channel);
+    this.#wakes.forChange(before, after);
     if (isDriven(this.#run)) {
       if (!signal.cause.startsWith('clock'))
         await kindOf(this.context, this.#run).onStep(this.context, this.#run, after);
@@ -345,12 +337,8 @@ export class Flow {
     this.#logStatus();
     for (const position of this.#changed)
       cachedRuns.saveStep(context.tx, this.#steps.get(position) as StepState);
-    for (const topic of this.#wakes) context.tx.announce(topic);
-    for (const queue of this.#freed)
-      if ((await queues.limitsOf(context.tx, queue))?.concurrency) wakeQueue(context, queue);
     this.#changed.clear();
-    this.#wakes.clear();
-    this.#freed.clear();
+    await this.#wakes.announce(context);
     if (this.#events.length > 0) await workflowEvents.append(context, this.#run.id, this.#events);
     this.#events = [];
 
@@ -371,15 +359,7 @@ export class Flow {
   #put(step: StepState): StepState {
     const at = claimableAt(this.#run, step);
     const rank = rankOf(this.#run, step);
-    if (at !== null && (step.claimableAt === null || at < step.claimableAt)) {
-      this.#wakes.add(claimTopic({ kind: step.kind }));
-      if (step.kind === 'external') this.#wakes.add(claimTopic({ queue: step.channel as string }));
-    }
-    if (
-      (step.dueAt !== null && step.status !== 'running') ||
-      (step.kind === 'capability' && step.status === 'ready')
-    )
-      this.#wakes.add(DUE_TOPIC);
+    this.#wakes.forStep(step, at);
     const indexed = at === step.claimableAt && rank === step.rank ? step : { ...step, claimableAt: at, rank };
     this.#steps.set(step.position, indexed);
     this.#changed.add(step.position);

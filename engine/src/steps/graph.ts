@@ -68,3 +68,6 @@ export async function graphOf(context: Context, id: string): Promise<Graph> {
   graphs.set(context.tx, id, graph, Math.max(graph.bytes, MIN_GRAPH_BYTES));
   return graph;
 }
+
+/** A function's steps carry their own specs. */
+export const NO_GRAPH = new Graph('', []);

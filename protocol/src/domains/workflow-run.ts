@@ -70,7 +70,7 @@ export const StepFailure = Type.Object(
     name: Type.Optional(Text('The class of the error that a function or its step threw.')),
     stepKey: Type.Optional(Key('For a function’s run: the step whose error it did not catch.')),
   },
-  { title: 'StepFailure' },
+  { title: 'StepFailure', description: 'Why a step or a run has failed, or why a worker has paused a run.' },
 );
 export type StepFailure = Type.Static<typeof StepFailure>;
 

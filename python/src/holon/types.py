@@ -2100,6 +2100,7 @@ class WorkflowRunCreateParams(TypedDict):
 
 
 class StepFailure(TypedDict):
+    """Why a step or a run has failed, or why a worker has paused a run."""
     kind: str
     """What stands in the way, for a program."""
     message: str
@@ -2648,6 +2649,7 @@ class FunctionRunAdvanceParams(TypedDict):
     output: NotRequired[Any]
     """What the function returned."""
     error: NotRequired[StepFailure]
+    """Why a step or a run has failed, or why a worker has paused a run."""
     waitMs: NotRequired[int]
     """With nothing to report or return, wait this long for a change."""
     operationId: NotRequired[str]
