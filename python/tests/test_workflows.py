@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 import tempfile
 import unittest
 import warnings
@@ -45,6 +46,30 @@ class Workflows(unittest.IsolatedAsyncioTestCase):
                 return run
             await asyncio.sleep(0.01)
         self.fail(run)
+
+    async def test_steps_are_numbered_as_they_are_called_and_a_body_cannot_end_the_worker(self):
+        @workflow("many")
+        async def many(ctx, _):
+            steps = [ctx.step("pay", lambda step: step.idempotency_key) for _ in range(3)]
+            keys = [await step for step in reversed(steps)]
+            ends = [ctx.step("end", body) for body in (lambda: next(iter(())), lambda: sys.exit(2))]
+            return keys, [error.kind for error in await asyncio.gather(*ends, return_exceptions=True)]
+
+        self.serve(many)
+        run = await start_workflow(self.client, many, id="r")
+        self.assertEqual(await run.result(), [["r/pay#3", "r/pay#2", "r/pay"], ["step-failed"] * 2])
+
+    async def test_a_task_that_is_left_behind_fails_the_run(self):
+        async def notify(ctx):
+            await ctx.step("mail", fail)
+
+        @workflow("forgets")
+        async def forgets(ctx, _):
+            return bool(asyncio.create_task(notify(ctx)))
+
+        self.serve(forgets)
+        with self.assertRaisesRegex(WorkflowError, '"mail" was never awaited'):
+            await (await start_workflow(self.client, forgets)).result()
 
     async def test_a_new_worker_sees_the_same_winner_values_and_errors(self):
         seen, effects = [], []

@@ -37,14 +37,14 @@ export function enclosingStep(owner: object): string | undefined {
 }
 
 export function attemptStep(
-  owner: { readonly keyPrefix: string },
+  owner: { idempotencyKeyOf(key: string): string },
   key: string,
   { body, timeoutMs }: Code,
   attempt: number,
 ): Attempt {
   const stop = new AbortController();
   const context = {
-    idempotencyKey: owner.keyPrefix + key,
+    idempotencyKey: owner.idempotencyKeyOf(key),
     attempt,
     // A signal is costly to make, and many steps never look at it.
     get signal(): AbortSignal {

@@ -60,8 +60,11 @@ export interface WorkflowContext {
     input: NoInfer<Input>,
     options?: Pick<StepReport, 'priority' | 'concurrencyKey'>,
   ): Promise<Stored<Output>>;
-  /** Waits for a person, and returns the output that they give. If they reject it, it throws. */
-  gate<Output = unknown>(name: string, options: { readonly prompt: string }): Promise<Output>;
+  /** Waits for a person, and returns the output that they give. If they reject it, or after `timeoutMs`, it throws. */
+  gate<Output = unknown>(
+    name: string,
+    options: { readonly prompt: string; readonly timeoutMs?: number },
+  ): Promise<Output>;
   sleep(name: string, msOrTime: number | Date): Promise<null>;
   /** An event that came earlier counts. After `timeoutMs` it throws an error of the kind `timed-out`. */
   // oxlint-disable-next-line typescript/no-explicit-any -- As with JSON.parse, only the caller knows the shape.
@@ -97,8 +100,10 @@ export function contextOf(replay: Asker): WorkflowContext {
       ),
     capability: (name, capability, input, options) =>
       replay.ask(name, { ...options, kind: 'capability', capability, input }),
-    child: (name, { name: of, version, queue }, input, options) =>
-      replay.ask(name, { ...options, kind: 'child', function: of, version, queue, input }),
+    child(name, workflow, input, options) {
+      const { name: of, version, queue } = workflow ?? {};
+      return replay.ask(name, { ...options, kind: 'child', function: of, version, queue, input });
+    },
     gate: (name, options) =>
       replay.ask(name, { ...options, prompt: options?.prompt ?? name, kind: 'human-gate' }),
     sleep: (name, when) =>

@@ -30,12 +30,15 @@ export function failureOf(thrown: unknown, kind: string): ReportedFailure {
   return { kind, ...describeThrown(thrown), ...(thrown instanceof Error && { name: thrown.name }) };
 }
 
+/** The error, its cause, and so on. */
+export function causesOf(thrown: unknown): Error[] {
+  const chain: Error[] = [];
+  for (let error = thrown; error instanceof Error && !chain.includes(error); error = error.cause)
+    chain.push(error);
+  return chain;
+}
+
 /** The step whose failure this is, or was caused by. */
 export function blamedStep(thrown: unknown): string | undefined {
-  const seen = new Set<unknown>();
-  for (let error = thrown; error instanceof Error && !seen.has(error); error = error.cause) {
-    if (error instanceof WorkflowError) return error.stepKey;
-    seen.add(error);
-  }
-  return undefined;
+  return causesOf(thrown).find((error) => error instanceof WorkflowError)?.stepKey;
 }

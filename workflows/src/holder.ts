@@ -116,13 +116,15 @@ export class Holder {
   }
 
   #act(): void {
-    const { changed } = this.#replay;
+    const { changed, open } = this.#replay;
+    // A retry has to know which steps were open together.
+    const reportsEveryStart = this.#isRecovering || open.size > 1;
     for (const step of changed) {
       const { report, state, code, attempt } = step;
       // One whose start is on disk is run in any case, or it would count as cut off.
       const isStarted = code && state?.status === 'running' && state.attempts > attempt;
       const needsNoStart =
-        code && !state && report.idempotent && !report.requiresApproval && !this.#isRecovering;
+        code && !state && report.idempotent && !report.requiresApproval && !reportsEveryStart;
       if (!isStarted && this.#isWindingDown) continue;
       if (isStarted || needsNoStart) {
         // Checked for each, since the step before may have blocked the process.

@@ -32,6 +32,7 @@ interface Undos {
 
 /** A long replay lets the event loop turn this often. */
 const SLICE_MS = 10;
+const WITH_EFFECT: readonly StepReport['kind'][] = ['code', 'capability', 'child'];
 const REPORT = closed(StepReport) as JsonSchema;
 
 const hasResult = ({ status }: FunctionStep): boolean =>
@@ -43,7 +44,7 @@ const quiet = (): Promise<void> => new Promise((resume) => process.nextTick(resu
 export class Replay implements Asker {
   readonly runId: string;
   readonly seed: string;
-  readonly keyPrefix: string;
+  readonly idempotencyKeyOf: (key: string) => string;
   time: string;
   /** How far it has learnt of the run's steps. */
   revision = 0;
@@ -61,6 +62,8 @@ export class Replay implements Asker {
   readonly #keys = new Set<string>();
   readonly #repeats = new Map<string, number>();
   readonly #unawaited = new Set<Step>();
+  /** Those that the function has come to since it last got a result, and that would have an effect. */
+  readonly #justAsked: Step[] = [];
   #begin: (() => void) | undefined;
   /** Set while the function is replayed only to find its undos. */
   #undos: Undos | undefined;
@@ -68,11 +71,11 @@ export class Replay implements Asker {
 
   constructor(
     definition: AnyWorkflow,
-    { workflowRunId, seed, keyPrefix, startedAt, input, undoing }: FunctionClaim,
+    { workflowRunId, seed, keyPrefix, earlierKeys = {}, startedAt, input, undoing }: FunctionClaim,
   ) {
     this.runId = workflowRunId;
     this.seed = seed;
-    this.keyPrefix = keyPrefix;
+    this.idempotencyKeyOf = (key) => (Object.hasOwn(earlierKeys, key) && earlierKeys[key]) || keyPrefix + key;
     this.time = startedAt;
     this.#undos = undoing ? { owed: [], found: new Map() } : undefined;
     this.#begin = () =>
@@ -111,6 +114,7 @@ export class Replay implements Asker {
       const step = this.#due.pop() as Step;
       const endedAt = step.state?.endedAt as string;
       if (endedAt > this.time) this.time = endedAt;
+      this.#justAsked.length = 0;
       await Promise.resolve()
         .then(() => step.settle())
         .then(quiet);
@@ -143,12 +147,17 @@ export class Replay implements Asker {
     const report = { ...given, key, input };
     const fault =
       faultIn(REPORT, given.undo ? { ...report, key: key + UNDO_SUFFIX } : report) ??
-      (code && typeof code.body !== 'function' ? 'its body must be a function' : undefined);
+      faultInCode(given, code);
     if (fault)
-      throw new NonRetriableError(`The step ${quote(key)} cannot be started: ${fault}.`, {
-        kind: 'invalid-step',
-      });
-    return this.#open(new Step(report, bytes, code, this.#unawaited));
+      throw new NonRetriableError(
+        `The step ${quote(key)} cannot be started: ${fault}. Correct the call, and retry the run.`,
+        {
+          kind: 'invalid-step',
+        },
+      );
+    const step = new Step(report, bytes, code, this.#unawaited);
+    if (WITH_EFFECT.includes(report.kind)) this.#justAsked.push(step);
+    return this.#open(step);
   }
 
   /** The first ending stands. */
@@ -165,7 +174,8 @@ export class Replay implements Asker {
           kind: 'invalid-input',
         });
       const result = await definition.run(contextOf(this), input as never);
-      const [forgotten] = this.#unawaited;
+      // One that a helper awaits is forgotten too, if nothing awaits the helper.
+      const [forgotten] = [...this.#unawaited, ...this.#justAsked];
       if (forgotten)
         throw new NonRetriableError(
           `The step ${quote(forgotten.report.key)} was never awaited. Await it before the function returns.`,
@@ -257,6 +267,17 @@ export class Replay implements Asker {
         (thrown: unknown) => this.end({ status: 'failed', error: failureOf(thrown, 'undo-failed') }),
       );
   }
+}
+
+function faultInCode(
+  { kind, function: name }: Omit<StepReport, 'key'>,
+  code: Code | undefined,
+): string | undefined {
+  if (kind === 'child' && name === undefined) return 'its second argument must be a workflow, or { name }';
+  if (code && typeof code.body !== 'function') return 'its body must be a function';
+  return code?.undo === undefined || typeof code.undo === 'function'
+    ? undefined
+    : 'its undo must be a function';
 }
 
 function missingUndo(key: string): never {

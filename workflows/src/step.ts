@@ -1,6 +1,7 @@
 import type { FunctionStep, StepReport } from '#protocol';
 import type { Code } from './attempt.ts';
 import { WorkflowError } from './errors.ts';
+import { mayBeCaughtLate } from './late-catches.ts';
 
 /** A step that a function has come to. To the function it is a promise, which notices whether anybody awaits it. */
 export class Step implements Promise<never> {
@@ -34,7 +35,9 @@ export class Step implements Promise<never> {
     if (status !== 'failed') return this.#resolve(output as never);
     // The function may come to await it later, or never.
     this.#promise.catch(() => {});
-    this.#reject(new WorkflowError({ ...(error as NonNullable<typeof error>), stepKey: key }));
+    this.#reject(
+      mayBeCaughtLate(new WorkflowError({ ...(error as NonNullable<typeof error>), stepKey: key })),
+    );
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- It is meant to be awaited.

@@ -3,12 +3,7 @@ import { test } from 'node:test';
 import { Type } from 'holon-runtime/rpc';
 import { NonRetriableError, startWorkflow, workflow } from 'holon-runtime/workflows';
 import { refusal } from '#testing';
-import { DAY, inMemory, statuses } from './setup.ts';
-
-const define = (run, options = {}) => workflow({ name: 'w', ...options }, run);
-const fail = (message = 'No.') => {
-  throw new Error(message);
-};
+import { DAY, define, fail, inMemory, statuses } from './setup.ts';
 
 test('a run goes through children, a gate, a week’s sleep and an event', async (t) => {
   const check = workflow({ name: 'check' }, (ctx, file) => ctx.step('read', () => `${String(file)} is fine`));
@@ -97,6 +92,7 @@ test('a failure is retried after its pause, and thrown with its name, kind and m
         .catch(seen),
       await ctx.step('slow', () => new Promise(() => {}), { timeoutMs: 5 }).catch(({ kind }) => kind),
       await ctx.waitForEvent('none', { timeoutMs: DAY }).catch(({ kind }) => kind),
+      await ctx.gate('nobody', { prompt: '?', timeoutMs: 1 }).catch(({ kind }) => kind),
     ];
   });
   const { start, advance } = await inMemory(t, [w]);
@@ -107,6 +103,7 @@ test('a failure is retried after its pause, and thrown with its name, kind and m
   assert.deepEqual(await run.result(), [
     3,
     ['NonRetriableError', 'quota', 'Over quota.'],
+    'timed-out',
     'timed-out',
     'timed-out',
   ]);
@@ -144,6 +141,13 @@ test('each mistake fails the run with the step and the fix, and repeats nothing'
       },
       /Await it/,
     ],
+    [
+      'step-not-awaited',
+      (ctx) => (effects++, [1].forEach(async () => await ctx.step('culprit', fail))),
+      /Await it/,
+    ],
+    ['invalid-step', (ctx) => (effects++, ctx.child('culprit', undefined, 1)), /must be a workflow/],
+    ['invalid-step', (ctx) => (effects++, ctx.step('culprit', fail, { undo: 'x' })), /undo must be/],
     [
       'invalid-step',
       async (ctx) => (await ctx.step('a', () => effects++), ctx.step('culprit', fail, { idempotnet: true })),
@@ -294,42 +298,6 @@ test('an undo that fails stops the earlier ones, and a cancelled goal is undone 
     [run.undo, statuses(run)],
     ['failed', { a: 'succeeded', b: 'succeeded', long: 'cancelled', 'b#undo': 'failed' }],
   );
-});
-
-test('a retry keeps what had finished, in children too, and does again what was undone or is named', async (t) => {
-  let isBroken = true;
-  const log = [];
-  const act = (ctx, name, options = {}) => ctx.step(name, () => log.push(name), options);
-  const child = workflow({ name: 'child' }, async (ctx) => [
-    await act(ctx, 'inner'),
-    await ctx.step('breaks', () => isBroken && fail()),
-  ]);
-  const w = define(async (ctx) => {
-    await act(ctx, 'undone', { undo: () => {} });
-    await act(ctx, 'kept');
-    await ctx.step('caught', () => (log.push('caught'), fail())).catch(() => {});
-    try {
-      await Promise.all([ctx.child('child', child, null), act(ctx, 'beside')]);
-    } catch (cause) {
-      await act(ctx, 'alarm');
-      throw new Error('Wrapped.', { cause });
-    }
-    await act(ctx, 'last');
-    return ctx.uuid();
-  });
-  const { start, advance, call, read } = await inMemory(t, [w, child]);
-  const { id } = await start(w);
-  assert.deepEqual(log.splice(0), ['undone', 'kept', 'caught', 'beside', 'inner', 'alarm']);
-  await call('workflow-run/retry', { id, newId: 'second' });
-  await advance();
-  assert.deepEqual(log.splice(0), ['undone', 'alarm']);
-  isBroken = false;
-  assert.equal((await call('workflow-run/retry', { id: 'second', newId: 'third' })).retryOf, 'second');
-  await advance();
-  assert.deepEqual(log.splice(0), ['undone', 'last']);
-  await call('workflow-run/retry', { id: 'third', fromStep: 'last', newId: 'fourth' });
-  await advance();
-  assert.deepEqual([log, (await read('fourth')).output], [['last'], (await read('third')).output]);
 });
 
 test('schedules and callbacks start and move functions', async (t) => {

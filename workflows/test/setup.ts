@@ -1,7 +1,12 @@
-import { runWorkflows, testWorkflows } from 'holon-runtime/workflows';
+import { runWorkflows, testWorkflows, workflow } from 'holon-runtime/workflows';
 import { runtimeWithGoal, until } from '#testing';
 
 export const DAY = 86_400_000;
+
+export const define = (run, options = {}) => workflow({ name: 'w', ...options }, run);
+export const fail = (message = 'No.') => {
+  throw new Error(message);
+};
 
 export async function inMemory(t, workflows, options = {}) {
   const world = await testWorkflows({ workflows, ...options });

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { usage } from '#contract-tools';
 import { importModule } from '#import-module';
-import { describeThrown, isJsonObject, quote } from '#protocol';
+import { describeThrown, isJsonObject, quote, type WorkflowRunWithSteps } from '#protocol';
 import { type AnyWorkflow, isWorkflow } from '#workflows';
 
 const FIX =
@@ -49,16 +49,23 @@ async function useTsx(file: string): Promise<void> {
   await importModule(pathToFileURL(loader).href);
 }
 
-export function chooseWorkflow({ workflows, byDefault }: Exported, name: string | undefined): AnyWorkflow {
+export function chooseWorkflow(
+  { workflows, byDefault }: Exported,
+  name: string | undefined,
+  existing?: Pick<WorkflowRunWithSteps, 'name' | 'version'>,
+): AnyWorkflow {
   const named = workflows.filter((one) => one.name === (name ?? one.name));
   const chosen =
-    byDefault && named.includes(byDefault) ? byDefault : named.length === 1 ? named[0] : undefined;
+    named.find((one) => one.name === existing?.name && (one.version ?? null) === existing.version) ??
+    (byDefault && named.includes(byDefault) ? byDefault : named.length === 1 ? named[0] : undefined);
   if (chosen) return chosen;
   const names = [...new Set(workflows.map((one) => one.name))].join(', ');
   throw usage(
     named.length === 0
       ? `The module has no workflow ${quote(name as string)}.`
       : 'The module has several workflows that could be meant.',
-    `Make one the default export, or give --name with one of: ${names}.`,
+    named.length > 1 && named.every((one) => one.name === named[0]?.name)
+      ? 'Make the version that new runs get the default export.'
+      : `Make one the default export, or give --name with one of: ${names}.`,
   );
 }

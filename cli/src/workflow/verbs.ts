@@ -1,7 +1,7 @@
 /** `holon workflow run` and `holon workflow serve`. */
-import { harmless, harmlessLines, readJson, readParamsFile, usage } from '#contract-tools';
+import { harmless, readJson, readParamsFile, usage } from '#contract-tools';
 import { canonicalJson, sha256 } from '#engine';
-import { HolonError, isJsonObject, type JsonObject, settleJson, type WorkflowRunWithSteps } from '#protocol';
+import { HolonError, settleJson, type WorkflowRunWithSteps } from '#protocol';
 import { type Holon, startWorkflow, work } from '#workflows';
 import { describeEntry } from '../describe.ts';
 import type { Invocation } from '../invocation.ts';
@@ -9,6 +9,7 @@ import { present } from '../perform.ts';
 import { type Target, withTarget } from '../target.ts';
 import { driveGraph } from './drive-graph.ts';
 import { exitStatusOf } from './exit-status.ts';
+import { explainFailure } from './explain-failure.ts';
 import { chooseWorkflow, isModule, loadWorkflows } from './load-workflows.ts';
 
 export interface Flags {
@@ -101,17 +102,22 @@ async function functionIn(
 ): Promise<Start> {
   const { goalId, concurrency, leaseMs } = flags;
   const exported = await loadWorkflows(path);
-  const chosen = chooseWorkflow(exported, flags.name);
+  const chosen = flags.id === undefined ? chooseWorkflow(exported, flags.name) : undefined;
   return async (holon) => {
-    // A run that is carried on has its input already.
+    // A run that is carried on has its input and its version already.
     const existing =
       flags.id === undefined
         ? undefined
         : await holon.call('workflow-run/read', { id: flags.id, stepLimit: 0 }).catch(() => undefined);
-    const { id } = await startWorkflow(holon, chosen, (existing?.input ?? input) as never, {
-      id: flags.id,
-      goalId,
-    });
+    const { id } = await startWorkflow(
+      holon,
+      chosen ?? chooseWorkflow(exported, flags.name, existing),
+      (existing?.input ?? input) as never,
+      {
+        id: flags.id,
+        goalId,
+      },
+    );
     const told = new Set<string>();
     async function drive(signal: AbortSignal): Promise<void> {
       const done = new AbortController();
@@ -176,21 +182,12 @@ function showProgress(holon: Holon, id: string, { output }: Invocation): () => P
 }
 
 async function report(holon: Holon, ended: WorkflowRunWithSteps, invocation: Invocation): Promise<void> {
-  const { id, error, endedAt, hasMoreSteps } = ended;
+  const { id, endedAt, hasMoreSteps } = ended;
   const { output } = invocation;
   const shown =
     hasMoreSteps && endedAt === null ? await holon.call('workflow-run/read', { id, openSteps: true }) : ended;
   await present({ name: 'workflow-run/read', params: { id } }, shown, invocation);
   if (output.json) return;
   if (endedAt === null) output.note(`To carry on, run this command again with --id ${id}`);
-  if (error === null) return;
-  const stepKey = error.stepKey ?? ended.steps.find(({ status }) => status === 'failed')?.key;
-  output.note(
-    `${output.painter(process.stderr)('red', 'error:')} ${harmlessLines(error.stepKey ? `Step ${stepKey}: ${error.message}` : error.message, 7)}`,
-  );
-  const { items } = await holon.call('workflow-run/evidence', { id, order: 'desc' });
-  const data = items.find((evidence) => evidence.stepKey === stepKey && evidence.kind === 'output')?.data;
-  const { stderr } = isJsonObject(data) ? data : ({} as JsonObject);
-  if (typeof stderr === 'string' && stderr !== '')
-    output.note(`Its stderr:\n${harmlessLines(stderr.trimEnd(), 0)}`);
+  await explainFailure(holon, ended, output);
 }

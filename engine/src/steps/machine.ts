@@ -44,6 +44,15 @@ function isActive({ status }: StepState): boolean {
   return status === 'ready' || status === 'running';
 }
 
+/** Failures that say nothing of whether the work was done: it was not waited for, or only its result was refused. */
+const UNKNOWN_OUTCOMES = [CUT_OFF.kind, 'timed-out', 'value-not-json', 'value-too-large', 'value-refused'];
+
+/** Of a step that did not succeed: whether running it again needs a decision. */
+export function mayHaveTakenEffect({ error, repeatable, attempts }: StepState): boolean {
+  if (error === null) return false;
+  return error.kind === 'aborted' || (attempts > 0 && !repeatable && UNKNOWN_OUTCOMES.includes(error.kind));
+}
+
 export function needsPerson({ kind, status }: Pick<StepState, 'kind' | 'status'>): boolean {
   return status.startsWith('needs-') || (kind === 'human-gate' && status === 'waiting');
 }
@@ -205,7 +214,8 @@ function whenDue(spec: StepSpec, step: StepState): StepState {
   if (step.status === 'running') return lapsed(step, at);
   if (step.status === 'pending' || step.kind === 'function') return become(step, 'ready', at);
   if (step.kind === 'wait-timer') return become(step, 'succeeded', at);
-  return become(step, 'failed', at, { error: { kind: 'timed-out', message: `No event came by ${at}.` } });
+  const message = `No ${step.kind === 'human-gate' ? 'answer' : 'event'} came by ${at}.`;
+  return become(step, 'failed', at, { error: { kind: 'timed-out', message } });
 }
 
 function afterFailure({ retry }: StepSpec, step: StepState, now: string): StepState {

@@ -36,7 +36,8 @@ async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | No
     const { tx, now } = context;
     const { id: workflowRunId, name, version, revision } = flow.run;
     const text = await workflowValues.text(tx, workflowRunId, '');
-    if ((room -= Buffer.byteLength(text) + CLAIM_BYTES) < 0 && claims.length > 0) return undefined;
+    room -= Buffer.byteLength(text + JSON.stringify(flow.run.replay)) + CLAIM_BYTES;
+    if (room < 0 && claims.length > 0) return undefined;
     const input = workflowValues.parse(text, workflowRunId, '');
     const replay = flow.run.replay ?? {
       seed: crypto.randomUUID(),

@@ -1,28 +1,26 @@
 /** A new run that begins where an ended one went wrong. */
 import {
   type CarryOver,
-  CUT_OFF,
   type Flow,
   isDone,
   isFinal,
   lowestTrust,
-  newStep,
+  mayHaveTakenEffect,
   policyToKeep,
   requireState,
   succeed,
 } from '#engine';
-import { invalidState, type ParamsOf, type Trust, UNDO_SUFFIX, type WorkflowRunMethods } from '#protocol';
+import { invalidState, type ParamsOf, type Trust, type WorkflowRunMethods } from '#protocol';
 import {
   descendants,
   endedRuns,
-  functionHistory,
-  inputKey,
+  keptEvents,
   type RunState,
   type StepState,
   workflowRuns,
-  workflowSteps,
   workflowValues,
 } from '#store';
+import { carryFunction } from './carry-function.ts';
 import { beginRun, insertRun } from './create-run.ts';
 
 type Wanted = Omit<ParamsOf<WorkflowRunMethods['workflow-run/retry']>, 'id'> & { trust?: Trust };
@@ -79,13 +77,11 @@ export async function retryRun(
     revision: run.revision,
     ...inherited,
   });
+  for (const { type, stepKey, trust, envelope } of await keptEvents.all(context, { workflowRunId: run.id }))
+    await keptEvents.create(context, { workflowRunId: flow.run.id, type, stepKey, trust, envelope });
   if (!earlier.isFunction) return beginRun(flow, await carryGraph(earlier, flow, named));
-  await carryFunction(earlier, flow, named ?? (await failedStepOf(earlier)));
+  await carryFunction(earlier, flow, named);
   return beginRun(flow);
-}
-
-function mayHaveTakenEffect({ error, repeatable }: StepState): boolean {
-  return error?.kind === 'aborted' || (error?.kind === CUT_OFF.kind && !repeatable);
 }
 
 async function carryGraph(earlier: Flow, flow: Flow, named: StepState | undefined): Promise<CarryOver> {
@@ -98,45 +94,4 @@ async function carryGraph(earlier: Flow, flow: Flow, named: StepState | undefine
     if (was.status === 'skipped') return flow.signal(step, { cause: 'skip' });
     return succeed(flow, step, await workflowValues.get(flow.context.tx, earlier.run.id, was.key));
   };
-}
-
-/** If the function threw an error of its own, its last step is taken to be the cause if that had failed. */
-async function failedStepOf(earlier: Flow): Promise<StepState | undefined> {
-  const { id, status, error } = earlier.run;
-  if (status !== 'failed') return undefined;
-  const blamed = error?.stepKey === undefined ? undefined : await earlier.findStep(error.stepKey);
-  const step = blamed ?? (await workflowSteps.lastEnded(earlier.context.tx, { runId: id }))[0];
-  return step?.status === 'failed' ? step : undefined;
-}
-
-async function carryFunction(earlier: Flow, flow: Flow, from: StepState | undefined): Promise<void> {
-  const { tx } = flow.context;
-  const [before, { id }] = [earlier.run, flow.run];
-  const end = before.revision + 1;
-  const stepCount = await functionHistory.copy(tx, {
-    from: before.id,
-    to: id,
-    position: from?.position ?? end,
-    revision: from?.revision ?? end,
-  });
-  const [had, kept] = [await functionHistory.effects(tx, before.id), await functionHistory.effects(tx, id)];
-  // An effect that is meant to happen again must not be taken for a repeat of the first.
-  const replay =
-    before.replay &&
-    (kept.succeeded < had.succeeded ? { ...before.replay, keyPrefix: `${id}/` } : before.replay);
-  await flow.become({ ...flow.run, stepCount, hasUndo: kept.undoable > 0, replay });
-
-  for (const cutOff of (await functionHistory.cutOff(tx, before.id)).filter(mayHaveTakenEffect)) {
-    const was = cutOff.key.endsWith(UNDO_SUFFIX)
-      ? await earlier.step(cutOff.key.slice(0, -UNDO_SUFFIX.length))
-      : cutOff;
-    if (was.kind === 'child' || (await flow.findStep(was.key))) continue;
-    const step = {
-      ...newStep(id, flow.run.revision + 1, { key: was.key, kind: was.kind }),
-      spec: was.spec,
-      revision: 0,
-    };
-    workflowValues.put(tx, id, inputKey(step), await workflowValues.get(tx, before.id, inputKey(was)));
-    await flow.signal(flow.add(step), { cause: 'cut-off-earlier' });
-  }
 }

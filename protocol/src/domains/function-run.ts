@@ -47,6 +47,12 @@ export const FunctionClaim = Type.Object(
     seed: Text('For random values that are the same on every replay.'),
     startedAt: Timestamp('The time that the function sees until its first step has ended.'),
     keyPrefix: Text('With a step’s key after it, that step’s idempotency key.'),
+    earlierKeys: Type.Optional(
+      Type.Record(Type.String(), Type.String(), {
+        description:
+          'In a retry: the steps that keep another idempotency key, from an attempt that had failed.',
+      }),
+    ),
     undoing: Flag('The run has ended, and only the undos of its steps are to be run.'),
     recovering: Flag(
       'Its last lease lapsed. Report the starts of idempotent steps too, until a step has ended.',

@@ -2560,6 +2560,8 @@ class FunctionClaim(TypedDict):
     """The time that the function sees until its first step has ended."""
     keyPrefix: str
     """With a step’s key after it, that step’s idempotency key."""
+    earlierKeys: NotRequired[dict[str, str]]
+    """In a retry: the steps that keep another idempotency key, from an attempt that had failed."""
     undoing: bool
     """The run has ended, and only the undos of its steps are to be run."""
     recovering: bool

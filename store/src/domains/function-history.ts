@@ -43,12 +43,12 @@ const selectChanged = query((db: Kysely<AnyTables>, args: { runId: string; after
 export interface Carried {
   readonly from: string;
   readonly to: string;
-  /** The position and the revision of the step to begin again from. */
+  /** Of the step to begin again from. A failure from before it began was caught, and is kept. */
   readonly position: number;
+  /** The steps that began after this are left out. */
   readonly revision: number;
 }
 
-/** What had begun before that step ended cannot have come from its result. A failure from before it began was caught. */
 const copySteps = query((db: Kysely<AnyTables>, { from, to, position, revision }: Carried) => {
   const names = [...stepColumns.names, 'wireBytes'];
   const replaced: Record<string, unknown> = { workflowRunId: to, approvalId: null, claimToken: null };
@@ -104,13 +104,26 @@ const tally = query((db: Kysely<AnyTables>, args: [runId: string]) =>
     .where('kind', 'in', ['code', 'capability', 'child']),
 );
 
-const selectCutOff = query((db: Kysely<AnyTables>, args: [runId: string]) =>
+const selectFailed = query((db: Kysely<AnyTables>, args: [runId: string]) =>
   db
     .selectFrom('workflowSteps')
     .select(stepColumns.names)
     .where('workflowRunId', '=', args[0])
     .where('position', '>', 0)
-    .where((eb) => eb.or(['cut-off', 'aborted'].map((kind) => eb('error', 'like', `{"kind":"${kind}"%`)))),
+    .where('error', 'is not', null)
+    .orderBy('position'),
+);
+
+/** When a step began and when it last changed, as revisions of its run. */
+export type Span = Pick<StepState, 'key' | 'position' | 'status'> & { readonly revision: number };
+
+const selectSpans = query((db: Kysely<AnyTables>, args: [runId: string]) =>
+  db
+    .selectFrom('workflowSteps')
+    .select(['key', 'position', 'status', 'revision'])
+    .where('workflowRunId', '=', args[0])
+    .where('position', '>', 0)
+    .orderBy('position'),
 );
 
 export const functionHistory = {
@@ -138,7 +151,11 @@ export const functionHistory = {
     const [[succeeded, undoable] = []] = await tally.tuples(tx, [runId]);
     return { succeeded: Number(succeeded), undoable: Number(undoable) };
   },
-  async cutOff(tx: Transaction, runId: string): Promise<StepState[]> {
-    return (await selectCutOff.tuples(tx, [runId])).map((tuple) => stepColumns.fromTuple(tuple));
+  async withErrors(tx: Transaction, runId: string): Promise<StepState[]> {
+    return (await selectFailed.tuples(tx, [runId])).map((tuple) => stepColumns.fromTuple(tuple));
+  },
+  /** In the order in which they began. */
+  async spans(tx: Transaction, runId: string): Promise<Span[]> {
+    return (await selectSpans.rows(tx, [runId])) as Span[];
   },
 };

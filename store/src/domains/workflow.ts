@@ -38,7 +38,14 @@ export const RunState = Type.Object({
   /** Whether a step that can be undone has succeeded. */
   hasUndo: Type.Boolean(),
   /** What every replay has to see as the first run did. It is set by the first claim. */
-  replay: Nullable(Type.Object({ seed: Type.String(), startedAt: Type.String(), keyPrefix: Type.String() })),
+  replay: Nullable(
+    Type.Object({
+      seed: Type.String(),
+      startedAt: Type.String(),
+      keyPrefix: Type.String(),
+      earlierKeys: Type.Optional(Type.Record(Type.String(), Type.String())),
+    }),
+  ),
 });
 export type RunState = Type.Static<typeof RunState>;
 

@@ -61,7 +61,10 @@ async def attempt_step(owner: object, key: str, code: Code, context: StepContext
 async def _call(code: Code, context: StepContext) -> Any:
     args = (*code.undone, context) if _required_arguments(code.body) > len(code.undone) else code.undone
     result = code.body(*args) if inspect.iscoroutinefunction(code.body) else await _on_thread(lambda: code.body(*args))
-    return await result if inspect.isawaitable(result) else result
+    try:
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as raised:
+        raise RuntimeError(f"The step raised {raised!r}.") from raised
 
 
 def _required_arguments(body: Callable[..., Any]) -> int:
@@ -79,6 +82,9 @@ def _on_thread(work: Callable[[], Any]) -> asyncio.Future[Any]:
     def run() -> None:
         try:
             result.set_result(work())
+        except (StopIteration, SystemExit) as raised:
+            # A future cannot carry the one, and the other would end the worker.
+            result.set_exception(RuntimeError(f"The step raised {raised!r}."))
         except BaseException as raised:
             result.set_exception(raised)
 

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Protocol, TypeVar, overload
 
 from ._attempt import Code
+from ._errors import NonRetriableError, quote
 
 ResultT = TypeVar("ResultT")
 Function = Callable[["Context", Any], Coroutine[Any, Any, Any]]
@@ -139,14 +140,17 @@ class Context:
         concurrency_key: str | None = None,
     ) -> Coroutine[Any, Any, Any]:
         """Starts another workflow, and returns its result."""
+        if not isinstance(workflow, WorkflowName):
+            message = f"The child {quote(name)} needs a workflow. Give the workflow itself, or WorkflowName(name)."
+            raise NonRetriableError(message, kind="invalid-step")
         named = {"function": workflow.name, "version": workflow.version, "queue": workflow.queue}
         return self._replay.ask(
             name, {"kind": "child", **named, "input": input, "priority": priority, "concurrencyKey": concurrency_key}
         )
 
-    def gate(self, name: str, *, prompt: str) -> Coroutine[Any, Any, Any]:
-        """Waits for a person, and returns the output that they give. If they reject it, it raises."""
-        return self._replay.ask(name, {"kind": "human-gate", "prompt": prompt})
+    def gate(self, name: str, *, prompt: str, timeout_ms: int | None = None) -> Coroutine[Any, Any, Any]:
+        """Waits for a person, and returns the output that they give. If they reject it, or after `timeout_ms`, it raises."""
+        return self._replay.ask(name, {"kind": "human-gate", "prompt": prompt, "timeoutMs": timeout_ms})
 
     def sleep(self, name: str, ms_or_time: float | timedelta | datetime) -> Coroutine[Any, Any, None]:
         """A number is milliseconds."""

@@ -90,12 +90,14 @@ class Holder:
 
     def _act(self) -> None:
         changed = self._replay.changed
+        # A retry has to know which steps were open together.
+        reports_starts = self._is_recovering or len(self._replay.open) > 1
         for step in list(changed):
             report, state = step.report, step.state
             # One whose start is on disk is run in any case, or it would count as cut off.
             is_started = state is not None and state["status"] == "running" and state["attempts"] > step.attempt
-            needs_no_start = not (state or self._is_recovering or report.get("requiresApproval")) and report.get(
-                "idempotent"
+            needs_no_start = report.get("idempotent") and not (
+                state or reports_starts or report.get("requiresApproval")
             )
             if not is_started and self._is_winding_down:
                 continue
@@ -120,7 +122,8 @@ class Holder:
 
     async def _run(self, step: Step, code: Code) -> None:
         report = {name: value for name, value in step.report.items() if name != "input"}
-        context = StepContext(self._claim["keyPrefix"] + report["key"], step.attempt)
+        earlier_key = self._claim.get("earlierKeys", {}).get(report["key"])
+        context = StepContext(earlier_key or self._claim["keyPrefix"] + report["key"], step.attempt)
         outcome, size = await attempt_step(self._replay, report["key"], code, context)
         self._attempts.discard(asyncio.current_task())
         self._unsent.append(({**report, "outcome": outcome}, size))

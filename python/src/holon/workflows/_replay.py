@@ -18,6 +18,7 @@ from ._loop import FunctionLoop
 
 MAX_STEPS = 100_000
 UNDO_SUFFIX = "#undo"
+WITH_EFFECT = ("code", "capability", "child")
 # A long replay lets the other runs have a turn this often.
 SLICE_SECONDS = 0.01
 
@@ -46,7 +47,9 @@ class Replay:
         self._ahead: dict[str, FunctionStep] = {}
         self._due: list[tuple[int, Step]] = []
         self._repeats: dict[str, int] = {}
-        self._unawaited: dict[object, str] = {}
+        self._unawaited: dict[str, None] = {}
+        self._just_asked: list[str] = []
+        """The steps with an effect that have been awaited since the function last got a result."""
         self._is_finding_undos = claim["undoing"]
         self._owed: list[FunctionStep] = []
         self._undoable: dict[str, Step] = {}
@@ -94,6 +97,7 @@ class Replay:
     def _settle(self, step: Step) -> None:
         assert step.state is not None
         self.time = max(self.time, step.state["endedAt"] or "")
+        self._just_asked.clear()
         if step.result.done():
             return
         if error := step.state["status"] == "failed" and step.state["error"]:
@@ -113,23 +117,27 @@ class Replay:
         if asyncio._get_running_loop() is not self._loop:
             # The function was dropped while it waited, and Python is running its `finally` blocks.
             raise GeneratorExit
-        if not isinstance(name, str) or (code and not callable(code.body)):
+        if not isinstance(name, str) or (code and not (callable(code.body) and callable(code.undo or code.body))):
             fix = 'Write ctx.step("name", function), without calling the function.'
             raise NonRetriableError(
                 f"The step {quote(str(name))} needs a name and a function. {fix}", kind="invalid-step"
             )
-        self._unawaited[ticket := object()] = name
-        return self._await(ticket, report, code)
-
-    async def _await(self, ticket: object, report: dict[str, Any], code: Code | None) -> Any:
-        key = self._key_for(self._unawaited.pop(ticket))
+        # Numbered now, since asyncio.wait and as_completed await what they are given in no fixed order.
+        key = self._key_for(name)
         if len(key) + len(UNDO_SUFFIX) * bool(code and code.undo) > 512:
             raise NonRetriableError(
                 f"The name of the step {quote(key)} is too long. Keep it under 500 characters.", kind="invalid-step"
             )
         input, size = storable(report.get("input"), f"The input of the step {quote(key)}")
         given = {name: value for name, value in {**report, "key": key, "input": input}.items() if value is not None}
-        return await self._open(Step(given, size, code, self._loop.create_future()))
+        self._unawaited[key] = None
+        return self._await(Step(given, size, code, self._loop.create_future()))
+
+    async def _await(self, step: Step) -> Any:
+        del self._unawaited[step.report["key"]]
+        if step.report["kind"] in WITH_EFFECT:
+            self._just_asked.append(step.report["key"])
+        return await self._open(step)
 
     def end(self, ending: dict[str, Any]) -> None:
         """The first ending stands."""
@@ -138,7 +146,9 @@ class Replay:
     async def _run(self, workflow: Workflow, input: Any) -> None:
         try:
             result = await workflow.run(Context(self), checked_input(workflow, input))
-            for name in self._unawaited.values():
+            # A task that was made just before the return gets to its first step.
+            await asyncio.sleep(0)
+            for name in (*self._unawaited, *self._just_asked):
                 raise NonRetriableError(
                     f"The step {quote(name)} was never awaited. Await it before the function returns.",
                     kind="step-not-awaited",

@@ -3,7 +3,7 @@ from __future__ import annotations
 import asyncio
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from ..types import AsyncClient
 from ._calls import waiting_call
@@ -35,6 +35,7 @@ async def start_workflow(
     *,
     id: str | None = None,
     goal_id: str | None = None,
+    trust: Literal["trusted-operator", "trusted-system", "trusted-integration", "untrusted-external"] | None = None,
     queue: str | None = None,
     priority: int | None = None,
     start_at: datetime | None = None,
@@ -52,6 +53,7 @@ async def start_workflow(
         "input": input,
         "id": id,
         "goalId": goal_id,
+        "trust": trust,
         "priority": priority,
         "startAt": start_at and start_at.astimezone().isoformat(),
         "concurrencyKey": concurrency_key,
