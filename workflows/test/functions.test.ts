@@ -143,6 +143,7 @@ test('each mistake fails the run with the step and the fix, and repeats nothing'
     ],
     [
       'step-not-awaited',
+      // oxlint-disable-next-line typescript/no-misused-promises -- This is the mistake that has to be caught.
       (ctx) => (effects++, [1].forEach(async () => await ctx.step('culprit', fail))),
       /Await it/,
     ],

@@ -84,7 +84,10 @@ test('a retry that would mix up the numbered steps of two branches is refused', 
   );
   assert.match((await refusal(retry(), 'invalid_state')).fix, /"prepare" as fromStep/);
   await retry({ fromStep: 'prepare' });
-  assert.deepEqual(log.toSorted(), ['alice', 'bob', 'carol']);
+  assert.deepEqual(
+    log.toSorted((a, b) => a.localeCompare(b)),
+    ['alice', 'bob', 'carol'],
+  );
 });
 
 test('an undone step gets a new idempotency key, and the failed one keeps its own', async (t) => {
