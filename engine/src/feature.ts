@@ -1,5 +1,5 @@
 import type { Awaitable, HandlerDefinition, JsonObject, ParamsOf, ResultOf } from '#protocol';
-import type { Expected, Sliced } from '#store';
+import type { Footprint, Sliced } from '#store';
 import type { Context, Execution, NotYet, RegisteredCapability, Services } from './handlers/context.ts';
 import type { Hooks } from './handlers/hooks.ts';
 import type { Settings } from './handlers/settings.ts';
@@ -12,6 +12,8 @@ export interface HandlerOptions<Params = JsonObject, Result = unknown>
   extends Pick<HandlerDefinition, 'explain'> {
   /** For a write that has much to compute first. It runs before the transaction, and lets the event loop turn. */
   prepare?(params: Params): Promise<void>;
+  /** For a write that can run beside those of other processes: the rows that it is about. Without it, a write has the database to itself. */
+  touches?(params: Params): Footprint;
   /** For an `execute` that is repeated under its `operationId`: the answer as it is now, in place of the stored one. */
   repeat?(params: Params, context: Context): Promise<Result>;
   /** What an `operationId` keeps in place of the result. With nothing, a repeat runs again. */
@@ -49,6 +51,6 @@ export interface Feature extends Hooks<Context, RegisteredCapability> {
   readonly capabilities?: (settings: Settings) => readonly RegisteredCapability[];
   /** What the scheduler does for it while nobody calls. */
   readonly jobs?: readonly ((scheduler: Scheduler) => Job)[];
-  /** Fetches at once what a group of writes is about to read, where each read would be a round trip. */
-  readonly readAhead?: (calls: readonly Expected[], context: Context) => Promise<void>;
+  /** Locks and fetches at once what a group of writes is about to read, where each read would be a round trip. */
+  readonly readAhead?: (footprints: readonly Footprint[], context: Context) => Promise<void>;
 }

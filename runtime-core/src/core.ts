@@ -6,10 +6,11 @@ import { defaultLimits } from '#protocol';
 import {
   databaseNotReady,
   endedRuns,
-  type Expected,
   facts,
+  type Footprint,
   receipts,
   type Store,
+  type Traits,
   type Transaction,
   unfinishedGoal,
 } from '#store';
@@ -21,6 +22,10 @@ export async function hasLeftovers(tx: Transaction): Promise<boolean> {
 
 async function finishAnyLeftover(context: Context): Promise<true | undefined> {
   return (await finishAnyGoalChange(context)) && ((await sweepEndedRuns(context)) || undefined);
+}
+
+function traitsOf(footprint: Footprint | undefined): Traits | undefined {
+  return footprint && { touches: () => footprint };
 }
 
 /** The state that all the sessions of one runtime share. */
@@ -41,7 +46,7 @@ export class Core {
     this.store = store;
     this.services = services;
     setMaxListeners(0, this.#closing.signal);
-    store.readAhead = (calls, tx) => this.#readAhead(calls, tx);
+    store.readAheadWith((footprints, tx) => this.#readAhead(footprints, tx));
   }
 
   get ready(): boolean {
@@ -52,11 +57,11 @@ export class Core {
     return this.#closing.signal;
   }
 
-  async #readAhead(calls: readonly Expected[], tx: Transaction): Promise<void> {
-    const operationIds = calls.map(({ params }) => params.operationId).filter((id) => typeof id === 'string');
+  async #readAhead(footprints: readonly Footprint[], tx: Transaction): Promise<void> {
+    const operationIds = footprints.flatMap(({ operationId }) => operationId ?? []);
     const context = new Context(tx, defaultLimits, this.services);
-    const ofFeatures = features.map(async ({ readAhead }) => readAhead?.(calls, context));
-    await Promise.all([receipts.fetch(tx, operationIds), ...ofFeatures]);
+    const ofFeatures = features.map(async ({ readAhead }) => readAhead?.(footprints, context));
+    await Promise.all([...ofFeatures, receipts.fetch(tx, operationIds)]);
   }
 
   async checkReady(tx: Transaction): Promise<void> {
@@ -91,8 +96,9 @@ export class Core {
     const contextOf = (tx: Transaction): Context => new Context(tx, defaultLimits, this.services);
     return {
       read: (work) => queue.read((tx) => work(contextOf(tx))),
-      write: (work) => queue.write((tx) => work(contextOf(tx))),
-      writeIfNeeded: (work) => queue.writeIfNeeded((tx) => work(contextOf(tx))),
+      write: (work, footprint) => queue.write((tx) => work(contextOf(tx)), traitsOf(footprint)),
+      writeIfNeeded: (work, footprint) =>
+        queue.writeIfNeeded((tx) => work(contextOf(tx)), traitsOf(footprint)),
     };
   }
 

@@ -9,6 +9,7 @@ import { contractTools } from './contract-tools.ts';
 import { followers } from './followers.ts';
 import { freezes } from './freezes.ts';
 import { functions } from './functions.ts';
+import { growth } from './growth.ts';
 import { history } from './history.ts';
 import { host, soak } from './host.ts';
 import { library } from './library.ts';
@@ -33,6 +34,7 @@ const parts: Record<string, (settings: Settings) => Promise<Findings>> = {
   freezes,
   agent,
   postgres,
+  growth,
   soak,
 };
 

@@ -8,6 +8,7 @@ export * from './story.ts';
 export * from './transcripts.ts';
 export * from './host.ts';
 export * from './postgres.ts';
+export * from './pgbouncer.ts';
 export * from './relay.ts';
 export * from './small-disk.ts';
 export * from './browser.ts';

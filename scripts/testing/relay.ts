@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { withPort } from './servers.ts';
 
-/** A network between a client and its database, which a test can make unreliable. */
+/** A network between a client and its database, which a test can make slow or unreliable. */
 export interface Relay {
   readonly url: string;
   /** Asked for each new connection: after how many bytes, in both directions together, it breaks. */
@@ -9,12 +10,15 @@ export interface Relay {
   /** Whether a connection that breaks is left open and silent, as when a machine vanishes. */
   vanishes: boolean;
   readonly cuts: number;
+  /** How often a client has sent something after it was last answered. */
+  readonly roundTrips: number;
   /** Breaks every connection now. */
   cut(): void;
   close(): Promise<void>;
 }
 
-export async function relayTo(url: string): Promise<Relay> {
+/** `delayMs` is added to each round trip. */
+export async function relayTo(url: string, delayMs = 0): Promise<Relay> {
   const target = new URL(url);
   const sockets = new Set<Socket>();
   const breakers = new Set<() => void>();
@@ -31,25 +35,34 @@ export async function relayTo(url: string): Promise<Relay> {
       else near.resetAndDestroy();
     }
     breakers.add(cut);
+    let isAnswered = true;
     for (const [from, to] of [
       [near, far],
       [far, near],
     ] as const) {
       sockets.add(from);
       from.on('error', () => {}).on('close', () => sockets.delete(from));
-      from.on('end', () => (breakers.delete(cut) || !relay.vanishes) && to.end());
-      from.on('data', (bytes: Buffer) => {
-        if (left > 0) to.write(bytes.subarray(0, left));
-        if ((left -= bytes.length) <= 0) cut();
-      });
+      // Only answers are held back, which takes half as many timers.
+      const carry = (arrive: () => unknown): unknown =>
+        from === far && delayMs > 0 ? setTimeout(arrive, delayMs) : arrive();
+      from.on('end', () => carry(() => (breakers.delete(cut) || !relay.vanishes) && to.end()));
+      from.on('data', (bytes: Buffer) =>
+        carry(() => {
+          if (from === near && isAnswered) relay.roundTrips++;
+          isAnswered = from === far;
+          if (left > 0) to.write(bytes.subarray(0, left));
+          if ((left -= bytes.length) <= 0) cut();
+        }),
+      );
     }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const relay = {
-    url: Object.assign(new URL(url), { host: `127.0.0.1:${(server.address() as AddressInfo).port}` }).href,
+    url: withPort(url, (server.address() as AddressInfo).port),
     lifetime: () => Number.POSITIVE_INFINITY,
     vanishes: false,
     cuts: 0,
+    roundTrips: 0,
     cut: () => breakers.forEach((cut) => cut()),
     async close() {
       for (const socket of sockets) socket.destroy();

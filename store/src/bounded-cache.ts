@@ -41,8 +41,7 @@ export class BoundedCache<Value> {
 export class RowCache<Value> {
   readonly #name: string;
   readonly #maxSize: number;
-  /** By connection, which is the same object in each of its transactions. */
-  readonly #committed = new WeakMap<Transaction, BoundedCache<Value>>();
+  readonly #committed = new WeakMap<object, BoundedCache<Value>>();
 
   constructor(name: string, maxSize: number) {
     this.#name = name;
@@ -50,7 +49,7 @@ export class RowCache<Value> {
   }
 
   get(tx: Transaction, key: string): Value | undefined {
-    return this.#pending(tx)?.get(key) ?? this.#committed.get(tx)?.get(key);
+    return this.#pending(tx)?.get(key) ?? this.#committed.get(sqlOf(tx).database)?.get(key);
   }
 
   set(tx: Transaction, key: string, value: Value, size: number): void {
@@ -59,10 +58,10 @@ export class RowCache<Value> {
     if (sqlOf(tx).cache.has(this.#name)) return;
     sqlOf(tx).cache.set(this.#name, pending);
     tx.afterCommit(() => {
-      const committed = this.#committed.get(tx) ?? new BoundedCache<Value>(this.#maxSize);
+      const committed = this.#committed.get(sqlOf(tx).database) ?? new BoundedCache<Value>(this.#maxSize);
       // Looked up again, because the transaction forgets it when any of its writes is undone.
       this.#pending(tx)?.copyTo(committed);
-      this.#committed.set(tx, committed);
+      this.#committed.set(sqlOf(tx).database, committed);
     });
   }
 

@@ -61,6 +61,11 @@ export class Columns<Dto extends object> {
     everyTable.set(table, this);
   }
 
+  /** The columns of a tuple. */
+  get stored(): string[] {
+    return [...this.names, 'wireBytes'];
+  }
+
   blank(): JsonObject {
     return { ...(this.#layout ??= layoutOf(this.#dto)).blank };
   }

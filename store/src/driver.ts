@@ -1,8 +1,8 @@
 /** All that differs between SQLite and PostgreSQL is behind these. Each has a folder of its own. */
 import type { Kysely } from 'kysely';
-import type { Awaitable, HolonError } from '#protocol';
 import type { Hit, Wanted } from './domains/recall.ts';
-import type { SqlTransaction } from './transaction.ts';
+import type { Footprint } from './footprint.ts';
+import type { Transaction } from './transaction.ts';
 
 export interface OpenOptions {
   readonly create: boolean;
@@ -15,40 +15,27 @@ export interface Dialect {
   createSearchIndex(db: Kysely<unknown>): Promise<void>;
 }
 
-/** A store's one connection. Between `begin` and `commit` it is the transaction. */
-export interface Connection extends SqlTransaction {
-  /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
-  readonly fault: unknown;
-  /** It cannot be used again. */
-  readonly lost: boolean;
-  /** Whether the latest transaction changed anything. */
-  readonly wrote: boolean;
-  /** A write takes the database's one write lock, so that commits become visible in the order of their numbers. */
-  begin(write: boolean): Awaitable<void>;
-  commit(): Awaitable<void>;
-  rollBack(): Awaitable<void>;
-  close(): Awaitable<void>;
+/** Locks and fetches at once what a group of writes is about to read, where each read would be a round trip. */
+export type ReadAhead = (footprints: readonly Footprint[], tx: Transaction) => Promise<void>;
+
+/** Runs the jobs of a backlog. */
+export interface Groups {
+  /** A job may have become ready. */
+  wake(): void;
+  readAheadWith?(readAhead: ReadAhead): void;
 }
 
 export interface Driver {
   /** For people. It never holds a password. */
   readonly path: string;
-  /** Whether a statement is a round trip, which makes it worth reading ahead for a group. */
-  readonly remote: boolean;
   /** The clock of leases and stored times, where that is not this machine's. */
   readonly clock?: () => Date;
-  /** Returns a migrated database, or nothing when there is none and `create` is off. */
-  connect(): Promise<Connection | undefined>;
+  readonly groups: Groups;
   /** Runs on a connection of its own, and off the event loop. */
   search(wanted: Wanted): Promise<Hit[]>;
   /** Such as a disk that is full. */
   placeFault?(): string | undefined;
-  /** Releases what it has besides its connection. */
-  close?(): Promise<void>;
-  /** Whether a group could not begin for a reason that passes, such as another process's lock. */
-  isTransient(error: unknown): boolean;
-  /** The typed error for a fault of the database. Anything else is a bug, and is left as it is. */
-  failure(error: unknown): HolonError | undefined;
+  close(): Promise<void>;
 }
 
 /** A pause before trying a lock again, uneven so that waiting processes do not move in step. */

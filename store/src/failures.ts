@@ -1,5 +1,5 @@
 /** The errors that both engines have in common. */
-import { HolonError, quote } from '#protocol';
+import { HolonError, invalidState, quote } from '#protocol';
 
 export function tooNew(path: string, found: number, supported: number): HolonError {
   return new HolonError(
@@ -14,9 +14,9 @@ export function databaseBusy(message: string, fix?: string): HolonError {
   return new HolonError('busy', message, { fix, details: { scope: 'database' } });
 }
 
-export function lockTimedOut(waitedMs: number): HolonError {
+export function lockTimedOut(waitedMs: number, cause?: string): HolonError {
   return databaseBusy(
-    `The database was locked by another process, or out of reach, for ${waitedMs} ms.`,
+    `The database was locked by another process, or out of reach, for ${waitedMs} ms.${cause ? ` ${cause}` : ''}`,
     'Nothing was applied. Call again, or end the program that keeps a transaction open.',
   );
 }
@@ -60,5 +60,12 @@ export function databaseNotReady(): HolonError {
   return new HolonError('not_initialized', 'The database has not been initialized.', {
     fix: 'Run "holon initialize" with the same --db, or call runtime/initialize on a local connection.',
     details: { scope: 'database' },
+  });
+}
+
+export function runtimeClosed(): HolonError {
+  return invalidState('The runtime is closed.', 'Open it again with Runtime.open.', {
+    state: 'closed',
+    allowed: ['open'],
   });
 }

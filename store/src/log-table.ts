@@ -1,11 +1,13 @@
-import type { Kysely } from 'kysely';
+import type { Kysely, SelectQueryBuilder } from 'kysely';
 import type { TSchema } from 'typebox';
 import type { LogPage } from '#protocol';
+import { RowInsert, selectForEach } from './batches.ts';
 import { Columns } from './columns.ts';
 import { type Filter, Keyset } from './keyset.ts';
+import { readLocked } from './locking.ts';
 import { type AnyTables, type Query, query } from './query.ts';
 import { type Access, insertUnlessTaken, type RecordTable } from './record-table.ts';
-import { sqlOf, type Transaction } from './transaction.ts';
+import { rowLock, sqlOf, type Transaction } from './transaction.ts';
 
 export interface LogDefinition<Entry> {
   readonly table: string;
@@ -31,21 +33,31 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
   readonly #keyset: Keyset<Entry>;
   /** No row for an unknown owner, and null for an empty log. */
   readonly #lastSeq: Query<[id: string]>;
-  readonly #insert: Query<unknown[]>;
+  readonly #lastSeqs: (tx: Transaction, each: [id: string][]) => Promise<unknown[][]>;
+  readonly #insertUnlessTaken: Query<unknown[]>;
+  readonly #insert: RowInsert;
 
   constructor(definition: LogDefinition<Entry>) {
     const { table, owners, ownerKey, dto } = definition;
     this.#definition = definition;
     this.#columns = new Columns(table, dto, { key: [ownerKey, 'seq'] });
     this.#keyset = new Keyset(table, this.#columns);
-    this.#insert = insertUnlessTaken(table, this.#columns);
-    this.#lastSeq = query((db: Kysely<AnyTables>, args: [id: string]) => {
+    this.#insertUnlessTaken = insertUnlessTaken(table, this.#columns);
+    this.#insert = new RowInsert(table, this.#columns.stored);
+    function lastSeq(
+      db: Kysely<AnyTables>,
+      args: [id: string],
+    ): SelectQueryBuilder<AnyTables, string, object> {
       const last = db.selectFrom(table).select(({ fn }) => fn.max('seq').as('seq'));
       return db
         .selectFrom(owners.table)
         .select(last.whereRef(`${table}.${ownerKey}`, '=', `${owners.table}.id`).as('lastSeq'))
         .where((eb) => eb.and([eb('id', '=', args[0]), ...(owners.visible ? [owners.visible] : [])]));
-    });
+    }
+    this.#lastSeq = query(lastSeq);
+    this.#lastSeqs = selectForEach(['text'], (db: Kysely<AnyTables>, args: [id: string]) =>
+      lastSeq(db, args).select('id'),
+    );
   }
 
   /** The topic that is announced when this log grows or goes. */
@@ -58,19 +70,34 @@ export class LogTable<Entry extends { seq: number; sourceKey?: string | null }> 
     sqlOf(tx).cache.set(this.topic(id), lastSeq);
   }
 
+  /** Reads ahead for `append`, in the logs that no other writer has locked. */
+  async fetch(tx: Transaction, ids: readonly string[]): Promise<void> {
+    const [held, rows] = await Promise.all([
+      sqlOf(tx).locks?.tryRows(this.#definition.owners.table, ids),
+      this.#lastSeqs(
+        tx,
+        ids.map((id) => [id]),
+      ),
+    ]);
+    for (const [lastSeq, id] of rows as [number | null, string][])
+      if (held?.has(id)) this.noteLastSeq(tx, id, lastSeq ?? 0);
+  }
+
   /** Gives the entries their `seq`. One that repeats a `sourceKey` is skipped and takes no number. */
   async append({ tx, limits }: Access, id: string, entries: readonly Entry[]): Promise<Appended> {
-    // The write lock keeps every other writer from taking the same numbers.
-    const topic = this.topic(id);
+    // The owner's lock keeps every other writer from taking the same numbers, and so they commit in their order.
+    const { table: owners } = this.#definition.owners;
+    const [topic, lock] = [this.topic(id), rowLock(owners, id)];
     const known = sqlOf(tx).cache.get(topic) as number | undefined;
-    const before = known ?? this.#seqIn(await this.#lastSeq.tuples(tx, [id]), id);
+    const before =
+      known ?? this.#seqIn(await readLocked(tx, owners, id, () => this.#lastSeq.tuples(tx, [id])), id);
     let lastSeq = before;
     for (const entry of entries) {
       entry.seq = lastSeq + 1;
       const tuple = this.#columns.toTuple(entry, limits.maxRecordBytes);
-      if (entry.sourceKey) lastSeq += await this.#insert.run(tx, tuple);
+      if (entry.sourceKey) lastSeq += await this.#insertUnlessTaken.run(tx, tuple, lock);
       else {
-        this.#insert.sendRow(tx, tuple);
+        this.#insert.send(tx, tuple, lock);
         lastSeq++;
       }
     }

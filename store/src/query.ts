@@ -48,25 +48,15 @@ export class Query<Args extends object, Result = unknown> {
     return sqlOf(tx).tuples(this.#sql, parameters);
   }
 
-  tuplesForEach(tx: Transaction, each: readonly Args[]): Awaitable<unknown[][]> {
-    const lists = each.map((args) => this.#bind(tx, args));
-    return lists.length === 0 ? [] : sqlOf(tx).tuplesForEach(this.#sql, lists);
-  }
-
   /** Returns how many rows changed. */
-  run(tx: Transaction, args: Args): Awaitable<number> {
+  run(tx: Transaction, args: Args, lock?: string): Awaitable<number> {
     const parameters = this.#bind(tx, args);
-    return sqlOf(tx).run(this.#sql, parameters);
+    return sqlOf(tx).run(this.#sql, parameters, lock);
   }
 
-  send(tx: Transaction, args: Args): void {
+  send(tx: Transaction, args: Args, lock?: string): void {
     const parameters = this.#bind(tx, args);
-    sqlOf(tx).send(this.#sql, parameters);
-  }
-
-  sendRow(tx: Transaction, args: Args, key?: string): void {
-    const parameters = this.#bind(tx, args);
-    sqlOf(tx).sendRow(this.#sql, parameters, key);
+    sqlOf(tx).send(this.#sql, parameters, lock);
   }
 
   #bind(tx: Transaction, args: Args): unknown[] {
@@ -99,9 +89,10 @@ export function select<Tables, Args extends object, Result>(
 /** The same for a statement that writes. The function returns how many rows changed. */
 export function change<Tables, Args extends object>(
   build: (db: Kysely<Tables>, args: Args) => Compilable,
+  lockOf?: (args: Args) => string,
 ): (tx: Transaction, args: Args) => Awaitable<number> {
   const compiled = query(build);
-  return (tx, args) => compiled.run(tx, args);
+  return (tx, args) => compiled.run(tx, args, lockOf?.(args));
 }
 
 /** For `limit`. Given a bare parameter there, SQLite compiles the statement anew each time that it runs. */

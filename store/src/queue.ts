@@ -1,4 +1,5 @@
-import type { Awaitable, JsonObject } from '#protocol';
+import type { Awaitable } from '#protocol';
+import type { Footprint } from './footprint.ts';
 import type { Transaction } from './transaction.ts';
 
 /**
@@ -20,17 +21,18 @@ export type Sliced<Result> = Result | Continued<Result>;
 
 export type Work<Result> = (tx: Transaction) => Awaitable<Sliced<Result>>;
 
-/** The call that a write will make, for reading ahead. */
-export interface Expected {
-  /** Unset for an embedder's method, which may have any name and params of any shape. */
-  readonly name: string | undefined;
-  readonly params: JsonObject;
+/** What the store may assume of a job's work. SQLite runs every job once and under one lock, and needs none of it. */
+export interface Traits {
+  /** It does nothing outside its transaction, so it can run again if that is lost. */
+  readonly repeatable?: boolean;
+  /** For a write that is repeatable, and safe under the locks of its rows alone. */
+  readonly touches?: () => Footprint;
 }
 
 export interface Job {
   readonly queue: Queue;
   readonly write: boolean;
-  readonly call: Expected | undefined;
+  readonly traits: Traits | undefined;
   readonly work: Work<unknown>;
   readonly resolve: (result: unknown) => void;
   readonly reject: (error: unknown) => void;
@@ -57,12 +59,14 @@ export class Queue {
   readonly options: QueueOptions;
   /** One of its jobs has returned `Continued`, and has not ended yet. */
   continuing = false;
+  /** Its first jobs are in a group that has not ended, or wait to be tried again. */
+  engaged = false;
   #paused = false;
   readonly #wake: (queue: Queue) => void;
-  readonly #pollsForChanges: boolean;
+  readonly #remote: boolean;
 
-  constructor(wake: (queue: Queue) => void, pollsForChanges: boolean, options: QueueOptions) {
-    this.#pollsForChanges = pollsForChanges;
+  constructor(wake: (queue: Queue) => void, remote: boolean, options: QueueOptions) {
+    this.#remote = remote;
     this.options = options;
     this.#wake = wake;
   }
@@ -77,32 +81,32 @@ export class Queue {
   }
 
   /** Runs on a snapshot that holds every write queued before it. */
-  read<Result>(work: Work<Result>): Promise<Result> {
-    return this.#add(false, work);
+  read<Result>(work: Work<Result>, traits?: Traits): Promise<Result> {
+    return this.#add(false, work, traits);
   }
 
   /** Resolves once the write is on disk. If `work` throws, nothing of it is kept. */
-  write<Result>(work: Work<Result>, call?: Expected): Promise<Result> {
-    return this.#add(true, work, call);
+  write<Result>(work: Work<Result>, traits?: Traits): Promise<Result> {
+    return this.#add(true, work, traits);
   }
 
   /**
-   * For a waiter that has been woken, and most often finds nothing to do. Where any commit of another process
-   * wakes it, `work` is tried on a snapshot first, and takes the write lock only if it turns out to write.
+   * For a waiter that has been woken, and most often finds nothing to do. Where a write would keep all others
+   * out, `work` is tried on a snapshot first, and takes the write lock only if it turns out to write.
    */
-  writeIfNeeded<Result>(work: Work<Result>, call?: Expected): Promise<Result> {
-    if (!this.#pollsForChanges) return this.write(work, call);
-    return this.read(work).catch((error: unknown) =>
-      error === NEEDS_WRITE_LOCK ? this.write(work, call) : Promise.reject(error),
+  writeIfNeeded<Result>(work: Work<Result>, traits?: Traits): Promise<Result> {
+    if (this.#remote && traits?.touches) return this.write(work, traits);
+    return this.read(work, traits).catch((error: unknown) =>
+      error === NEEDS_WRITE_LOCK ? this.write(work, traits) : Promise.reject(error),
     );
   }
 
-  #add<Result>(write: boolean, work: Work<Result>, call?: Expected): Promise<Result> {
+  #add<Result>(write: boolean, work: Work<Result>, traits?: Traits): Promise<Result> {
     return new Promise<unknown>((resolve, reject) => {
       this.jobs.push({
         queue: this,
         write,
-        call,
+        traits,
         work,
         resolve,
         reject,

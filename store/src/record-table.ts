@@ -11,11 +11,12 @@ import {
   quote,
   wireBytes,
 } from '#protocol';
+import { RowInsert, RowUpdate } from './batches.ts';
 import { type ColumnOptions, Columns } from './columns.ts';
 import { encodeCursor, rangeOf } from './cursor.ts';
 import { type Filter, Keyset, type Range } from './keyset.ts';
 import { type AnyTables, type Query, query, type Row, Variants } from './query.ts';
-import { sqlOf, type SqlTransaction, type Transaction } from './transaction.ts';
+import { rowLock, sqlOf, type Transaction } from './transaction.ts';
 import { visibilityOf } from './visibility.ts';
 
 /** A transaction, with the limits of the connection that it serves. */
@@ -32,6 +33,11 @@ type Derived<Dto> = {
   [Field in keyof Dto]: null extends Dto[Field] ? Field : Field & ('id' | 'createdAt' | 'updatedAt');
 }[keyof Dto];
 export type NewRecord<Dto> = Omit<Dto, Derived<Dto>> & Partial<Pick<Dto, Derived<Dto>>>;
+
+interface TableOptions<Dto> extends ColumnOptions<Dto> {
+  /** The lock under which a record can be inserted beside other writers. */
+  readonly lockOf?: (record: Dto) => string | undefined;
+}
 
 /** Lets a record that is already at its size limit still take a longer status and an end time. */
 const BOOKKEEPING_BYTES = 64;
@@ -65,8 +71,11 @@ export class RecordTable<Dto extends { id: string }> {
   readonly #variants = new Variants<Query<unknown[]>>();
   readonly #byId: Query<unknown[]>;
   readonly #insert: Query<unknown[]>;
+  readonly #inserts: RowInsert;
+  readonly #updates: RowUpdate;
+  readonly #lockOf: TableOptions<Dto>['lockOf'];
 
-  constructor(table: string, noun: string, dto: TSchema, options?: ColumnOptions<Dto>) {
+  constructor(table: string, noun: string, dto: TSchema, options?: TableOptions<Dto>) {
     this.table = table;
     this.noun = noun;
     this.#columns = new Columns(table, dto, options);
@@ -74,6 +83,9 @@ export class RecordTable<Dto extends { id: string }> {
     this.#keyset = new Keyset(table, this.#columns, this.visible);
     this.#byId = this.#selecting(this.#columns.names, ['id']);
     this.#insert = insertUnlessTaken(table, this.#columns);
+    this.#inserts = new RowInsert(table, this.#columns.stored, { goesFirst: true });
+    this.#updates = new RowUpdate(table);
+    this.#lockOf = options?.lockOf;
   }
 
   /** Throws `not_found`. */
@@ -174,8 +186,8 @@ export class RecordTable<Dto extends { id: string }> {
 
   /** Throws `conflict` when the id or another unique key is taken. */
   async insert({ tx, limits }: Access, record: Dto): Promise<Dto> {
-    if ((await this.#insert.run(tx, this.#columns.toTuple(record, limits.maxRecordBytes))) === 1)
-      return record;
+    const tuple = this.#columns.toTuple(record, limits.maxRecordBytes);
+    if ((await this.#insert.run(tx, tuple, this.#lockOf?.(record))) === 1) return record;
     const isHidden =
       this.visible &&
       (await this.identity({ tx, limits }, record.id)) === undefined &&
@@ -188,9 +200,12 @@ export class RecordTable<Dto extends { id: string }> {
     });
   }
 
-  /** For a record with a generated id and no other unique key, which cannot conflict. */
-  sendInsert(tx: SqlTransaction, limits: Limits, record: Dto): void {
-    this.#insert.send(tx, this.#columns.toTuple(record, limits.maxRecordBytes));
+  /** For a record whose id is free, and that has no other unique key. */
+  sendInsert({ tx, limits }: Access, record: Dto): void {
+    const tuple = this.#columns.toTuple(record, limits.maxRecordBytes);
+    const lock = rowLock(this.table, record.id);
+    sqlOf(tx).locks?.adopt(lock);
+    this.#inserts.send(tx, tuple, lock);
   }
 
   /** Applies only while the status is still the one that was read, so it is right without a lock too. */
@@ -201,9 +216,13 @@ export class RecordTable<Dto extends { id: string }> {
   }
 
   /** For a record that was read in this transaction, and so cannot have changed. */
-  sendUpdate(tx: SqlTransaction, limits: Limits, current: Dto, changes: Partial<Dto>): Dto {
+  sendUpdate({ tx, limits }: Access, current: Dto, changes: Partial<Dto>): Dto {
     const { update, args, record } = this.#updating(limits, current, changes);
-    update.send(tx, args);
+    const connection = sqlOf(tx);
+    if (connection.sendRow) {
+      const row = this.#columns.named(args, ['id', ...Object.keys(changes)]);
+      connection.sendRow(this.#updates, row, rowLock(this.table, record.id), record.id);
+    } else update.send(tx, args);
     return record;
   }
 
@@ -235,11 +254,11 @@ export class RecordTable<Dto extends { id: string }> {
     return { update, args: [...tuple, current.id, (current as JsonObject).status], record };
   }
 
-  async delete({ tx }: Access, id: string): Promise<void> {
+  async delete({ tx }: Access, id: string, lock?: string): Promise<void> {
     const remove = this.#variants.get('delete by id', () =>
       query((db: Kysely<AnyTables>, args: unknown[]) => db.deleteFrom(this.table).where('id', '=', args[0])),
     );
-    await remove.run(tx, [id]);
+    await remove.run(tx, [id], lock);
     sqlOf(tx).cache.clear();
   }
 

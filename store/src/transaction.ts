@@ -1,5 +1,5 @@
-import type { Kysely } from 'kysely';
-import type { Awaitable } from '#protocol';
+import type { CompiledQuery, Kysely } from 'kysely';
+import type { Awaitable, JsonObject } from '#protocol';
 import type { Watch } from './changes.ts';
 
 /** All that a handler sees of the database. It passes this to the store's typed queries. */
@@ -19,19 +19,18 @@ export interface Transaction {
 export interface SqlTransaction extends Transaction {
   /** Builds SQL in this engine's dialect, and runs none. */
   readonly builder: Kysely<unknown>;
+  /** The same object for every transaction of one store. */
+  readonly database: object;
+  /** Set where other writers run meanwhile. Without it, the transaction only reads or has the database to itself. */
+  readonly locks?: Locks;
   rows(sql: string, parameters: readonly unknown[]): Awaitable<unknown[]>;
   tuples(sql: string, parameters: readonly unknown[]): Awaitable<unknown[][]>;
-  /** The rows of one select for each list of parameters, all together. */
-  tuplesForEach(sql: string, lists: readonly (readonly unknown[])[]): Awaitable<unknown[][]>;
-  /** For a statement that writes. Returns how many rows changed. */
-  run(sql: string, parameters: readonly unknown[]): Awaitable<number>;
+  /** For a statement that writes. Returns how many rows changed. `lock` names the lock that makes it safe beside other writers. */
+  run(sql: string, parameters: readonly unknown[], lock?: string): Awaitable<number>;
   /** A write whose count nobody needs, which spares a server's client the wait. If it fails, the transaction does. */
-  send(sql: string, parameters: readonly unknown[]): void;
-  /**
-   * The same for an insert that no sent write depends on, so that it can wait for others of its kind.
-   * Of those with one `key`, each replaces the row of the one before.
-   */
-  sendRow(sql: string, parameters: readonly unknown[], key?: string): void;
+  send(sql: string, parameters: readonly unknown[], lock?: string): void;
+  /** On a server: the same for a row that can wait for others of its batch. Those with one `key` are merged. */
+  sendRow?(batch: Batch, row: JsonObject, lock: string, key?: string): void;
   readonly searchIndex: SearchIndex;
   /**
    * Facts about rows, kept to save reading them again. Nobody else can change them under a lock or in a
@@ -46,6 +45,38 @@ export interface SqlTransaction extends Transaction {
 
 export function sqlOf(tx: Transaction): SqlTransaction {
   return tx as SqlTransaction;
+}
+
+/** One statement for many rows. */
+export interface Batch {
+  /** Other writes refer to its rows, so it goes out before them. The rest go out after. */
+  readonly goesFirst: boolean;
+  compile(db: Kysely<unknown>, rows: readonly JsonObject[]): Pick<CompiledQuery, 'sql' | 'parameters'>;
+}
+
+/** In place of a lock's name, for a write that a unique index or its own statement keeps right. */
+export const NEEDS_NO_LOCK = '';
+
+export function rowLock(table: string, id: string): string {
+  return `${table}/${id}`;
+}
+
+/** Nothing here waits, so there is no deadlock. A job that needs a lock which is taken is undone, and run again later. */
+export interface Locks {
+  /** Returns the ids that it has got. */
+  tryRows(table: string, ids: readonly string[]): Promise<Set<string>>;
+  /** False if there is no such row. */
+  requireRow(table: string, id: string): Promise<boolean>;
+  /** For what has no row of its own. */
+  requireName(name: string): Promise<void>;
+  /** Whether a row was looked for, and was not there. */
+  isAbsent(lock: string): boolean;
+  /** For a row that this transaction inserts, or has locked with a statement of its own. */
+  adopt(lock: string): void;
+  /** Ends the job, to run it again. */
+  startOver(): never;
+  /** The same, unless it has started over several times already. */
+  preferStartingOver(): void;
 }
 
 /** How an engine gets the words of deleted entries out of its index. */

@@ -1,5 +1,5 @@
 import type { Awaitable, CatalogEntry, JsonObject, Limits, Policy, Reason, Trust } from '#protocol';
-import type { Access, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
+import type { Access, Footprint, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
 import type { Capability, CapabilityContext } from '../capabilities/port.ts';
 import type { Hooks } from './hooks.ts';
 import type { Settings } from './settings.ts';
@@ -31,9 +31,13 @@ export interface Services {
 /** Each call of one of these is a transaction of its own. */
 export interface Transactions {
   readonly read: <Result>(work: (context: Context) => Awaitable<Sliced<Result>>) => Promise<Result>;
-  readonly write: Transactions['read'];
+  /** With a footprint, `work` may run more than once, and beside the writes of other processes. */
+  readonly write: <Result>(
+    work: (context: Context) => Awaitable<Sliced<Result>>,
+    footprint?: Footprint,
+  ) => Promise<Result>;
   /** For work that most often changes nothing. It may run twice. */
-  readonly writeIfNeeded: Transactions['read'];
+  readonly writeIfNeeded: Transactions['write'];
 }
 
 /** What a handler gets that runs outside any transaction. */

@@ -1,5 +1,5 @@
 import { type JsonObject, notFound, quote, type RuntimeEventKind } from '#protocol';
-import { childLanes, goals, sessionEvents, turns } from '#store';
+import { childLanes, goalOfTurn, goals, sessionEvents, turns } from '#store';
 import type { Context } from './context.ts';
 
 /** Where in a session something happened. */
@@ -22,7 +22,8 @@ export async function checkOwned(
   id: string,
   goalId: string,
 ): Promise<void> {
-  if ((await (table as typeof turns).readField(context, id, 'goalId')) === goalId) return;
+  const owner = table === turns ? goalOfTurn(context, id) : childLanes.readField(context, id, 'goalId');
+  if ((await owner) === goalId) return;
   throw notFound(
     `The goal ${quote(goalId)} has no ${table.noun} ${quote(id)}.`,
     `That ${table.noun} belongs to another goal. Check both ids.`,

@@ -1,4 +1,4 @@
-import { type AnyStepKind, type StepState, workflowSteps } from '#store';
+import { type AnyStepKind, type Footprint, type StepState, workflowSteps } from '#store';
 import type { Context } from '../handlers/context.ts';
 import { writeInSlices } from '../handlers/slices.ts';
 import { Flow } from '../steps/flow.ts';
@@ -29,9 +29,13 @@ export function dueSteps({ read, write, writeIfNeeded }: Scheduler): Job {
           due.push(...(await workflowSteps.overdue(tx, { kind, now, limit: JOB_BATCH })));
       }
     });
-    await Promise.all(due.map((step) => write((context) => wake(context, step))));
+    await Promise.all(due.map((step) => write((context) => wake(context, step), footprintOf(step))));
     return times.sort()[0];
   };
+}
+
+function footprintOf({ workflowRunId, key }: StepState): Footprint {
+  return { runId: workflowRunId, stepKeys: [key] };
 }
 
 /** Loading a run for a change is all that a lapse, a retry or a time-out needs. An event wait is never finished here. */

@@ -1,6 +1,6 @@
 /** One attempt of a capability step, for any kind of run: its claim, its lease and its outcome. */
 import { type Awaitable, type Evidence, HolonError, toHolonError, wireBytes } from '#protocol';
-import type { StepState, Watch } from '#store';
+import type { Footprint, StepState, Watch } from '#store';
 import type { Step } from '../approvals/admission.ts';
 import { recordEvidence } from '../approvals/evidence.ts';
 import { failed } from '../capabilities/capability.ts';
@@ -32,6 +32,8 @@ export interface Lease {
   readonly leaseMs: number;
   /** Announced when the task may no longer be wanted. */
   readonly topic: string;
+  /** For a kind of run whose writes can go beside those of other processes. */
+  readonly footprint?: Footprint;
   readonly isWanted: (flow: Flow) => Awaitable<boolean>;
 }
 
@@ -65,7 +67,7 @@ export async function perform(task: Task, execution: Execution, lease: Lease): P
   const keep = (summary: string, data: unknown): Promise<void> =>
     execution.write(async (context) => {
       await recordEvidence(context, { ...evidenceOf(task), kind: 'observation', summary, data });
-    });
+    }, lease.footprint);
   execution.begin();
   try {
     return {
@@ -104,12 +106,14 @@ async function keepLease(task: Task, lease: Lease, execution: Execution, done: A
   for (let renewAt = performance.now() + lease.leaseMs / 3; !done.aborted; ) {
     const renew = performance.now() >= renewAt;
     if (renew) renewAt = performance.now() + lease.leaseMs / 3;
-    const watch = await execution[renew ? 'write' : 'read']((context) => check(context, renew)).catch(
-      (error: unknown) =>
-        // A store that is busy or full is no reason to kill a step halfway. A goal that is gone is.
-        error instanceof HolonError && error.kind === 'not_found'
-          ? undefined
-          : { changed: new Promise<void>(() => {}), stop() {} },
+    const checking = renew
+      ? execution.write((context) => check(context, true), lease.footprint)
+      : execution.read((context) => check(context, false));
+    const watch = await checking.catch((error: unknown) =>
+      // A store that is busy or full is no reason to kill a step halfway. A goal that is gone is.
+      error instanceof HolonError && error.kind === 'not_found'
+        ? undefined
+        : { changed: new Promise<void>(() => {}), stop() {} },
     );
     if (watch === undefined) return;
     await changesBefore(watch.changed, renewAt, [done]).finally(() => watch.stop());

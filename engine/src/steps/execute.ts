@@ -56,10 +56,12 @@ export async function executeRun<Run extends { status: string }>(
   async function attempt(task: Task, topic: string): Promise<void> {
     if (task.claimToken === null) dryRunKeys.add(task.key);
     const outcome = await perform(task, execution, { ...run, topic });
-    await execution.write((context) =>
-      Flow.change(context, task.flowId, async (flow) =>
-        run.afterAttempt(flow, task, outcome, await conclude(flow, task, outcome)),
-      ),
+    await execution.write(
+      (context) =>
+        Flow.change(context, task.flowId, async (flow) =>
+          run.afterAttempt(flow, task, outcome, await conclude(flow, task, outcome)),
+        ),
+      run.footprint,
     );
     idleUntil = performance.now() + run.waitMs;
   }
@@ -87,7 +89,10 @@ export async function executeRun<Run extends { status: string }>(
         await stepEnded;
         continue;
       }
-      const round = await execution.writeIfNeeded((context) => nextRound(context, isFirst, busy));
+      const round = await execution.writeIfNeeded(
+        (context) => nextRound(context, isFirst, busy),
+        run.footprint,
+      );
       if ('answer' in round) {
         answer = round.answer;
         break;

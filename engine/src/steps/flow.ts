@@ -197,7 +197,7 @@ export class Flow {
   /** In a function. */
   async findStep(key: string): Promise<StepState | undefined> {
     for (const step of this.#steps.values()) if (step.key === key) return step;
-    const [row] = await workflowSteps.named(this.context.tx, { runId: this.#run.id, key });
+    const row = await cachedRuns.namedStep(this.context.tx, this.#run.id, key);
     return row && this.stepAt(row.position, [row]);
   }
 

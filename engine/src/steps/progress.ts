@@ -3,6 +3,7 @@ import {
   keptEvents,
   oldestKeptEvent,
   outputKey,
+  runLock,
   type StepState,
   workflowSteps,
   workflowValues,
@@ -75,7 +76,7 @@ export async function onOpened(flow: Flow, step: StepState): Promise<StepState> 
     const [oldest] = await oldestKeptEvent(context.tx, { workflowRunId: flow.run.id, ...wanted });
     if (oldest === undefined) return step;
     const { trust, envelope } = await keptEvents.read(context, oldest.id);
-    await keptEvents.delete(context, oldest.id);
+    await keptEvents.delete(context, oldest.id, runLock(flow.run.id));
     flow.consume(trust);
     return succeed(flow, step, envelope);
   }

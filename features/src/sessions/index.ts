@@ -5,7 +5,7 @@ import { goalHandlers } from './goal.ts';
 import { modelRoutingHandlers } from './model-routing.ts';
 import { recallSearch } from './recall.ts';
 import { sessionArtifactHandlers } from './session-artifact.ts';
-import { sessionEventHandlers } from './session-event.ts';
+import { readAhead, sessionEventHandlers } from './session-event.ts';
 import { steeringHandlers } from './steering.ts';
 import { turnHandlers } from './turn.ts';
 import { workspaceHandlers } from './workspace.ts';
@@ -22,6 +22,7 @@ export const sessionsFeature = {
     steeringHandlers,
   ],
   capabilities: () => [recallSearch],
+  readAhead,
   inboxSources: {
     'silent-turn': { describe: () => ({ summary: 'The turn is running, and has gone quiet.' }) },
   },

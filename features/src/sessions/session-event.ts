@@ -1,9 +1,12 @@
 import { checkOwned, checkPlace, type Context, type FeatureHandlers, readLog, toUtc } from '#engine';
 import type { ParamsOf, ResultOf, SessionEvent, SessionEventMethods } from '#protocol';
-import { childLanes, goals, sessionEvents, turns } from '#store';
+import { childLanes, fetchGoalsOfTurns, type Footprint, goals, sessionEvents, turns } from '#store';
 
 export const sessionEventHandlers: FeatureHandlers<SessionEventMethods> = {
-  'session-event/append': appendEvents,
+  'session-event/append': {
+    handle: appendEvents,
+    touches: ({ goalId, events }) => ({ goalId, turnId: events[0]?.turnId ?? undefined }),
+  },
 
   async 'session-event/list'({ goalId, turnId, kinds, ...range }, context) {
     if (turnId) await checkPlace(context, { goalId, turnId });
@@ -14,6 +17,13 @@ export const sessionEventHandlers: FeatureHandlers<SessionEventMethods> = {
     );
   },
 };
+
+export async function readAhead(footprints: readonly Footprint[], { tx }: Context): Promise<void> {
+  const idsOf = (field: 'goalId' | 'turnId'): string[] => [
+    ...new Set(footprints.flatMap((one) => one[field] ?? [])),
+  ];
+  await Promise.all([sessionEvents.fetch(tx, idsOf('goalId')), fetchGoalsOfTurns(tx, idsOf('turnId'))]);
+}
 
 type Append = SessionEventMethods['session-event/append'];
 

@@ -7,9 +7,9 @@ import {
   type FunctionRunMethods,
   type ParamsOf,
 } from '#protocol';
-import { claimTopic, type StepState, workflowValues } from '#store';
+import { claimTopic, type Footprint, type StepState, workflowValues } from '#store';
 import { definitionIdOf } from './create-run.ts';
-import { type Candidate, candidatesIn, takeCandidate, waitMsOf } from './lines.ts';
+import { type Candidate, candidatesIn, type Source, takeCandidate } from './lines.ts';
 
 type Wanted = ParamsOf<FunctionRunMethods['function-run/claim']>;
 type Claimed = { claims: FunctionClaim[] };
@@ -22,13 +22,20 @@ export function claimFunctions(wanted: Wanted, context: Context): Promise<Claime
   return claimBest(wanted, context);
 }
 
-async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
-  const { functions, id, limit = 1, workerId, leaseMs = DEFAULT_LEASE_MS } = wanted;
+function sourcesOf({ functions, id: familyId }: Wanted): Source[] {
   const offered = new Map(
     functions.map(({ name, version, queue }) => [definitionIdOf(name, version), queue]),
   );
-  const lines = Array.from(offered, ([line, defaultQueue]) => ({ line, defaultQueue }));
-  const { candidates, inMs } = await candidatesIn(context, lines, limit, id);
+  return Array.from(offered, ([id, defaultQueue]) => ({ id, defaultQueue, familyId }));
+}
+
+export function footprintOfClaims(wanted: Wanted): Footprint {
+  return { claims: { lines: sourcesOf(wanted), count: wanted.limit ?? 1 } };
+}
+
+async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
+  const { limit = 1, workerId, leaseMs = DEFAULT_LEASE_MS } = wanted;
+  const { candidates, inMs } = await candidatesIn(context, sourcesOf(wanted), limit);
   const claims: FunctionClaim[] = [];
   let room = context.limits.maxPageBytes - envelopeBytes;
 
@@ -63,8 +70,6 @@ async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | No
   }
 
   for (const candidate of candidates) {
-    // The claims before it may have filled its queue.
-    if (claims.length > 0 && (await waitMsOf(context, candidate)) > 0) continue;
     const claim = await takeCandidate(context, candidate, (flow, root) => take(flow, root, candidate));
     if (claim) claims.push(claim);
     if (room < 0 || !context.hasTime()) break;

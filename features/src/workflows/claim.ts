@@ -25,11 +25,11 @@ import {
   type Reason,
   type WorkflowStepMethods,
 } from '#protocol';
-import { cachedRuns, claimTopic, type Scope, type StepState } from '#store';
+import { claimTopic, type Footprint, type Line, type StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
-import { candidatesIn, takeCandidate, waitMsOf } from './lines.ts';
+import { candidatesIn, takeCandidate } from './lines.ts';
 import { changedStep } from './present.ts';
-import { countStart, queueWaitMs } from './queues.ts';
+import { countStart, hasRoom } from './queues.ts';
 
 type Wanted = ParamsOf<WorkflowStepMethods['workflow-run/claim-step']>;
 type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
@@ -47,27 +47,29 @@ export function claimNext(wanted: Wanted, context: Context): Promise<Claimed> {
     : Flow.change(context, wanted.id, (flow) => fromRun(flow, wanted));
 }
 
-export function claimScope(queue: string | undefined): Scope {
-  return queue === undefined ? { kind: 'external' } : { queue };
+function lineOf({ queue }: Wanted): Line {
+  return queue === undefined ? { id: '', merged: true } : { id: '', queue };
+}
+
+export function footprintOfClaim(wanted: Wanted): Footprint {
+  const { id: runId, stepKey } = wanted;
+  if (runId === undefined) return { claims: { lines: [lineOf(wanted)], count: 1 } };
+  return { runId, stepKeys: stepKey === undefined ? [] : [stepKey] };
 }
 
 async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claimed> {
-  const scope = claimScope(wanted.queue);
+  const line = lineOf(wanted);
+  const topic = claimTopic(line.queue === undefined ? { kind: 'external' } : { queue: line.queue });
   for (context.startSlice(); ; ) {
-    const [first] = await cachedRuns.nextSteps(context.tx, scope, 1);
-    let next = first && { step: first, queue: first.channel as string };
-    let inMs: number | undefined;
-    if (next && (await waitMsOf(context, next)) > 0)
-      ({
-        candidates: [next],
-        inMs,
-      } = await candidatesIn(context, [{ line: '', onlyQueue: wanted.queue }], 1));
-    if (next === undefined) return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs });
+    let found = await candidatesIn(context, [line], 1);
+    if (found.isHeldUp && line.merged) found = await candidatesIn(context, [{ id: '' }], 1);
+    const [next] = found.candidates;
+    if (next === undefined) return context.notYet({ claim: null }, { topic, inMs: found.inMs });
     context.goalIds.length = 0;
     const claim = await takeCandidate(context, next, (flow, step) => take(flow, step, wanted));
     if (claim) return { claim };
     // Whoever waits looks again at once, after the other callers have had their turn.
-    if (!context.hasTime()) return context.notYet({ claim: null }, { topic: claimTopic(scope), inMs: 0 });
+    if (!context.hasTime()) return context.notYet({ claim: null }, { topic, inMs: 0 });
   }
 }
 
@@ -86,7 +88,7 @@ async function fromRun(flow: Flow, wanted: Wanted): Promise<Claimed> {
       : openSteps(flow, 'ready', 'external')) {
       const queue = step.channel as string;
       if (step.status !== 'ready' || (wanted.queue ?? queue) !== queue) continue;
-      if ((await queueWaitMs(context, queue, true)) > 0) {
+      if (!(await hasRoom(context, queue, true))) {
         isHeldUp = true;
         continue;
       }

@@ -6,12 +6,14 @@ import { concurrencyKeys, type RunState } from '#store';
 export async function takeKey(flow: Flow): Promise<void> {
   const { concurrencyKey: key, keyState } = flow.run;
   if (key === null || keyState !== null || isFinal(flow.run)) return;
+  await concurrencyKeys.lock(flow.context.tx, key);
   const [holder] = await concurrencyKeys.first(flow.context.tx, { key, state: 'holds' });
   await setKeyState(flow, holder ? 'waits' : 'holds');
 }
 
 export async function giveUpKey(context: Context, { id, concurrencyKey, keyState }: RunState): Promise<void> {
   if (keyState === null) return;
+  await concurrencyKeys.lock(context.tx, concurrencyKey as string);
   await Flow.change(context, id, (flow) => flow.become({ ...flow.run, keyState: null }));
   if (keyState === 'holds') await passKey(context, concurrencyKey as string);
 }

@@ -40,6 +40,7 @@ export function executing(safe: boolean): FeatureHandlers<WorkflowRunMethods>['w
           maxParallel: MAX_PARALLEL,
           leaseMs,
           waitMs,
+          footprint: { runId: id },
           async start(context, round) {
             const flow = await Flow.loadToChange(context, id);
             if (round.isFirst && flow.run.status !== 'succeeded') requireOpen(flow);

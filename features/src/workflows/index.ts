@@ -2,7 +2,7 @@
 import { type Feature, type FeatureHandlers, Flow } from '#engine';
 import type { FunctionRunMethods } from '#protocol';
 import { advance } from './advance.ts';
-import { claimFunctions } from './claim-functions.ts';
+import { claimFunctions, footprintOfClaims } from './claim-functions.ts';
 import { onGoalDeleted } from './concurrency-keys.ts';
 import { workflowDefinitionHandlers } from './definition.ts';
 import { onRunEnded } from './endings.ts';
@@ -20,9 +20,17 @@ const functionRunHandlers: FeatureHandlers<FunctionRunMethods> = {
   // With no claim there is no receipt, or a repeat could never find the work that has come since.
   'function-run/claim': {
     handle: claimFunctions,
+    touches: footprintOfClaims,
     receiptOf: (result) => (result.claims.length > 0 ? result : undefined),
   },
-  'function-run/advance': advance,
+  'function-run/advance': {
+    handle: advance,
+    touches: ({ id, steps = [], status }) => ({
+      runId: id,
+      stepKeys: steps.map(({ key }) => key),
+      endsRun: status === 'succeeded' || status === 'failed',
+    }),
+  },
 };
 
 export const workflowsFeature = {

@@ -1,16 +1,14 @@
-/** Finds what can be claimed next. It looks at the head of each queue and priority, so a long line that is held up costs nothing. */
+/** Picks what to claim next from the heads of lines, within the limits of their queues. */
 import { cannotBeLoaded, type Context, Flow, isOver, isSuspended } from '#engine';
 import { DEFAULT_QUEUE } from '#protocol';
-import { cachedRuns, type StepState, workflowSteps } from '#store';
+import { cachedRuns, headsOf, type Line, lookAgainSoon, type StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
-import { countStart, queueWaitMs } from './queues.ts';
+import { countStart, hasRoom, queueWaitMs } from './queues.ts';
 
-const FIRST_RANK = -(2 ** 31);
+/** A lock is held for a few round trips, and nothing announces its end. */
+const LOCKED_POLL_MS = 50;
 
-export interface Line {
-  /** '' for the external steps of graphs, or the id of a function. */
-  readonly line: string;
-  readonly onlyQueue?: string;
+export interface Source extends Line {
   /** For a function's run that names none. */
   readonly defaultQueue?: string;
 }
@@ -20,52 +18,58 @@ export interface Candidate {
   readonly queue: string;
 }
 
-/** 0 if it can be claimed now. A step that is ready stays so, even if the clock has stepped back since. */
-export async function waitMsOf(context: Context, { step, queue }: Candidate): Promise<number> {
-  const inMs = step.status === 'ready' ? 0 : Date.parse(step.claimableAt as string) - Date.parse(context.now);
-  return inMs > 0 ? inMs : queueWaitMs(context, queue, isStart(step));
+/** A step that is ready stays so, even if the clock has stepped back since. */
+function isDue({ now }: Context, { status, claimableAt }: StepState): boolean {
+  return status === 'ready' || (claimableAt as string) <= now;
 }
 
-/** The best first. `inMs` is how long until the clock alone may bring another. */
+/** 0 if it can be claimed now. */
+async function waitMsOf(context: Context, { step, queue }: Candidate): Promise<number> {
+  if (isDue(context, step)) return queueWaitMs(context, queue, isStart(step));
+  return Date.parse(step.claimableAt as string) - Date.parse(context.now);
+}
+
+export interface Found {
+  /** The best first. */
+  readonly candidates: Candidate[];
+  /** How long until the clock alone may bring another. */
+  readonly inMs: number;
+  /** A step is due that its queue holds up. */
+  readonly isHeldUp: boolean;
+}
+
 export async function candidatesIn(
   context: Context,
-  lines: readonly Line[],
+  sources: readonly Source[],
   limit: number,
-  familyId = '',
-): Promise<{ candidates: Candidate[]; inMs: number }> {
-  const candidates: Candidate[] = [];
-  let inMs = Number.POSITIVE_INFINITY;
-  for (const head of (
-    await Promise.all(lines.map((line) => headsOf(context, line, limit, familyId)))
-  ).flat()) {
-    const waitMs = await waitMsOf(context, head);
-    if (waitMs === 0) candidates.push(head);
-    else inMs = Math.min(inMs, waitMs);
-  }
-  const timeOf = ({ step }: Candidate): number => Date.parse(step.claimableAt as string);
+): Promise<Found> {
+  const { tx, now } = context;
+  const heads = await Promise.all(sources.map((source) => headsOf(tx, source, limit, now)));
+  const all = heads.flatMap(({ steps }, at) =>
+    steps.map((step) => ({ step, queue: step.channel || (sources[at]?.defaultQueue ?? DEFAULT_QUEUE) })),
+  );
   // The lowest bit of a rank is no part of the priority.
-  candidates.sort((a, b) => (a.step.rank >> 1) - (b.step.rank >> 1) || timeOf(a) - timeOf(b));
-  return { candidates: candidates.slice(0, limit), inMs };
+  all.sort(
+    ({ step: a }, { step: b }) => (a.rank >> 1) - (b.rank >> 1) || compare(a.claimableAt, b.claimableAt),
+  );
+  const candidates: Candidate[] = [];
+  let [inMs, isHeldUp] = [Number.POSITIVE_INFINITY, false];
+  for (const head of all) {
+    const waitMs = await waitMsOf(context, head);
+    if (waitMs === 0 && candidates.push(head) === limit) break;
+    if (waitMs > 0) inMs = Math.min(inMs, waitMs);
+    isHeldUp ||= waitMs > 0 && isDue(context, head.step);
+  }
+  for (const { nextAt, skipped } of heads) {
+    if (nextAt !== undefined) inMs = Math.min(inMs, Date.parse(nextAt) - Date.parse(now));
+    if (skipped) inMs = Math.min(inMs, LOCKED_POLL_MS);
+    if (skipped && candidates.length === 0 && !context.mayWait) lookAgainSoon(tx);
+  }
+  return { candidates, inMs, isHeldUp };
 }
 
-async function headsOf(
-  { tx }: Context,
-  { line, onlyQueue, defaultQueue }: Line,
-  limit: number,
-  familyId: string,
-): Promise<Candidate[]> {
-  const heads: StepState[] = [];
-  for (let from = { channel: onlyQueue ?? '', rank: FIRST_RANK }; ; ) {
-    const found = await workflowSteps.inLine(tx, { line, ...from, familyId, limit: limit + 1 });
-    const steps = found.filter(({ channel }) => channel === (onlyQueue ?? channel));
-    if (steps.length <= limit) {
-      heads.push(...steps);
-      return heads.map((step) => ({ step, queue: step.channel || (defaultQueue ?? DEFAULT_QUEUE) }));
-    }
-    const { channel, rank } = steps[0] as StepState;
-    heads.push(...steps.filter((step) => step.channel === channel && step.rank === rank));
-    from = { channel: channel as string, rank: rank + 1 };
-  }
+function compare(a: string | null, b: string | null): number {
+  return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;
 }
 
 /** Its run may turn out to have timed out, to wait for its key, or to have a goal that has stopped. Storing that takes it out of the line. */
@@ -74,6 +78,7 @@ export async function takeCandidate<Claim>(
   { step, queue }: Candidate,
   take: (flow: Flow, step: StepState) => Promise<Claim | undefined>,
 ): Promise<Claim | undefined> {
+  if (!(await hasRoom(context, queue, isStart(step)))) return undefined;
   let flow: Flow;
   let claim: Claim | undefined;
   try {

@@ -1,4 +1,4 @@
-/** A queue's limits, which hold across all workers because each claim checks them in its own transaction. */
+/** A queue's limits, which hold across all workers because each claim checks them under the queue's lock. */
 import { type Context, type FeatureHandlers, later, pageByKey, wakeQueue } from '#engine';
 import type { QueueLimits, QueueMethods } from '#protocol';
 import { queues, queueStarts } from '#store';
@@ -9,6 +9,8 @@ const unlimited = (name: string): QueueLimits => ({
   rateLimit: null,
   paused: false,
 });
+/** Another process's clock can be a little ahead. A start from further in the future is from before the clock was set back. */
+const CLOCK_SKEW_MS = 5000;
 const LATEST = Number.MAX_SAFE_INTEGER;
 
 export const queueHandlers: FeatureHandlers<QueueMethods> = {
@@ -65,13 +67,20 @@ export async function queueWaitMs({ tx, now }: Context, name: string, isStart: b
       name,
       number: (latest?.number ?? 0) - rateLimit.count + 1,
     });
-    // A start from the future is from before the clock was set back.
-    const freeAt = oldest && oldest.at <= now ? later(oldest.at, rateLimit.perMs) : now;
+    const freeAt = oldest && oldest.at <= later(now, CLOCK_SKEW_MS) ? later(oldest.at, rateLimit.perMs) : now;
     if (freeAt > now) return Date.parse(freeAt) - Date.parse(now);
   }
   const held =
     concurrency === null ? undefined : (await queues.held(tx, { now })).find((one) => one.name === name);
   return held && held.count >= (concurrency as number) ? Date.parse(held.at) - Date.parse(now) : 0;
+}
+
+/** For a claim that is about to be made. The answer holds until the transaction ends. */
+export async function hasRoom(context: Context, name: string, isStart: boolean): Promise<boolean> {
+  const limits = await queues.limitsOf(context.tx, name);
+  if (limits === undefined) return true;
+  if (limits.concurrency !== null || limits.rateLimit) await queues.lock(context.tx, name);
+  return (await queueWaitMs(context, name, isStart)) === 0;
 }
 
 export async function countStart({ tx, now }: Context, name: string): Promise<void> {

@@ -1,62 +1,99 @@
 import { type Context, graphOf } from '#engine';
-import { cachedRuns, type Expected, type StepPlace, type ValuePlace, workflowValues } from '#store';
-import { claimScope } from './claim.ts';
+import { cachedRuns, fetchHeads, type Footprint, queues, type ValuePlace, workflowValues } from '#store';
 
 /** Of one step's dependents, and of the sources of one input. A wide workflow reads the rest when it needs them. */
 const MAX_NEIGHBOURS = 8;
 
-/** A step that a call is about to finish, or to claim. */
-interface Subject {
-  readonly id: string;
-  readonly stepKey: string | undefined;
-  readonly claimed: boolean;
-}
+type Place = [runId: string, position: number];
+type Name = [runId: string, key: string];
 
 /**
- * Fetches the rows that a group of writes is about to ask for, in three round trips where each call would
+ * Fetches the rows that a group of writes is about to ask for, in a few round trips where each call would
  * make its own. It changes no answer: a handler reads for itself whatever is missing.
  */
-export async function readAhead(calls: readonly Expected[], context: Context): Promise<void> {
+export async function readAhead(footprints: readonly Footprint[], context: Context): Promise<void> {
   const { tx } = context;
-  const subjects = await subjectsOf(calls, context);
-  const runs = await cachedRuns.fetchRuns(tx, new Set(subjects.map(({ id }) => id)));
-
-  const [steps, values]: [StepPlace[], ValuePlace[]] = [[], []];
-  for (const { id: runId, stepKey, claimed } of subjects) {
-    const run = runs.get(runId);
-    if (run?.kind === 'function') steps.push({ runId, position: 0 });
-    if (run?.kind !== 'graph' || stepKey === undefined) continue;
-    const graph = await graphOf(context, run.definitionId);
-    const position = graph.positions.get(stepKey);
-    if (position === undefined) continue;
-    const wanted = new Set(claimed ? [] : [position]);
-    for (const next of claimed ? [position] : (graph.dependents[position] ?? []).slice(0, MAX_NEIGHBOURS)) {
-      if (!claimed && graph.steps[next]?.dependsOn?.length !== 1) wanted.add(next);
-      for (const source of graph.sourcesOf(next).slice(0, MAX_NEIGHBOURS)) {
-        values.push([runId, source]);
-        if (source !== '') wanted.add(graph.positionOf(source));
-      }
-    }
-    for (const one of wanted) steps.push({ runId, position: one });
-  }
-  await Promise.all([cachedRuns.fetchSteps(tx, steps), workflowValues.fetch(tx, values)]);
+  const ofRuns = footprints.filter((one): one is Footprint & { runId: string } => one.runId !== undefined);
+  const claims = footprints.flatMap((one) => one.claims ?? []);
+  if (ofRuns.length + claims.length === 0) return;
+  await Promise.all([
+    fetchForReports(ofRuns, context),
+    fetchForClaims(claims, context),
+    queues.fetchLimits(tx),
+  ]);
 }
 
-async function subjectsOf(calls: readonly Expected[], context: Context): Promise<Subject[]> {
-  const subjects: Subject[] = [];
-  const claims = new Map<string | undefined, number>();
-  for (const { name, params } of calls) {
-    if (name === 'function-run/advance')
-      subjects.push({ id: params.id as string, stepKey: undefined, claimed: false });
-    if (!name?.startsWith('workflow-run/') || name === 'workflow-run/create') continue;
-    const { id, stepKey, queue } = params as Partial<Record<string, string>>;
-    if (id === undefined) claims.set(queue, (claims.get(queue) ?? 0) + 1);
-    else subjects.push({ id, stepKey, claimed: false });
-  }
-  const lines = Array.from(claims, ([queue, count]) =>
-    cachedRuns.nextSteps(context.tx, claimScope(queue), count),
+/** A function's step takes one round trip. A graph's takes a second, since its definition says which steps are next. */
+async function fetchForReports(
+  footprints: readonly (Footprint & { runId: string })[],
+  context: Context,
+): Promise<void> {
+  const named = footprints.flatMap(({ runId, stepKeys = [] }) => stepKeys.map((key): Name => [runId, key]));
+  await fetchWithRoots(
+    context,
+    footprints.map(({ runId }) => runId),
+    named,
   );
-  for (const { workflowRunId: id, key: stepKey, claimableAt } of (await Promise.all(lines)).flat())
-    if ((claimableAt as string) <= context.now) subjects.push({ id, stepKey, claimed: true });
-  return subjects;
+
+  const [places, values, parents]: [Place[], ValuePlace[], Name[]] = [[], [], []];
+  for (const { runId, endsRun } of footprints) {
+    const run = cachedRuns.peek(context.tx, runId);
+    if (endsRun && run?.parentId) parents.push([run.parentId, run.parentKey as string]);
+  }
+  for (const [runId, key] of named) {
+    const run = cachedRuns.peek(context.tx, runId);
+    const graph = run?.kind === 'graph' ? await graphOf(context, run.definitionId) : undefined;
+    const position = graph?.positions.get(key);
+    if (graph === undefined || position === undefined) continue;
+    places.push([runId, position]);
+    for (const next of (graph.dependents[position] ?? []).slice(0, MAX_NEIGHBOURS)) {
+      if (graph.steps[next]?.dependsOn?.length !== 1) places.push([runId, next]);
+      await addSources(context, [runId, next], places, values);
+    }
+  }
+  await Promise.all([
+    fetchWithRoots(
+      context,
+      parents.map(([id]) => id),
+      parents,
+    ),
+    cachedRuns.fetch(context.tx, [], places),
+    workflowValues.fetch(context.tx, values),
+  ]);
+}
+
+async function fetchForClaims(claims: NonNullable<Footprint['claims']>[], context: Context): Promise<void> {
+  const [places, values]: [Place[], ValuePlace[]] = [[], []];
+  for (const { workflowRunId, position } of await fetchHeads(context.tx, claims, context.now))
+    await addSources(context, [workflowRunId, position], places, values);
+  await Promise.all([cachedRuns.fetch(context.tx, [], places), workflowValues.fetch(context.tx, values)]);
+}
+
+function fetchWithRoots(
+  { tx }: Context,
+  runIds: readonly string[],
+  names: readonly Name[],
+): Promise<unknown> {
+  return cachedRuns.fetch(
+    tx,
+    runIds,
+    Array.from(new Set(runIds), (id): Place => [id, 0]),
+    names,
+  );
+}
+
+/** Adds what the input of a graph's step is filled from. */
+async function addSources(
+  context: Context,
+  [runId, position]: Place,
+  places: Place[],
+  values: ValuePlace[],
+): Promise<void> {
+  const run = cachedRuns.peek(context.tx, runId);
+  if (run?.kind !== 'graph') return;
+  const graph = await graphOf(context, run.definitionId);
+  for (const source of graph.sourcesOf(position).slice(0, MAX_NEIGHBOURS)) {
+    values.push([runId, source]);
+    if (source !== '') places.push([runId, graph.positionOf(source)]);
+  }
 }

@@ -12,8 +12,10 @@ import {
 } from '#engine';
 import type { ListParams, Page, WorkflowRun, WorkflowRunMethods } from '#protocol';
 import {
+  cachedRuns,
   evidence,
   type Filter,
+  type Footprint,
   goals,
   outputKey,
   type RunState,
@@ -32,12 +34,15 @@ import { presentRun, runNeedsPerson, withSteps } from './present.ts';
 import { requireRetriable, retryRun } from './retry.ts';
 
 export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
-  async 'workflow-run/create'(params, context) {
-    const { id, ifAbsent, input } = params;
-    const existing = ifAbsent && id !== undefined ? await workflowRuns.find(context, { id }) : undefined;
-    if (existing?.definitionId === workflowOf(params))
-      return withSteps(await Flow.load(context, existing.id));
-    return withSteps(await createRun(params, context), { input });
+  'workflow-run/create': {
+    touches: itsRun,
+    async handle(params, context) {
+      const { id, ifAbsent, input } = params;
+      const existing = ifAbsent && id !== undefined ? await cachedRuns.find(context, id) : undefined;
+      if (existing?.definitionId === workflowOf(params))
+        return withSteps(await Flow.load(context, existing.id));
+      return withSteps(await createRun(params, context), { input });
+    },
   },
 
   async 'workflow-run/read'({ id, stepKey, untilEnded, ...page }, context) {
@@ -71,27 +76,36 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
     return { ...page, items: page.items.map(presentRun) };
   },
 
-  'workflow-run/pause': ({ id }, context) =>
-    Flow.change(context, id, async (flow) => {
-      requireOpen(flow);
-      await flow.become({ ...flow.run, status: 'paused' });
-      return saved(flow);
-    }),
+  'workflow-run/pause': {
+    touches: itsRun,
+    handle: ({ id }, context) =>
+      Flow.change(context, id, async (flow) => {
+        requireOpen(flow);
+        await flow.become({ ...flow.run, status: 'paused' });
+        return saved(flow);
+      }),
+  },
 
-  'workflow-run/resume': ({ id }, context) =>
-    Flow.change(context, id, async (flow) => {
-      requireOpen(flow);
-      await flow.become(unpaused({ ...flow.run, error: null }));
-      if (flow.isFunction) await flow.wakeFunction();
-      return saved(flow);
-    }),
+  'workflow-run/resume': {
+    touches: itsRun,
+    handle: ({ id }, context) =>
+      Flow.change(context, id, async (flow) => {
+        requireOpen(flow);
+        await flow.become(unpaused({ ...flow.run, error: null }));
+        if (flow.isFunction) await flow.wakeFunction();
+        return saved(flow);
+      }),
+  },
 
-  async 'workflow-run/cancel'({ id }, context) {
-    const flow = await Flow.loadToChange(context, id);
-    if (flow.run.status !== 'cancelled') requireOpen(flow);
-    await cancelRun(flow);
-    await flow.save();
-    return afterSweep(context, flow.run, async () => withSteps(await Flow.load(context, id)));
+  'workflow-run/cancel': {
+    touches: itsRun,
+    async handle({ id }, context) {
+      const flow = await Flow.loadToChange(context, id);
+      if (flow.run.status !== 'cancelled') requireOpen(flow);
+      await cancelRun(flow);
+      await flow.save();
+      return afterSweep(context, flow.run, async () => withSteps(await Flow.load(context, id)));
+    },
   },
 
   async 'workflow-run/retry'({ id, ...wanted }, context) {
@@ -112,6 +126,10 @@ export const workflowRunHandlers: FeatureHandlers<WorkflowRunMethods> = {
     return evidence.list(context, { workflowRunId: id }, paging);
   },
 };
+
+function itsRun({ id }: { id?: string }): Footprint {
+  return { runId: id };
+}
 
 async function saved(flow: Flow): ReturnType<typeof withSteps> {
   await flow.save();

@@ -26,8 +26,16 @@ import {
   type ResultOf,
   type WorkflowStepMethods,
 } from '#protocol';
-import { approvals, keptEvents, outputKey, type StepState, workflowSteps, workflowValues } from '#store';
-import { claimNext, setStepStatus } from './claim.ts';
+import {
+  approvals,
+  type Footprint,
+  keptEvents,
+  outputKey,
+  type StepState,
+  workflowSteps,
+  workflowValues,
+} from '#store';
+import { claimNext, footprintOfClaim, setStepStatus } from './claim.ts';
 import { changedStep } from './present.ts';
 import { reasonsAgainst, targetBlockers } from './reasons.ts';
 
@@ -54,22 +62,26 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
   // With no claim there is no receipt, or a repeat could never find the work that has come since.
   'workflow-run/claim-step': {
     handle: claimNext,
+    touches: footprintOfClaim,
     receiptOf: (result) => (result.claim ? result : undefined),
   },
 
-  'workflow-run/set-step-status': setStepStatus,
+  'workflow-run/set-step-status': { handle: setStepStatus, touches: itsStep },
 
-  'workflow-run/complete-human-gate': ({ id, stepKey, decision, output }, context) =>
-    Flow.change(context, id, async (flow) => {
-      checkValue(output, '/output');
-      const step = await waitingStep(flow, stepKey, 'human-gate');
-      if (decision === 'reject') workflowValues.put(context.tx, id, outputKey(step), output);
-      const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
-      await (decision === 'approve'
-        ? finishStep(flow, step, output)
-        : flow.signal(step, { cause: 'given-up', error }));
-      return changedStep(flow, stepKey);
-    }),
+  'workflow-run/complete-human-gate': {
+    touches: itsStep,
+    handle: ({ id, stepKey, decision, output }, context) =>
+      Flow.change(context, id, async (flow) => {
+        checkValue(output, '/output');
+        const step = await waitingStep(flow, stepKey, 'human-gate');
+        if (decision === 'reject') workflowValues.put(context.tx, id, outputKey(step), output);
+        const error = { kind: 'gate-rejected', message: 'The gate was rejected.' };
+        await (decision === 'approve'
+          ? finishStep(flow, step, output)
+          : flow.signal(step, { cause: 'given-up', error }));
+        return changedStep(flow, stepKey);
+      }),
+  },
 
   'workflow-run/request-step-approval': ({ id, stepKey }, context) =>
     Flow.change(context, id, async (flow) => {
@@ -99,23 +111,30 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
       return changedStep(flow, stepKey);
     }),
 
-  'workflow-run/wake-wait-timer': ({ id, stepKey }, context) =>
-    Flow.change(context, id, async (flow) => {
-      const step = await waitingStep(flow, stepKey, 'wait-timer');
-      const dueAt = step.dueAt as string;
-      if (dueAt > context.now) {
-        throw invalidState(`The timer ${quote(stepKey)} is not due until ${dueAt}.`, 'Wake it then.', {
-          state: 'waiting',
-          allowed: [],
-          dueAt,
-        });
-      }
-      await finishStep(flow, step, null);
-      return changedStep(flow, stepKey);
-    }),
+  'workflow-run/wake-wait-timer': {
+    touches: itsStep,
+    handle: ({ id, stepKey }, context) =>
+      Flow.change(context, id, async (flow) => {
+        const step = await waitingStep(flow, stepKey, 'wait-timer');
+        const dueAt = step.dueAt as string;
+        if (dueAt > context.now) {
+          throw invalidState(`The timer ${quote(stepKey)} is not due until ${dueAt}.`, 'Wake it then.', {
+            state: 'waiting',
+            allowed: [],
+            dueAt,
+          });
+        }
+        await finishStep(flow, step, null);
+        return changedStep(flow, stepKey);
+      }),
+  },
 
-  'workflow-run/deliver-wait-event': deliverEvent,
+  'workflow-run/deliver-wait-event': { handle: deliverEvent, touches: itsStep },
 };
+
+function itsStep({ id, stepKey }: { id: string; stepKey?: string }): Footprint {
+  return { runId: id, stepKeys: stepKey === undefined ? [] : [stepKey] };
+}
 
 type Delivery = WorkflowStepMethods['workflow-run/deliver-wait-event'];
 

@@ -58,8 +58,8 @@ async function run(
       services: core.services,
       begin: () => void (begun = true),
       read: (work) => attempt(() => transactions.read(work)),
-      write: (work) => attempt(() => transactions.write(work)),
-      writeIfNeeded: (work) => attempt(() => transactions.writeIfNeeded(work)),
+      write: (work, footprint) => attempt(() => transactions.write(work, footprint)),
+      writeIfNeeded: (work, footprint) => attempt(() => transactions.writeIfNeeded(work, footprint)),
       async call(method, given) {
         const params = copyParams(given);
         return attempt(() => session.dispatch(method, params, { detach: () => signals }), false);

@@ -62,7 +62,13 @@ export class Operation {
     const context = call.context as Context;
     const earlier = await this.earlier(context);
     if (earlier) return earlier.result;
-    const outcome = await next();
+    let outcome: unknown;
+    try {
+      outcome = await next();
+    } catch (error) {
+      await receipts.checkStillUnused(context.tx, this.#id);
+      throw error;
+    }
     if (outcome instanceof NotYet) return outcome;
     const result = (outcome instanceof Continued ? outcome.soFar : outcome) ?? null;
     const kept = handler.receiptOf ? handler.receiptOf(result) : result;

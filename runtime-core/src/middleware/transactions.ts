@@ -1,7 +1,7 @@
 import { Context } from '#engine';
 import { HolonError } from '#protocol';
-import { Continued, type Queue, type Transaction } from '#store';
-import { Connection, type RuntimeMiddleware } from './call.ts';
+import { Continued, type Queue, type Traits, type Transaction } from '#store';
+import { Connection, type RuntimeCall, type RuntimeMiddleware } from './call.ts';
 
 /** Gives a read a snapshot and a write a transaction, in its connection's order. It answers once that is safe. */
 export const inTransaction: RuntimeMiddleware = (call, next) => {
@@ -12,10 +12,20 @@ export const inTransaction: RuntimeMiddleware = (call, next) => {
     const inside = { ...call, context: new Context(tx, limits, core.services, wait) };
     return core.ready ? next(inside) : core.checkReady(tx).then(() => next(inside));
   }
-  if (call.definition.effect === 'read') return queue.read(work);
-  const expected = { name: call.handler.isEmbedded ? undefined : call.method, params: call.params };
-  return wait?.isRepeat ? queue.writeIfNeeded(work, expected) : queue.write(work, expected);
+  const traits = traitsOf(call);
+  if (call.definition.effect === 'read') return queue.read(work, traits);
+  return wait?.isRepeat ? queue.writeIfNeeded(work, traits) : queue.write(work, traits);
 };
+
+const REPEATABLE: Traits = { repeatable: true };
+
+/** An embedder's handler runs once and has the database to itself, since nobody knows what else it does. */
+function traitsOf({ handler, params }: RuntimeCall): Traits | undefined {
+  if (handler.touches === undefined) return handler.isEmbedded ? undefined : REPEATABLE;
+  return {
+    touches: () => ({ ...handler.touches?.(params), operationId: params.operationId as string | undefined }),
+  };
+}
 
 /** The connection's later calls wait meanwhile, and those of other connections go on. */
 export const prepareFirst: RuntimeMiddleware = (call, next) => {

@@ -3,7 +3,7 @@ import { ChildLane, Goal, SessionEvent, Steering, Workspace } from '#protocol';
 import { LogTable } from '../log-table.ts';
 import { atMost, change, select } from '../query.ts';
 import { type Access, RecordTable } from '../record-table.ts';
-import { sqlOf } from '../transaction.ts';
+import { sqlOf, type Transaction } from '../transaction.ts';
 
 export const goals = new RecordTable<Goal>('goals', 'goal', Goal);
 
@@ -14,6 +14,11 @@ export async function statusOfGoal(access: Access, id: string): Promise<Goal['st
   const { cache } = sqlOf(access.tx);
   if (!cache.has(statusKey(id))) cache.set(statusKey(id), await goals.readField(access, id, 'status'));
   return cache.get(statusKey(id)) as Goal['status'];
+}
+
+/** Spares `statusOfGoal` its query. */
+export function noteStatusOfGoal(tx: Transaction, id: string, status: Goal['status']): void {
+  sqlOf(tx).cache.set(statusKey(id), status);
 }
 
 export function setGoalStatus(

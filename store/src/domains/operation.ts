@@ -1,8 +1,9 @@
-import { type Generated, type Kysely, sql } from 'kysely';
+import { type Compilable, type Generated, type Kysely, sql } from 'kysely';
 import { HolonError, quote } from '#protocol';
+import { RowInsert, selectForEach } from '../batches.ts';
 import { parseStored } from '../failures.ts';
 import { atMost, change, query } from '../query.ts';
-import { sqlOf, type Transaction } from '../transaction.ts';
+import { NEEDS_NO_LOCK, sqlOf, type Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 
 /** What is kept of a call that came with an `operationId`. */
@@ -43,18 +44,18 @@ const select = query((db: Db, { id }: Pick<Receipt, 'id'>) => {
     .select(['method', 'hash', state.as('state'), 'result'])
     .where('id', '=', id);
 });
-const selectId = query((db: Db, args: [id: string]) =>
+const selectIds = selectForEach(['text'], (db: Db, args: [id: string]) =>
   db.selectFrom('operations').select('id').where('id', '=', args[0]),
 );
-const insert = query((db: Db, { id, method, hash, state, goalId, result, createdAt }: Receipt) =>
-  db.insertInto('operations').values({ id, method, hash, state, goalId, result, createdAt }),
-);
+const FIELDS = ['id', 'method', 'hash', 'state', 'goalId', 'result', 'createdAt'] as const;
+/** Of two calls with one id that run side by side, the unique index fails the second. That one runs again, and finds the receipt. */
+const insert = new RowInsert('operations', FIELDS, { goesFirst: true });
 
 /**
  * Deletes some of the oldest. An old time alone proves nothing, since the clock may have jumped. So a receipt
  * goes only if it was stored no later than one whose time is between `since` and `before`.
  */
-const prune = query((db: Db, { since, before, future, count }: PruneRange) => {
+function pruning(db: Db, { since, before, future, count }: PruneRange, skipsLocked: boolean): Compilable {
   const witness = db
     .selectFrom('operations')
     .select('seq')
@@ -67,12 +68,15 @@ const prune = query((db: Db, { since, before, future, count }: PruneRange) => {
     .select('seq')
     .where('seq', '<=', witness)
     .orderBy('seq')
-    .limit(atMost(count));
+    .limit(atMost(count))
+    .$if(skipsLocked, (rows) => rows.forUpdate().skipLocked());
   return db
     .deleteFrom('operations')
     .where('seq', 'in', oldest)
     .where((eb) => eb.not(eb.between('createdAt', before, future)));
-});
+}
+const prune = query((db: Db, range: PruneRange) => pruning(db, range, false));
+const pruneBesideOthers = query((db: Db, range: PruneRange) => pruning(db, range, true));
 
 const link = query((db: Db, { operationId, goalId }: { operationId: string; goalId: string }) =>
   db
@@ -90,13 +94,23 @@ export const receipts = {
   /** Nearly every id is new, and learning that of many at once spares each its own `find`. */
   async fetch(tx: Transaction, ids: readonly string[]): Promise<void> {
     const each = ids.map((id): [string] => [id]);
-    const used = new Set((await selectId.tuplesForEach(tx, each)).flat());
+    const used = new Set((await selectIds(tx, each)).flat());
     for (const id of ids) if (!used.has(id)) sqlOf(tx).cache.set(unused(id), true);
+  },
+  /** For a call that is refused. Another with its id may have gone through since `find`, and be the very reason. */
+  async checkStillUnused(tx: Transaction, id: string): Promise<void> {
+    const { locks, cache } = sqlOf(tx);
+    if (locks === undefined || (await select.rows(tx, { id })).length === 0) return;
+    cache.delete(unused(id));
+    locks.startOver();
   },
   insert(tx: Transaction, receipt: Receipt, otherGoalIds: readonly string[]): void {
     sqlOf(tx).cache.delete(unused(receipt.id));
-    if (otherGoalIds.length === 0) return insert.sendRow(tx, receipt);
-    insert.send(tx, receipt);
+    insert.send(
+      tx,
+      FIELDS.map((name) => receipt[name]),
+      NEEDS_NO_LOCK,
+    );
     for (const goalId of otherGoalIds) receipts.link(tx, receipt.id, goalId);
   },
   finish: change(
@@ -104,8 +118,9 @@ export const receipts = {
       db.updateTable('operations').set({ state, goalId, result }).where('id', '=', id),
   ),
   link: (tx: Transaction, operationId: string, goalId: string): void =>
-    link.send(tx, { operationId, goalId }),
-  prune: (tx: Transaction, range: PruneRange): void => prune.send(tx, range),
+    link.send(tx, { operationId, goalId }, NEEDS_NO_LOCK),
+  prune: (tx: Transaction, range: PruneRange): void =>
+    (sqlOf(tx).locks ? pruneBesideOthers : prune).send(tx, range, NEEDS_NO_LOCK),
   delete: change((db: Db, { id }: Pick<Receipt, 'id'>) => db.deleteFrom('operations').where('id', '=', id)),
 };
 

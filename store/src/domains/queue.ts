@@ -1,6 +1,7 @@
 import { type Kysely, sql } from 'kysely';
 import { DEFAULT_QUEUE, QueueLimits } from '#protocol';
 import { Columns } from '../columns.ts';
+import { lockName } from '../locking.ts';
 import { type AnyTables, atMost, change, query, type Row, select } from '../query.ts';
 import { sqlOf, type Transaction } from '../transaction.ts';
 import type { StepState } from './workflow-step.ts';
@@ -11,6 +12,11 @@ type Start = Named & { number: number; at: string };
 
 const columns = new Columns<QueueLimits>('queues', QueueLimits, { key: ['name'] });
 const selectAll = query((db: Kysely<AnyTables>) => db.selectFrom('queues').select(columns.names));
+/** With more, each is read when it is needed. */
+const MAX_FETCHED = 100;
+const selectFirst = query((db: Kysely<AnyTables>) =>
+  db.selectFrom('queues').select(columns.names).limit(atMost(MAX_FETCHED)),
+);
 const selectOne = query((db: Kysely<AnyTables>, args: [name: string]) =>
   db.selectFrom('queues').select(columns.names).where('name', '=', args[0]),
 );
@@ -26,22 +32,33 @@ const CLAIMED_KINDS = ['external', 'function'] as const;
 const queueName = sql<string>`coalesce(nullif("channel", ''), ${sql.lit(DEFAULT_QUEUE)})`;
 const cacheKey = (name: string): string => `queue-limits/${name}`;
 
+const ALL_CACHED = 'all-queue-limits';
+const queueLock = ({ name }: Named): string => `queue/${name}`;
+
 export const queues = {
   /** Read once in a transaction, since every claim and every report asks. */
   async limitsOf(tx: Transaction, name: string): Promise<QueueLimits | undefined> {
     const { cache } = sqlOf(tx);
-    if (!cache.has(cacheKey(name))) {
+    if (!cache.has(cacheKey(name)) && !cache.has(ALL_CACHED)) {
       const [tuple] = await selectOne.tuples(tx, [name]);
       cache.set(cacheKey(name), tuple && columns.fromTuple(tuple));
     }
     return cache.get(cacheKey(name)) as QueueLimits | undefined;
   },
+  async fetchLimits(tx: Transaction): Promise<void> {
+    const { cache } = sqlOf(tx);
+    const found = (await selectFirst.tuples(tx, {})).map((tuple) => columns.fromTuple(tuple));
+    for (const limits of found) cache.set(cacheKey(limits.name), limits);
+    if (found.length < MAX_FETCHED) cache.set(ALL_CACHED, true);
+  },
+  /** Before a claim that a limit counts. */
+  lock: (tx: Transaction, name: string): Promise<void> => lockName(tx, queueLock({ name })),
   async all(tx: Transaction): Promise<QueueLimits[]> {
     return (await selectAll.tuples(tx, {})).map((tuple) => columns.fromTuple(tuple));
   },
   async set(tx: Transaction, limits: QueueLimits): Promise<void> {
     await upsert.run(tx, columns.toTuple(limits, Number.POSITIVE_INFINITY));
-    sqlOf(tx).cache.delete(cacheKey(limits.name));
+    for (const key of [cacheKey(limits.name), ALL_CACHED]) sqlOf(tx).cache.delete(key);
   },
 
   /** For each queue: how many leases are held, and when the first of them ends. */
@@ -86,10 +103,13 @@ export const queueStarts = {
       .orderBy('number', 'desc')
       .limit(atMost(1)),
   ),
-  add: change((db: Db, { name, number, at }: Start) =>
-    db.insertInto('queueStarts').values({ name, number, at }),
+  add: change(
+    (db: Db, { name, number, at }: Start) => db.insertInto('queueStarts').values({ name, number, at }),
+    queueLock,
   ),
-  forgetUpTo: change((db: Db, { name, number }: Omit<Start, 'at'>) =>
-    db.deleteFrom('queueStarts').where('name', '=', name).where('number', '<=', number),
+  forgetUpTo: change(
+    (db: Db, { name, number }: Omit<Start, 'at'>) =>
+      db.deleteFrom('queueStarts').where('name', '=', name).where('number', '<=', number),
+    queueLock,
   ),
 };

@@ -1,6 +1,8 @@
 /** Queries on what ties runs together: a family, a concurrency key, and an end that has not reached every step yet. */
 import type { Kysely } from 'kysely';
+import { lockName } from '../locking.ts';
 import { atMost, change, type Row, select } from '../query.ts';
+import type { Transaction } from '../transaction.ts';
 import { goalIsKept } from '../visibility.ts';
 import type { StepState } from './workflow-step.ts';
 import type { RunState } from './workflow.ts';
@@ -25,6 +27,8 @@ export const endedRuns = {
 };
 
 export const concurrencyKeys = {
+  /** Before a run takes the key, waits for it, or stops doing either. */
+  lock: (tx: Transaction, key: string): Promise<void> => lockName(tx, `key/${key}`),
   /** Of those that wait, it is the one whose turn is next. */
   first: select((db: Db, { key, state }: { key: string; state: 'holds' | 'waits' }) =>
     db

@@ -10,17 +10,11 @@ import {
   UNDO_SUFFIX,
   WorkflowStep,
 } from '#protocol';
+import { RowInsert, selectForEach } from '../batches.ts';
 import { Columns } from '../columns.ts';
-import {
-  type AnyTables,
-  atMost,
-  change,
-  type Query,
-  query,
-  type Row,
-  select as selectRows,
-} from '../query.ts';
+import { atMost, change, query, type Row, select as selectRows } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
+import { runLock } from './workflow.ts';
 
 /** `function` is the function itself, as the step that its worker holds. No caller sees it. */
 export type AnyStepKind = WorkflowStep['kind'] | 'function';
@@ -81,7 +75,7 @@ export type StepState = Type.Static<typeof StepState>;
 type Tables = { workflowSteps: Row<StepState> };
 type Db = Kysely<Tables>;
 type Select = SelectQueryBuilder<Tables, 'workflowSteps', object>;
-type Narrow<Args> = (select: Select, args: Args, db: Db) => Select;
+type Narrow<Args> = (select: Select, args: Args) => Select;
 type Finder<Args> = (tx: Transaction, args: Args) => Promise<StepState[]>;
 
 export const stepColumns = new Columns<StepState>('workflowSteps', StepState, {
@@ -89,27 +83,30 @@ export const stepColumns = new Columns<StepState>('workflowSteps', StepState, {
 });
 const FIXED = new Set(['workflowRunId', 'position', 'key', 'kind', 'line']);
 
-const upsert = query((db: Kysely<AnyTables>, tuple: unknown[]) =>
-  db
-    .insertInto('workflowSteps')
-    .values(stepColumns.named(tuple))
-    .onConflict((conflict) =>
+const upsert = new RowInsert('workflowSteps', stepColumns.stored, {
+  onConflict: (insert) =>
+    insert.onConflict((conflict) =>
       conflict.columns(['workflowRunId', 'position']).doUpdateSet((eb) => {
         const changing = stepColumns.names.filter((name) => !FIXED.has(name));
         return Object.fromEntries(changing.map((name) => [name, eb.ref(`excluded.${name}`)]));
       }),
     ),
-);
+});
 
-function selecting<Args extends object>(narrow: Narrow<Args>): Query<Args> {
-  return query((db: Db, args: Args) =>
-    narrow(db.selectFrom('workflowSteps').select(stepColumns.names as (keyof StepState)[]), args, db),
-  );
-}
+const whole = (db: Db): Select =>
+  db.selectFrom('workflowSteps').select(stepColumns.names as (keyof StepState)[]);
 
 function finder<Args extends object>(narrow: Narrow<Args>): Finder<Args> {
-  const find = selecting(narrow);
+  const find = query((db: Db, args: Args) => narrow(whole(db), args));
   return async (tx, args) => (await find.tuples(tx, args)).map((tuple) => stepColumns.fromTuple(tuple));
+}
+
+function finderForEach<Args extends readonly unknown[]>(
+  types: Parameters<typeof selectForEach<Tables, Args>>[0],
+  narrow: Narrow<Args>,
+): Finder<readonly Args[]> {
+  const find = selectForEach(types, (db: Db, args: Args) => narrow(whole(db), args));
+  return async (tx, each) => (await find(tx, each)).map((tuple) => stepColumns.fromTuple(tuple));
 }
 
 interface InRun {
@@ -134,11 +131,11 @@ const open = (select: Select, wanted: Open): Select =>
   select.where('since', 'is not', null).where('status', '=', wanted.status).where('kind', '=', wanted.kind);
 const firstDue = (select: Select): Select =>
   select.where('dueAt', 'is not', null).orderBy('dueAt').limit(atMost(1));
-const firstInLine = (select: Select, limit: number): Select =>
-  select.where('claimableAt', 'is not', null).orderBy('rank').orderBy('claimableAt').limit(atMost(limit));
+
 const placed: Narrow<StepPlace> = (select, place) =>
   ofRun(select, place).where('position', '=', place.position);
-const selectPlaced = selecting(placed);
+const named: Narrow<InRun & { key: string }> = (select, args) =>
+  ofRun(select, args).where('revision', 'is not', null).where('key', '=', args.key);
 const dueInRun = finder<InRun & At>((select, args) => ofRun(select, args).where('dueAt', '<=', args.now));
 const overdue = (select: Select, { kind: wanted, now }: Pick<Open, 'kind'> & At): Select =>
   select.where('kind', '=', wanted).where('dueAt', '<=', now);
@@ -201,17 +198,18 @@ export interface OpenSteps {
 export const workflowSteps = {
   save(tx: Transaction, step: StepState): void {
     const key = `${step.position} ${step.workflowRunId}`;
-    upsert.sendRow(tx, stepColumns.toTuple(step, Number.POSITIVE_INFINITY), key);
+    upsert.send(tx, stepColumns.toTuple(step, Number.POSITIVE_INFINITY), runLock(step.workflowRunId), key);
   },
 
   at: finder(placed),
-  async atEach(tx: Transaction, places: readonly StepPlace[]): Promise<StepState[]> {
-    return (await selectPlaced.tuplesForEach(tx, places)).map((tuple) => stepColumns.fromTuple(tuple));
-  },
+  atEach: finderForEach<[runId: string, position: number]>(['text', 'bigint'], (select, [runId, position]) =>
+    placed(select, { runId, position }),
+  ),
   all: finder<InRun>(ofRun),
   /** Of a function. */
-  named: finder<InRun & { key: string }>((select, args) =>
-    ofRun(select, args).where('revision', 'is not', null).where('key', '=', args.key),
+  named: finder(named),
+  namedEach: finderForEach<[runId: string, key: string]>(['text', 'text'], (select, [runId, name]) =>
+    named(select, { runId, key: name }),
   ),
   page: finder<InRun & Limited & { after: number }>((select, args) =>
     ofRun(select, args).where('position', '>', args.after).orderBy('position').limit(atMost(args.limit)),
@@ -252,26 +250,6 @@ export const workflowSteps = {
       .limit(atMost(args.limit)),
   ),
 
-  nextOfKind: finder<Pick<Open, 'kind'> & Limited>((select, args) =>
-    firstInLine(select.where('kind', '=', args.kind), args.limit),
-  ),
-  nextInQueue: finder<{ queue: string } & Limited>((select, args) =>
-    firstInLine(select.where('line', '=', '').where('channel', '=', args.queue), args.limit),
-  ),
-  /** By queue, rank and time, from this queue and rank on. With a `familyId` other than '', only that run's and its descendants'. */
-  inLine: finder<Pick<StepState, 'line' | 'channel' | 'rank'> & Limited & { familyId: string }>(
-    (select, args) =>
-      firstInLine(
-        select
-          .where('line', '=', args.line)
-          .where(sql<boolean>`("channel", "rank") >= (${args.channel}, ${args.rank})`)
-          .where(
-            sql<boolean>`(${args.familyId} = '' or ${args.familyId} = (select coalesce("familyId", "id") from "workflowRuns" where "id" = "workflowRunId"))`,
-          )
-          .orderBy('channel'),
-        args.limit,
-      ),
-  ),
   nextDueOfKind: finder<Pick<Open, 'kind'>>((select, args) => firstDue(select.where('kind', '=', args.kind))),
   /** Those that got their status after this time, which only a clock that has gone back can make true. */
   changedAfter: finder<{ time: string } & Limited>((select, args) =>

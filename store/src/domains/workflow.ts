@@ -1,11 +1,12 @@
-import type { Kysely } from 'kysely';
+import { type Kysely, sql } from 'kysely';
 import * as Type from 'typebox';
 import { FreeForm, Nullable, OneOf, Trust, WorkflowDefinition, WorkflowEvent, WorkflowRun } from '#protocol';
+import { RowInsert, selectForEach } from '../batches.ts';
 import { parseStored } from '../failures.ts';
 import { LogTable } from '../log-table.ts';
 import { atMost, query, type Row, select } from '../query.ts';
 import { RecordTable } from '../record-table.ts';
-import { sqlOf, type Transaction } from '../transaction.ts';
+import { rowLock, sqlOf, type Transaction } from '../transaction.ts';
 
 export const workflowDefinitions = new RecordTable<WorkflowDefinition>(
   'workflowDefinitions',
@@ -58,7 +59,12 @@ export const freshRun = {
   hasUndo: false,
 } as const;
 
-export const workflowRuns = new RecordTable<RunState>('workflowRuns', 'workflow run', RunState);
+export const workflowRuns = new RecordTable<RunState>('workflowRuns', 'workflow run', RunState, {
+  lockOf: ({ id }) => runLock(id),
+});
+/** It covers the run with its steps, values, events and evidence. */
+export const runLock = (id: string): string => rowLock(workflowRuns.table, id);
+
 export const workflowEvents = new LogTable<WorkflowEvent>({
   table: 'workflowEvents',
   ownerKey: 'workflowRunId',
@@ -77,7 +83,9 @@ const KeptEvent = Type.Object({
   createdAt: Type.String(),
 });
 type KeptEvent = Type.Static<typeof KeptEvent>;
-export const keptEvents = new RecordTable<KeptEvent>('keptEvents', 'event', KeptEvent);
+export const keptEvents = new RecordTable<KeptEvent>('keptEvents', 'event', KeptEvent, {
+  lockOf: ({ workflowRunId }) => runLock(workflowRunId),
+});
 
 export const oldestKeptEvent = select(
   (
@@ -101,9 +109,7 @@ export type ValuePlace = [runId: string, stepKey: string];
 /** A transaction may keep hundreds of values in memory, so it leaves out the large ones. */
 const MAX_KEPT_VALUE = 32 * 1024;
 
-const insertValue = query((db: Values, args: [string, string, string]) =>
-  db.insertInto('workflowValues').values({ workflowRunId: args[0], stepKey: args[1], value: args[2] }),
-);
+const insertValue = new RowInsert('workflowValues', ['workflowRunId', 'stepKey', 'value']);
 const selectValue = query((db: Values, args: ValuePlace) =>
   db
     .selectFrom('workflowValues')
@@ -112,26 +118,27 @@ const selectValue = query((db: Values, args: ValuePlace) =>
     .where('stepKey', '=', args[1]),
 );
 
-const selectSmallValue = query((db: Values, args: ValuePlace) =>
+const selectSmallValues = selectForEach(['text', 'text'], (db: Values, args: ValuePlace) =>
   db
     .selectFrom('workflowValues')
-    .select(['workflowRunId', 'stepKey', 'value'])
+    .select(['workflowRunId', 'stepKey'])
+    .select(sql`case when octet_length("value") <= ${sql.lit(MAX_KEPT_VALUE)} then "value" end`.as('value'))
     .where('workflowRunId', '=', args[0])
-    .where('stepKey', '=', args[1])
-    .where((eb) => eb(eb.fn('octet_length', ['value']), '<=', eb.lit(MAX_KEPT_VALUE))),
+    .where('stepKey', '=', args[1]),
 );
 
 const cacheKey = (runId: string, stepKey: string): string => `value/${runId}/${stepKey}`;
 
-function keep(tx: Transaction, runId: string, stepKey: string, text: string): void {
-  if (text.length <= MAX_KEPT_VALUE) sqlOf(tx).cache.set(cacheKey(runId, stepKey), text);
+function keep(tx: Transaction, runId: string, stepKey: string, text: string | null): void {
+  if (text !== null && text.length <= MAX_KEPT_VALUE) sqlOf(tx).cache.set(cacheKey(runId, stepKey), text);
+  else sqlOf(tx).cache.delete(cacheKey(runId, stepKey));
 }
 
 /** A run's input, under the key '', and its steps' values. Apart, so that no transition has to load them. */
 export const workflowValues = {
   put(tx: Transaction, runId: string, stepKey: string, value: unknown): void {
     const text = JSON.stringify(value ?? null);
-    if (text !== 'null') insertValue.sendRow(tx, [runId, stepKey, text]);
+    if (text !== 'null') insertValue.send(tx, [runId, stepKey, text], runLock(runId));
     keep(tx, runId, stepKey, text);
   },
   async text(tx: Transaction, runId: string, stepKey: string): Promise<string> {
@@ -146,9 +153,11 @@ export const workflowValues = {
   async get(tx: Transaction, runId: string, stepKey: string): Promise<unknown> {
     return workflowValues.parse(await workflowValues.text(tx, runId, stepKey), runId, stepKey);
   },
+  /** Only for runs that this transaction has locked. */
   async fetch(tx: Transaction, places: readonly ValuePlace[]): Promise<void> {
-    for (const row of await selectSmallValue.tuplesForEach(tx, places))
-      keep(tx, ...(row as [string, string, string]));
+    const rows = await selectSmallValues(tx, places);
+    for (const [runId, stepKey] of places) keep(tx, runId, stepKey, 'null');
+    for (const row of rows) keep(tx, ...(row as [string, string, string | null]));
   },
 };
 

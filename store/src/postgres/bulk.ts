@@ -1,30 +1,29 @@
 import type { QueryArrayResult } from 'pg';
 import { BULK_ROWS, type Bulk, quoted } from '../bulk.ts';
 import type { OpenOptions } from '../driver.ts';
-import { describeLocation } from '../location.ts';
 import { databaseNotReady } from '../failures.ts';
 import { encodeText } from './dialect.ts';
 import { cannotConnect, copyCutOff } from './failures.ts';
-import { disconnect, limitSilence, openClient, WRITE_LOCK } from './open-client.ts';
+import { writeLockKey } from './schema.ts';
+import { Server } from './server.ts';
 
 /** It writes if it may create. */
 export async function postgresBulk(url: string, options: OpenOptions): Promise<Bulk> {
-  const path = describeLocation(url);
-  const client = await openClient(url, options).catch((error: unknown) =>
-    Promise.reject(cannotConnect(error, path)),
-  );
-  if (client === undefined) throw databaseNotReady();
+  const server = new Server(url, options);
+  const { path } = server;
+  const session = await server.open().catch((error: unknown) => Promise.reject(cannotConnect(error, path)));
+  if (session === undefined) throw databaseNotReady();
   const query = (text: string, values: unknown[] = []): Promise<QueryArrayResult> =>
-    client
+    session.client
       .query({ text, values, rowMode: 'array' })
       .catch((error: unknown) => Promise.reject(copyCutOff(error, path)));
   const number = async (text: string): Promise<number> => (await query(text)).rows[0]?.[0] ?? 0;
   const sequenceOf = (table: string): string => `pg_get_serial_sequence('"${table}"', 'seq')`;
-  limitSilence(client, 0);
-  await query('set idle_in_transaction_session_timeout = 0');
+  session.limitSilence(0);
   await query(
-    options.create ? `begin; select ${WRITE_LOCK}` : 'begin isolation level repeatable read read only',
+    `${session.begin(options.create ? 'write' : 'read')}; set local idle_in_transaction_session_timeout = 0`,
   );
+  if (options.create) await query(`select pg_advisory_xact_lock(${writeLockKey()})`);
   return {
     async *rows(table, columns) {
       await query(`declare "${table}" cursor for select ${quoted(columns)} from "${table}"`);
@@ -51,6 +50,6 @@ export async function postgresBulk(url: string, options: OpenOptions): Promise<B
     async commit() {
       await query('commit');
     },
-    close: () => disconnect(client),
+    close: () => session.close(),
   };
 }

@@ -1,25 +1,28 @@
-import type { Client, Notification, QueryResult } from 'pg';
-import type { Awaitable } from '#protocol';
-import type { Changes, Watch } from '../changes.ts';
-import type { Connection } from '../driver.ts';
+import type { QueryResult } from 'pg';
+import type { Awaitable, JsonObject } from '#protocol';
+import type { Watch } from '../changes.ts';
 import { tooNew } from '../failures.ts';
-import { forEach, joined, type Write } from './batches.ts';
-import type { CommitMarks } from './commit-marks.ts';
-import { encodeText, kyselyOn, searchIndex } from './dialect.ts';
-import { isConnectionError, lostDuringCommit } from './failures.ts';
-import { disconnect, WRITE_LOCK } from './open-client.ts';
+import { NEEDS_WRITE_LOCK } from '../queue.ts';
+import type { Batch, SqlTransaction } from '../transaction.ts';
+import type { ServerClock } from './clock.ts';
+import { CommitMarks } from './commit-marks.ts';
+import { kyselyOn, searchIndex } from './dialect.ts';
+import { inRecovery, isConnectionError, lostDuringCommit } from './failures.ts';
+import { type HeldWrite, statementsFor } from './held-writes.ts';
+import { OwnerLocks } from './locks.ts';
+import { ALL_TOPICS, type Notices } from './notices.ts';
+import { Pipeline } from './pipeline.ts';
+import { writeLockKey } from './schema.ts';
+import type { Session } from './session.ts';
 
 const builder = kyselyOn();
-const CHANNEL = 'holon';
-/** PostgreSQL's limit, with room for text that is not ASCII. Past it, every waiter is woken. */
-const MAX_NOTICE_BYTES = 7900;
 /** Past this they go out between two calls, and the server works on them while the next calls run. */
 const MAX_HELD = 256;
 const STATE =
-  'select version, extract(epoch from clock_timestamp())::float8 * 1000 as now, pg_backend_pid() as pid from "holonFormat"';
-/** Short, because the same connection has reads to answer. The store tries again until its own limit. */
-const BEGIN_WRITE = `begin; set local lock_timeout = '250ms'; select ${WRITE_LOCK}; set local lock_timeout = 0; ${STATE}`;
-const BEGIN_READ = `begin isolation level repeatable read read only; ${STATE}`;
+  'version, extract(epoch from clock_timestamp())::float8 * 1000 as now, pg_is_in_recovery() as standby from "holonFormat"';
+
+/** A `shared` transaction writes beside others, under the locks of its rows. An `exclusive` one has the database to itself. */
+export type Mode = 'read' | 'shared' | 'exclusive';
 
 /** An `atomically` that is open. */
 interface Level {
@@ -29,141 +32,164 @@ interface Level {
   saved: boolean;
 }
 
-export interface Shared {
+/** What the connections of one store have in common. */
+export interface Database {
   readonly path: string;
   readonly formatVersion: number;
-  /** It outlives a connection, and so do its waiters. */
-  readonly changes: Changes;
-  readonly marks: CommitMarks;
+  readonly notices: Notices;
+  readonly clock: ServerClock;
   /** Asks over a new connection whether the last marked commit happened. Nothing, if that cannot be learnt soon. */
-  landed(begunAtMs: number): Promise<boolean | undefined>;
-  setTime(ms: number): void;
+  landed(marks: CommitMarks, begunAtMs: number): Promise<boolean | undefined>;
 }
 
-export class PostgresConnection implements Connection {
+/** Between `begin` and its end it is the transaction. */
+export class PostgresConnection implements SqlTransaction {
   readonly builder = builder;
   readonly searchIndex = searchIndex;
   readonly cache = new Map<string, unknown>();
-  fault: unknown;
-  lost = false;
+  readonly database: Database;
+  readonly session: Session;
+  readonly pipeline: Pipeline;
+  locks: OwnerLocks | undefined;
+  /** Whether the latest transaction changed anything. */
   wrote = false;
-  readonly #client: Client;
-  readonly #shared: Shared;
-  readonly #names = new Map<string, string>();
-  /** Behind a pooler that shares sessions, a name must never stand for another process's statement. */
-  readonly #prefix = crypto.randomUUID();
-  #announced: Set<string> | 'all' = new Set();
+  readonly #marks: CommitMarks;
+  /** Unset outside a transaction. */
+  #mode: Mode | undefined;
+  #heard = new Set<string>();
+  #announced = new Set<string>();
   #afterCommit: (() => void)[] = [];
-  /** Writes that nobody waits for, kept back so that they can go out together. */
-  #held: Write[] = [];
+  #held: HeldWrite[] = [];
   readonly #levels: Level[] = [];
   #begunAtMs = 0;
-  #open = false;
-  #pid = 0;
 
-  constructor(client: Client, shared: Shared) {
-    this.#client = client;
-    this.#shared = shared;
-    const lose = (): void => {
-      this.lost = true;
-      shared.changes.wakeAll();
-    };
-    client
-      .on('error', lose)
-      .on('end', lose)
-      .on('notification', (notice) => this.#hear(notice));
-    // On this very connection, which is told only between transactions. So no notice can overtake a watch.
-    client.query(`listen ${CHANNEL}`).catch(lose);
+  constructor(session: Session, database: Database) {
+    this.session = session;
+    this.database = database;
+    this.pipeline = new Pipeline(session);
+    this.#marks = new CommitMarks(database.notices.storeId);
   }
 
-  async begin(write: boolean): Promise<void> {
-    this.fault = undefined;
+  /** Statements can follow before it resolves. `rowWaitMs` is how long each may wait for a lock. */
+  async begin(mode: Mode, rowWaitMs: number): Promise<void> {
+    const { path, formatVersion, notices, clock } = this.database;
+    this.pipeline.fault = undefined;
     this.cache.clear();
-    [this.wrote, this.#open] = [false, true];
-    const results = (await this.#noting(
-      this.#client.query(write ? BEGIN_WRITE : BEGIN_READ),
-    )) as unknown as QueryResult[];
-    const { version, now, pid } = (results.at(-1) as QueryResult).rows[0];
-    const { path, formatVersion } = this.#shared;
-    if (version > formatVersion) throw tooNew(path, version, formatVersion);
-    this.#shared.setTime(now);
-    [this.#pid, this.#begunAtMs] = [pid, now];
+    [this.#mode, this.wrote, this.#heard] = [mode, false, notices.begin()];
+    this.locks = mode === 'shared' ? new OwnerLocks((sql, values) => this.tuples(sql, values)) : undefined;
+    const sentAt = performance.now();
+    const { version, now, standby } = await this.pipeline.lastRow(
+      `${this.#opening(mode)}; select set_config('lock_timeout', '${rowWaitMs}', true), ${STATE}`,
+    );
+    if (standby) this.pipeline.fail(inRecovery());
+    if ((version as number) > formatVersion) throw tooNew(path, version as number, formatVersion);
+    clock.note((this.#begunAtMs = now as number), sentAt);
   }
 
+  #opening(mode: Mode): string {
+    const { session } = this;
+    if (mode === 'read') return `${session.begin('read')}; set local lock_timeout = 1000`;
+    // Long enough for the groups ahead of it. It is bounded, since every later writer queues behind one that waits.
+    const waitMs = Math.ceil(250 + 12 * session.roundTripMs);
+    const lock = `pg_advisory_xact_lock${mode === 'shared' ? '_shared' : ''}(${writeLockKey()})`;
+    return `${session.begin('write')}; set local lock_timeout = ${waitMs}; select ${this.#marks.lock}, ${lock}`;
+  }
+
+  /** Resolves once the transaction's results are safe. One that has changed nothing still has to be ended with `rollBack`. */
   async commit(): Promise<void> {
-    const topics = this.#announced;
-    const marked = this.wrote;
-    if (marked) for (const { sql, parameters } of this.#shared.marks.next()) this.send(sql, parameters);
-    const notice = topics === 'all' ? '' : JSON.stringify([...topics]);
-    if (notice !== '[]')
-      this.send(`select pg_notify('${CHANNEL}', $1)`, [
-        Buffer.byteLength(notice) > MAX_NOTICE_BYTES ? '' : notice,
-      ]);
-    const committing = this.#afterHeld(false, () => this.#noting(this.#client.query('commit')));
-    this.#open = false;
+    const [topics, actions] = [this.#announced, this.#afterCommit];
+    if (this.wrote || topics.size > 0) await this.#commitWrites(topics);
+    for (const action of actions) action();
+    this.database.notices.wake(topics);
+  }
+
+  async #commitWrites(topics: ReadonlySet<string>): Promise<void> {
+    const { pipeline, database } = this;
+    const notice = topics.size > 0 ? [database.notices.statementFor(topics)] : [];
+    // A transaction that notifies commits under one lock for the whole server, so where it can the notice follows it.
+    const [inside, after] = this.session.isPooled ? [notice, []] : [[], notice];
+    this.#held.push(...this.#marks.next(), ...inside);
+    this.#flush(false);
+    const committing = pipeline.command('commit');
+    pipeline.post(after);
+    this.#end();
     const { command } = await committing.catch(async (error: unknown) => {
-      const landed = marked && isConnectionError(error) && (await this.#shared.landed(this.#begunAtMs));
+      const landed = isConnectionError(error) && (await database.landed(this.#marks, this.#begunAtMs));
       if (landed) return { command: 'COMMIT' };
-      throw landed === undefined ? lostDuringCommit(this.#shared.path) : error;
+      throw landed === undefined ? lostDuringCommit(database.path) : error;
     });
     // That is how the server answers when a statement that nobody waited for has failed.
-    if (command !== 'COMMIT') throw this.fault ?? new Error('The transaction was rolled back.');
-    this.#announced = new Set();
-    for (const action of this.#afterCommit.splice(0)) action();
-    this.#wake(topics);
+    if (command !== 'COMMIT') throw pipeline.fault ?? new Error('The transaction was rolled back.');
   }
 
+  /** Does nothing once the transaction has ended. */
   async rollBack(): Promise<void> {
-    [this.#announced, this.#afterCommit, this.#held] = [new Set(), [], []];
-    const wasOpen = this.#open;
-    this.#open = false;
-    if (wasOpen && !this.lost)
-      await this.#noting(this.#client.query('rollback')).catch(() => (this.lost = true));
+    if (this.#mode === undefined) return;
+    this.#end();
+    if (!this.pipeline.lost) await this.pipeline.command('rollback').catch(() => (this.pipeline.lost = true));
   }
 
-  close(): Promise<void> {
-    return disconnect(this.#client);
+  #end(): void {
+    [this.#mode, this.#announced, this.#afterCommit, this.#held] = [undefined, new Set(), [], []];
+    this.database.notices.end(this.#heard);
   }
 
   async rows(sql: string, parameters: readonly unknown[]): Promise<unknown[]> {
-    return (await this.#afterHeld(false, () => this.#query(sql, parameters))).rows;
+    return (await this.#query(sql, parameters, false)).rows;
   }
 
   async tuples(sql: string, parameters: readonly unknown[]): Promise<unknown[][]> {
-    return (await this.#afterHeld(false, () => this.#query(sql, parameters, 'array'))).rows;
+    return (await this.#query(sql, parameters, false, 'array')).rows;
   }
 
-  tuplesForEach(select: string, lists: readonly (readonly unknown[])[]): Promise<unknown[][]> {
-    const { sql, parameters } = forEach(select, lists);
-    return this.tuples(sql, parameters);
+  async run(sql: string, parameters: readonly unknown[], lock?: string): Promise<number> {
+    this.#beforeWrite(lock);
+    return (await this.#query(sql, parameters, true)).rowCount ?? 0;
   }
 
-  async run(sql: string, parameters: readonly unknown[]): Promise<number> {
-    this.wrote = true;
-    return (await this.#afterHeld(true, () => this.#query(sql, parameters))).rowCount ?? 0;
+  send(sql: string, parameters: readonly unknown[], lock?: string): void {
+    this.#beforeWrite(lock);
+    this.#held.push({ sql, parameters });
   }
 
-  send(sql: string, parameters: readonly unknown[]): void {
-    this.#hold({ sql, parameters, row: undefined });
+  sendRow(batch: Batch, row: JsonObject, lock: string, key?: string): void {
+    this.#beforeWrite(lock);
+    this.#held.push({ batch, row, key });
   }
 
-  sendRow(sql: string, parameters: readonly unknown[], key?: string): void {
-    this.#hold({ sql, parameters, row: key ?? parameters });
+  atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
+    return this.#atomically(work, false);
   }
 
-  async atomically<Result>(work: () => Awaitable<Result>): Promise<Result> {
-    if (this.#held.length >= MAX_HELD) this.#afterHeld(false, () => {});
+  /** Like `atomically`, at the price of a round trip. A statement that fails is thrown here, and the transaction can go on. */
+  isolated<Result>(work: () => Awaitable<Result>): Promise<Result> {
+    return this.#atomically(work, true);
+  }
+
+  async #atomically<Result>(work: () => Awaitable<Result>, isolates: boolean): Promise<Result> {
+    const { pipeline } = this;
+    if (this.#held.length >= MAX_HELD) {
+      this.#flush(false);
+      pipeline.sendNow();
+    }
     const level = { from: this.#held.length, saved: false };
     const depth = this.#levels.push(level);
     const actions = this.#afterCommit.length;
     try {
-      return await work();
+      if (isolates) this.#flush(true);
+      const result = await work();
+      if (isolates) await this.#flush(false).drained();
+      return result;
     } catch (error) {
       this.#afterCommit.length = actions;
-      if (level.saved || this.#held.length > level.from) this.cache.clear();
+      if (level.saved || this.#held.length > level.from) {
+        this.cache.clear();
+        this.locks?.forget();
+      }
       this.#held.length = level.from;
-      if (level.saved && this.fault === undefined)
-        await this.#query(`rollback to savepoint level${depth}`, []);
+      const undo = `rollback to savepoint level${depth}`;
+      if (isolates) throw (await pipeline.recover(undo)) ?? error;
+      if (level.saved && pipeline.fault === undefined) await pipeline.command(undo);
       throw error;
     } finally {
       this.#levels.pop();
@@ -171,15 +197,15 @@ export class PostgresConnection implements Connection {
   }
 
   announce(topic: string): void {
-    if (this.#announced !== 'all') this.#announced.add(topic);
+    if (this.#mode !== 'read') this.#announced.add(topic);
   }
 
   announceAll(): void {
-    this.#announced = 'all';
+    this.announce(ALL_TOPICS);
   }
 
   watch(topic: string): Watch {
-    return this.#shared.changes.watch(topic);
+    return this.database.notices.watch(topic, this.#heard);
   }
 
   afterCommit(action: () => void): void {
@@ -189,73 +215,46 @@ export class PostgresConnection implements Connection {
   /** Deleted rows leave the server's files when it vacuums them, which is its operator's to arrange. */
   scrubAfterCommit(): void {}
 
-  #hold(write: Write): void {
+  #beforeWrite(lock: string | undefined): void {
     this.#requireOpen();
-    this.#held.push(write);
+    if (this.#mode === 'read') {
+      this.cache.clear();
+      throw NEEDS_WRITE_LOCK;
+    }
+    this.locks?.requireHeld(lock);
     this.wrote = true;
   }
 
-  /** Sends what is held, and in the same packet what `last` sends. */
-  #afterHeld<Result>(lastWrites: boolean, last: () => Result): Result {
-    this.#requireOpen();
-    const { stream } = this.#client.connection;
-    const held = this.#held;
-    this.#held = [];
-    stream.cork();
-    try {
-      let sent = 0;
-      for (const [index, level] of this.#levels.entries()) {
-        if (!level.saved && (lastWrites || level.from < held.length)) {
-          this.#post(held.slice(sent, (sent = level.from)));
-          this.#query(`savepoint level${index + 1}`, []).catch(() => {});
-          level.saved = true;
-        }
-        level.from = 0;
-      }
-      this.#post(held.slice(sent));
-      return last();
-    } finally {
-      stream.uncork();
-    }
+  #query(
+    sql: string,
+    parameters: readonly unknown[],
+    writes: boolean,
+    rowMode?: 'array',
+  ): Promise<QueryResult> {
+    return this.#flush(writes).query(sql, parameters, rowMode);
   }
 
-  /** A failure is noted as the transaction's fault. */
-  #post(writes: readonly Write[]): void {
-    for (const { sql, parameters } of joined(writes)) this.#query(sql, parameters).catch(() => {});
+  /** Sends what is held, with the savepoints that it needs, or that a write which follows does. */
+  #flush(beforeWrite: boolean): Pipeline {
+    this.#requireOpen();
+    const { pipeline } = this;
+    const held = this.#held;
+    this.#held = [];
+    let sent = 0;
+    for (const [index, level] of this.#levels.entries()) {
+      if (!level.saved && (beforeWrite || level.from < held.length)) {
+        pipeline.post(statementsFor(builder, held.slice(sent, (sent = level.from))));
+        pipeline.post([{ sql: `savepoint level${index + 1}`, parameters: [] }]);
+        level.saved = true;
+      }
+      level.from = 0;
+    }
+    pipeline.post(statementsFor(builder, held.slice(sent)));
+    return pipeline;
   }
 
   /** Outside a transaction, a statement would commit by itself. */
   #requireOpen(): void {
-    if (!this.#open) throw new Error('The transaction has ended.');
-  }
-
-  #query(text: string, parameters: readonly unknown[], rowMode?: 'array'): Promise<QueryResult> {
-    let name = this.#names.get(text);
-    if (name === undefined) this.#names.set(text, (name = `${this.#prefix}/${this.#names.size}`));
-    return this.#noting(
-      this.#client.query({ name, text, values: parameters.map(encodeText), rowMode } as never),
-    );
-  }
-
-  /** Any failed statement ends a transaction here. */
-  #noting<Result>(running: Promise<Result>): Promise<Result> {
-    return running.catch((error: unknown) => {
-      this.lost ||= isConnectionError(error);
-      throw (this.fault ??= error);
-    });
-  }
-
-  #hear({ processId, payload }: Notification): void {
-    if (processId === this.#pid) return;
-    try {
-      this.#wake(JSON.parse(payload ?? '') as string[]);
-    } catch {
-      this.#wake('all');
-    }
-  }
-
-  #wake(topics: Iterable<string> | 'all'): void {
-    if (topics === 'all') this.#shared.changes.wakeAll();
-    else for (const topic of topics) this.#shared.changes.wake(topic);
+    if (this.#mode === undefined) throw new Error('The transaction has ended.');
   }
 }

@@ -50,8 +50,10 @@ export function kyselyOn(driver: Driver = new DummyDriver()): Kysely<unknown> {
 /** A text column cannot hold NUL. It is stored behind a noncharacter, and so is that noncharacter itself. */
 export function encodeText(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(encodeText);
-  if (typeof value !== 'string' || !(value.includes('\0') || value.includes('\uFDD0'))) return value;
-  return value.replaceAll('\uFDD0', '\uFDD01').replaceAll('\0', '\uFDD00');
+  if (typeof value !== 'string') return value;
+  const text = value.toWellFormed();
+  if (!text.includes('\0') && !text.includes('\uFDD0')) return text;
+  return text.replaceAll('\uFDD0', '\uFDD01').replaceAll('\0', '\uFDD00');
 }
 
 export function decodeText(stored: string): string {

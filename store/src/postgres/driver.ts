@@ -1,99 +1,75 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from 'pg';
-import { HolonError } from '#protocol';
-import { Changes } from '../changes.ts';
+import type { Backlog } from '../backlog.ts';
 import type { Hit, Wanted } from '../domains/recall.ts';
 import type { Driver, OpenOptions } from '../driver.ts';
 import { databaseNotReady } from '../failures.ts';
-import { describeLocation } from '../location.ts';
-import { CommitMarks } from './commit-marks.ts';
-import { PostgresConnection } from './connection.ts';
+import { ServerClock } from './clock.ts';
+import type { CommitMarks } from './commit-marks.ts';
 import { searchStatement } from './dialect.ts';
-import {
-  cannotConnect,
-  isConnectionError,
-  isLockTimeout,
-  lostBeforeCommit,
-  serverFailure,
-} from './failures.ts';
-import { disconnect, openClient, WRITE_LOCK } from './open-client.ts';
+import { isConnectionError, isLockTimeout, typedFailure } from './failures.ts';
+import { PostgresGroups } from './groups.ts';
+import { Notices } from './notices.ts';
+import { Pool } from './pool.ts';
+import { Server } from './server.ts';
+import type { Session } from './session.ts';
 
-/** Fallback poll for missed NOTIFYs and dead connections. */
-const POLL_MS = 5000;
 const RECONNECT_PAUSE_MS = 100;
 
-const isTransient = (error: unknown): boolean => isLockTimeout(error) || isConnectionError(error);
+export async function openPostgres(url: string, options: OpenOptions, backlog: Backlog): Promise<Driver> {
+  const server = new Server(url, options);
+  const { path } = server;
+  const [notices, clock] = [new Notices(server), new ServerClock()];
 
-export function postgresDriver(url: string, options: OpenOptions): Driver {
-  const path = describeLocation(url);
-  // Anchored to the monotonic clock, so that this machine's own time has no part in it.
-  let originMs = Date.now() - performance.now();
-  let hasConnected = false;
-  const marks = new CommitMarks();
-
-  async function askUntil(deadline: number, begunAtMs: number): Promise<boolean | undefined> {
+  async function landed(marks: CommitMarks, begunAtMs: number): Promise<boolean | undefined> {
+    const deadline = performance.now() + options.lockWaitMs;
     for (; performance.now() < deadline; await sleep(RECONNECT_PAUSE_MS)) {
-      let client: Client | undefined;
+      let session: Session | undefined;
       try {
-        client = await openClient(url, { ...options, create: false });
-        await client?.query(`begin; set local lock_timeout = '1s'; select ${WRITE_LOCK}`);
-        return client && (await marks.landed(client, begunAtMs));
+        session = await server.connect();
+        return await marks.landed(session, begunAtMs);
       } catch (error) {
-        if (!isTransient(error)) break;
+        if (!isLockTimeout(error) && !isConnectionError(error)) break;
       } finally {
-        if (client) await disconnect(client);
+        await session?.close();
       }
     }
     return undefined;
   }
 
+  const pool = new Pool(server, { path, formatVersion: options.migrations.length, notices, clock, landed });
+  const first = await pool.take().catch((error: unknown) => pool.close().then(() => Promise.reject(error)));
+  if (first) pool.giveBack(first);
+
   /** Searches take turns, so that a burst of them uses one connection at a time. */
   let searching: Promise<unknown> = Promise.resolve();
 
   async function search(wanted: Wanted): Promise<Hit[]> {
-    const client = await openClient(url, { ...options, create: false });
-    if (client === undefined) throw databaseNotReady();
+    const session = await server.open();
+    if (session === undefined) throw databaseNotReady();
     const { sql, parameters } = searchStatement(wanted);
-    return (await client.query(sql, [...parameters]).finally(() => disconnect(client))).rows;
+    try {
+      await session.client.query(session.begin('read'));
+      const { rows } = await session.client.query(sql, [...parameters]);
+      await session.client.query('commit');
+      return rows;
+    } finally {
+      await session.close();
+    }
   }
 
-  const shared = {
-    path,
-    formatVersion: options.migrations.length,
-    changes: new Changes(() => true, POLL_MS),
-    marks,
-    landed: (begunAtMs: number) => askUntil(performance.now() + options.lockWaitMs, begunAtMs),
-    setTime(ms: number): void {
-      originMs = ms - performance.now();
-    },
-  };
   return {
     path,
-    remote: true,
-    clock: () => new Date(originMs + performance.now()),
-    async connect() {
-      try {
-        const client = await openClient(url, options);
-        hasConnected = true;
-        return client && new PostgresConnection(client, shared);
-      } catch (error) {
-        // At the start, a server that is away is most likely a wrong URL. Later it is most likely restarting.
-        if (!hasConnected || !isConnectionError(error)) throw cannotConnect(error, path);
-        await sleep(RECONNECT_PAUSE_MS);
-        throw error;
-      }
-    },
+    clock: clock.now,
+    groups: new PostgresGroups(path, backlog, pool),
     search(wanted) {
-      const hits = searching.then(() => search(wanted));
+      const hits = searching
+        .then(() => search(wanted))
+        .catch((error: unknown) => Promise.reject(typedFailure(error, path)));
       searching = hits.catch(() => {});
       return hits;
     },
-    isTransient,
-    failure: (error) =>
-      error instanceof HolonError
-        ? undefined
-        : isConnectionError(error)
-          ? lostBeforeCommit(path)
-          : serverFailure(error, path),
+    async close() {
+      await Promise.all([notices.close(), pool.close()]);
+    },
   };
 }

@@ -1,4 +1,4 @@
-import { HolonError } from '#protocol';
+import { HolonError, quote } from '#protocol';
 import { databaseBusy } from '../failures.ts';
 
 const codeOf = (error: unknown): string =>
@@ -6,6 +6,24 @@ const codeOf = (error: unknown): string =>
 
 export function isLockTimeout(error: unknown): boolean {
   return codeOf(error) === '55P03';
+}
+
+/** Whether a statement failed only because of what another transaction did at the same time. */
+export function isClash(error: unknown, besideOthers: boolean): boolean {
+  const code = codeOf(error);
+  return code === '55P03' || code === '40P01' || (besideOthers && code === '23505');
+}
+
+/** With the code of a server that is starting up, since a standby too may take writes in a moment. */
+export function inRecovery(): Error {
+  const message = 'the server is a standby, or in recovery';
+  return Object.assign(new Error(message), { code: '57P03', severity: 'FATAL' });
+}
+
+/** The server's or the pooler's own words where it has answered, and otherwise what the system says. */
+export function reasonOf(error: unknown): string {
+  const { message, severity } = error as Error & { severity?: string };
+  return severity ? `${codeOf(error)}, ${quote(message)}` : codeOf(error) || message;
 }
 
 /** The server is away, starting, stopping or full, or the connection has broken. */
@@ -45,20 +63,24 @@ const causes: readonly [code: RegExp, what: string, fix: string][] = [
     'The connection’s session was swapped for another',
     'Put the pooler in session mode, or connect to the server directly.',
   ],
-  [/^53/, 'The server is out of disk or memory', 'Make room, then call again.'],
+  [/^53[0-2]/, 'The server is out of disk or memory', 'Make room, then call again.'],
   [/^25006/, 'The server is read-only', 'Point the URL at the primary.'],
   [/^(XX|58)/, 'The server reports damage or a failing disk', 'See its log.'],
 ];
 
 /** The library's own error is never the cause that is kept, since one about a URL would quote it. */
-export function serverFailure(error: unknown, path: string): HolonError | undefined {
+function serverFailure(error: unknown, path: string): HolonError | undefined {
   const code = codeOf(error);
+  if (isLockTimeout(error))
+    return databaseBusy(
+      `Another transaction has locked what the call needs, and nothing was applied: ${path}`,
+    );
   if (/^(57014|40P01|40001)/.test(code))
     return databaseBusy(`The server cancelled the call (${code}), and nothing was applied: ${path}`);
   const [, what, fix] = causes.find(([pattern]) => pattern.test(code)) ?? [];
   return what === undefined
     ? undefined
-    : new HolonError('storage_failed', `${what} (${code}): ${path}`, { fix, details: { code } });
+    : new HolonError('storage_failed', `${what} (${reasonOf(error)}): ${path}`, { fix, details: { code } });
 }
 
 export function cannotConnect(error: unknown, path: string): HolonError {
@@ -66,30 +88,36 @@ export function cannotConnect(error: unknown, path: string): HolonError {
   const noPassword = /password must be/.test((error as Error).message);
   return (
     serverFailure(noPassword ? { code: '28000' } : error, path) ??
-    new HolonError(
-      'storage_failed',
-      `Cannot connect (${codeOf(error) || (error as Error).message}): ${path}`,
-      {
-        fix: 'Check the host and the port, that the server runs, and the URL’s sslmode and sslrootcert.',
-      },
-    )
+    new HolonError('storage_failed', `Cannot connect (${reasonOf(error)}): ${path}`, {
+      fix: (error as { severity?: string }).severity
+        ? 'Name a primary that takes this user, database and number of connections, or a pooler for one.'
+        : 'Check the host and the port, that the server runs, and the URL’s sslmode and sslrootcert.',
+    })
   );
+}
+
+export function malformedUrl(path: string): HolonError {
+  return new HolonError('invalid_params', `Not a PostgreSQL URL: ${path}`, {
+    fix: 'Write it like postgres://user:password@host:5432/database, with characters such as @, / and # percent-encoded.',
+  });
+}
+
+/** The typed error for a fault of the database. Anything else is a bug, and is left as it is. */
+export function typedFailure(error: unknown, path: string): unknown {
+  if (error instanceof HolonError) return error;
+  return isConnectionError(error) ? lostBeforeCommit(path) : (serverFailure(error, path) ?? error);
 }
 
 export function copyCutOff(error: unknown, path: string): HolonError {
   return (
     serverFailure(error, path) ??
-    new HolonError(
-      'storage_failed',
-      `The copy was cut off (${codeOf(error) || (error as Error).message}): ${path}`,
-      {
-        fix: 'The target has all of it or none. Copy again: a target that has it all is refused.',
-      },
-    )
+    new HolonError('storage_failed', `The copy was cut off (${reasonOf(error)}): ${path}`, {
+      fix: 'The target has all of it or none. Copy again: a target that has it all is refused.',
+    })
   );
 }
 
-export function lostBeforeCommit(path: string): HolonError {
+function lostBeforeCommit(path: string): HolonError {
   return databaseBusy(`The connection to the database was lost, and nothing was applied: ${path}`);
 }
 

@@ -2,9 +2,9 @@ import type { Statement } from 'better-sqlite3';
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely';
 import type { Awaitable } from '#protocol';
 import { Changes, type Watch } from '../changes.ts';
-import type { Connection } from '../driver.ts';
 import { tooNew } from '../failures.ts';
 import { NEEDS_WRITE_LOCK } from '../queue.ts';
+import type { SqlTransaction } from '../transaction.ts';
 import { storageFailure } from './failures.ts';
 import { FileGuard } from './file-guard.ts';
 import type { Sqlite } from './native.ts';
@@ -20,10 +20,11 @@ export const builder = new Kysely<unknown>({
   },
 });
 
-export class SqliteConnection implements Connection {
+/** Between `begin` and `commit` it is the transaction. */
+export class SqliteConnection implements SqlTransaction {
   readonly builder = builder;
   readonly searchIndex = searchIndex;
-  readonly lost = false;
+  readonly database = this;
   readonly cache = new Map<string, unknown>();
   readonly #db: Sqlite;
   readonly #formatVersion: number;
@@ -52,10 +53,12 @@ export class SqliteConnection implements Connection {
     this.#formatVersion = formatVersion;
   }
 
+  /** What has doomed this transaction, whatever the handler that met it went on to throw or return. */
   get fault(): unknown {
     return this.#fault;
   }
 
+  /** Whether the latest transaction changed anything. */
   get wrote(): boolean {
     return this.#changedRows > this.#changedRowsAtBegin;
   }
@@ -123,10 +126,6 @@ export class SqliteConnection implements Connection {
     }
   }
 
-  tuplesForEach(sql: string, lists: readonly (readonly unknown[])[]): unknown[][] {
-    return lists.flatMap((parameters) => this.tuples(sql, parameters));
-  }
-
   run(sql: string, parameters: readonly unknown[]): number {
     // Outside a transaction, a statement would commit by itself.
     if (!this.#db.inTransaction) throw new Error('The transaction has ended.');
@@ -147,10 +146,6 @@ export class SqliteConnection implements Connection {
   }
 
   send(sql: string, parameters: readonly unknown[]): void {
-    this.run(sql, parameters);
-  }
-
-  sendRow(sql: string, parameters: readonly unknown[]): void {
     this.run(sql, parameters);
   }
 

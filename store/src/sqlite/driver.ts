@@ -1,31 +1,39 @@
+import type { Backlog } from '../backlog.ts';
 import type { Hit } from '../domains/recall.ts';
 import type { Driver, OpenOptions } from '../driver.ts';
 import { builder, SqliteConnection } from './connection.ts';
-import { isLocked, storageFailure } from './failures.ts';
+import { storageFailure } from './failures.ts';
 import { fullDisk } from './file-guard.ts';
+import { SqliteGroups } from './groups.ts';
 import { openDatabase } from './open-database.ts';
 import { ReaderThread } from './reader-thread.ts';
 import { searchStatement } from './search.ts';
 
-export function sqliteDriver(path: string, options: OpenOptions): Driver {
+export async function openSqlite(path: string, options: OpenOptions, backlog: Backlog): Promise<Driver> {
   const inMemory = path === ':memory:';
   const thread = new ReaderThread(path);
-  let connection: SqliteConnection | undefined;
+  const groups = new SqliteGroups(path, backlog, async () => {
+    const db = await openDatabase(path, options);
+    return db && new SqliteConnection(db, options.migrations.length);
+  });
+  await groups.connect();
   return {
     path,
-    remote: false,
-    async connect() {
-      const db = await openDatabase(path, options);
-      return (connection = db && new SqliteConnection(db, options.migrations.length));
-    },
+    groups,
     async search(wanted) {
       const { sql, parameters } = searchStatement(builder, wanted);
-      // No other thread can reach a database in memory.
-      return (await (inMemory && connection ? connection : thread).rows(sql, parameters)) as Hit[];
+      try {
+        // No other thread can reach a database in memory.
+        return (await ((inMemory && groups.connection) || thread).rows(sql, parameters)) as Hit[];
+      } catch (error) {
+        throw storageFailure(error, path) ?? error;
+      }
     },
     placeFault: () => (inMemory ? undefined : fullDisk(path)),
-    close: () => thread.close(),
-    isTransient: isLocked,
-    failure: (error) => storageFailure(error, path),
+    async close() {
+      const closing = thread.close();
+      groups.close();
+      await closing;
+    },
   };
 }
