@@ -43,6 +43,7 @@ export class ServerProcess {
       env: {
         ...process.env,
         HOLON_AUTONOMY: undefined,
+        HOLON_MACHINE: undefined,
         HOLON_POLICY: undefined,
         [TOKEN_VARIABLE]: spec.token,
       },

@@ -13,7 +13,7 @@ export interface HandlerOptions<Params = JsonObject, Result = unknown>
   /** For a write that has much to compute first. It runs before the transaction, and lets the event loop turn. */
   prepare?(params: Params): Promise<void>;
   /** For a write that can run beside those of other processes: the rows that it is about. Without it, a write has the database to itself. */
-  touches?(params: Params): Footprint;
+  touches?(params: Params, services: Services): Footprint;
   /** For an `execute` that is repeated under its `operationId`: the answer as it is now, in place of the stored one. */
   repeat?(params: Params, context: Context): Promise<Result>;
   /** What an `operationId` keeps in place of the result. With nothing, a repeat runs again. */

@@ -54,7 +54,7 @@ const engines: Readonly<Record<string, Engine>> = {
   async appends() {
     const holon = await opened();
     const { id: goalId } = await holon.call('goal/create', { title: 'Bench' });
-    const events = [{ kind: 'message' as const, payload: { text: 'One more line of a session.' } }];
+    const events = [{ kind: 'message' as const, payload: { role: 'assistant' as const, text: 'One more line of a session.' } }];
     return (runs) =>
       inTurns(runs * STEPS, () => holon.call('session-event/append', { goalId, events }).then(() => done++));
   },

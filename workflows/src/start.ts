@@ -17,7 +17,10 @@ import { inputFault } from './workflow.ts';
 type Creation = ParamsOf<HolonMethods['workflow-run/create']>;
 
 export interface StartOptions
-  extends Pick<Creation, 'goalId' | 'trust' | 'metadata' | 'queue' | 'priority' | 'concurrencyKey'> {
+  extends Pick<
+    Creation,
+    'goalId' | 'trust' | 'metadata' | 'queue' | 'priority' | 'concurrencyKey' | 'machine'
+  > {
   /** The same id again gives the same run, and starts nothing. */
   readonly id?: string;
   readonly startAt?: Date | string;

@@ -19,7 +19,7 @@ export function addConfig(program: Command, invocation: Invocation): void {
 }
 
 async function show({ options, absoluteDatabase, output }: Invocation): Promise<void> {
-  const { autonomy, policyFile, projectPolicyFile, secrets, notify, agent, commands, ignored } =
+  const { autonomy, policyFile, projectPolicyFile, secrets, notify, agent, machine, commands, ignored } =
     await loadConfiguration(options);
   const { url, ...notifier } = notify.value;
   // A webhook's path is its password.
@@ -33,6 +33,7 @@ async function show({ options, absoluteDatabase, output }: Invocation): Promise<
     { key: 'autonomy', ...autonomy, value: autonomy.value ?? 'ask' },
     { key: 'policy', ...policyFile },
     ...(projectPolicyFile ? [{ key: 'policy (restrictions)', ...projectPolicyFile }] : []),
+    ...(machine.value ? [{ key: 'machine', ...machine }] : []),
     ...(agent.value ? [{ key: 'agent', ...agent }] : []),
     { key: 'notify', ...notify, value: { ...notifier, ...origin } },
     ...Object.entries(secrets.value).map(([name, value]) => ({

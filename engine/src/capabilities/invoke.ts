@@ -4,6 +4,8 @@ import {
   HolonError,
   invalidParam,
   type JsonObject,
+  quote,
+  type Reason,
   settleJson,
   type Trust,
   untilCancelled,
@@ -23,17 +25,36 @@ export interface ExecutionScope {
   readonly trust: Trust;
 }
 
-export async function scopeOf(context: Context, goalId: string | undefined): Promise<ExecutionScope> {
+export interface GoalScope extends ExecutionScope {
+  /** The one that has `root`, if its workspace names one. */
+  readonly machine: string | null;
+}
+
+export async function scopeOf(context: Context, goalId: string | undefined): Promise<GoalScope> {
   const { workingDirectory } = context.services;
-  if (goalId === undefined) return { goalId: null, root: workingDirectory, trust: 'trusted-operator' };
+  if (goalId === undefined)
+    return { goalId: null, root: workingDirectory, trust: 'trusted-operator', machine: null };
   const workspaceId = await goals.readField(context, goalId, 'workspaceId');
-  const root = workspaceId && (await workspaces.readField(context, workspaceId, 'root'));
+  const workspace = workspaceId === null ? undefined : await workspaces.read(context, workspaceId);
   const turns = await trustsOfGoal(context.tx, { goalId });
   return {
     goalId,
-    root: resolve(workingDirectory, root ?? '.'),
+    root: resolve(workingDirectory, workspace?.root ?? '.'),
+    machine: workspace?.machine ?? null,
     trust: lowestTrust(turns.map(({ trust }) => trust)),
   };
+}
+
+export function machineOf({ services }: Pick<Context, 'services'>): string | null {
+  return services.configuration.machine.value;
+}
+
+/** Why this process may not do work that is tied to a machine. Empty if it may. */
+export function machineReasons(context: Context, machine: string | null): Reason[] {
+  if (machine === null || machine === machineOf(context)) return [];
+  return [
+    { kind: 'other-machine', message: `It runs only in a process whose HOLON_MACHINE is ${quote(machine)}.` },
+  ];
 }
 
 export interface Invocation extends Pick<AdapterContext, 'signal' | 'keep' | 'owner'> {

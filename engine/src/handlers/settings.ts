@@ -24,5 +24,7 @@ export interface Settings {
   readonly policy: Policy;
   readonly secrets: Sourced<Readonly<Record<string, SecretSource>>>;
   readonly notify: Sourced<Notify>;
+  /** What workspaces and runs call the machine that this process is on. */
+  readonly machine: Sourced<string | null>;
   readonly agent: Sourced<readonly string[] | null>;
 }

@@ -2,12 +2,13 @@ import {
   blocked,
   capabilityKeys,
   type Context,
-  type ExecutionScope,
   type FeatureHandlers,
   findCapability,
+  type GoalScope,
   invoke,
   isRepeatable,
   judge,
+  machineReasons,
   noCapability,
   pageByKey,
   type RegisteredCapability,
@@ -45,10 +46,10 @@ function providerReasons(provider: Provider): Reason[] {
 }
 
 function toolReasons(
-  { services }: Context,
+  context: Context,
   name: string,
   capability: RegisteredCapability | undefined,
-  { trust }: ExecutionScope,
+  { trust, machine }: GoalScope,
 ): Reason[] {
   if (capability === undefined || !MODEL_TOOLS.includes(capability.key)) {
     return [
@@ -57,9 +58,9 @@ function toolReasons(
   }
   const verdict = judge(
     { name: capability.key, effect: capability.effect, trust },
-    services.configuration.policy,
+    context.services.configuration.policy,
   );
-  if (verdict === 'allow') return [];
+  if (verdict === 'allow') return capability.key.startsWith('fs/') ? machineReasons(context, machine) : [];
   return [
     {
       kind: verdict === 'deny' ? 'denied-by-policy' : 'needs-approval',

@@ -1,4 +1,4 @@
-import { type Job, MAX_EXECUTIONS, RETRIES_PER_SECOND, type Scheduler } from '#engine';
+import { type Job, machineOf, MAX_EXECUTIONS, RETRIES_PER_SECOND, type Scheduler } from '#engine';
 import { automaticRuns } from '#store';
 
 /**
@@ -10,7 +10,9 @@ export function executeAutomaticRuns(scheduler: Scheduler): Job {
   const executions = scheduler.executionsOf('run/execute');
   let [afterSeq, pollAt] = [0, 0];
   return async () => {
-    const marked = await read(({ tx }) => automaticRuns.due(tx, { limit: 2 * MAX_EXECUTIONS }));
+    const marked = await read((context) =>
+      automaticRuns.due(context.tx, { machine: machineOf(context), limit: 2 * MAX_EXECUTIONS }),
+    );
     const due = executions.admit(marked.map(({ runId }) => runId));
     // Cleared first, so that a change which comes while the run executes marks it again.
     if (due.length > 0)
@@ -19,7 +21,9 @@ export function executeAutomaticRuns(scheduler: Scheduler): Job {
 
     if (performance.now() < pollAt) return;
     pollAt = performance.now() + 900;
-    const next = await read(({ tx }) => automaticRuns.open(tx, { afterSeq, limit: RETRIES_PER_SECOND }));
+    const next = await read((context) =>
+      automaticRuns.open(context.tx, { machine: machineOf(context), afterSeq, limit: RETRIES_PER_SECOND }),
+    );
     afterSeq = next.length < RETRIES_PER_SECOND ? 0 : (next.at(-1)?.seq ?? 0);
     for (const id of executions.admit(next.map((run) => run.id))) executions.start(id);
   };

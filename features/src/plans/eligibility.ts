@@ -1,6 +1,13 @@
-import { CheckBudget, type Context, findCapability, issuesAgainst, replaceSecrets } from '#engine';
+import {
+  CheckBudget,
+  type Context,
+  findCapability,
+  issuesAgainst,
+  machineReasons,
+  replaceSecrets,
+} from '#engine';
 import { clip, type PlanStep, type PlanWithSteps, quote, type Reason, type Run } from '#protocol';
-import { assumptions, goals, questions } from '#store';
+import { assumptions, goals, questions, workspaces } from '#store';
 
 /** Every reason at once, so that one round of fixes is enough. Of questions and assumptions, a page each. */
 export async function reasonsAgainst(
@@ -21,6 +28,10 @@ export async function reasonsAgainst(
   for (const { id, text } of (await assumptions.list(context, { goalId, status: 'rejected' }, {})).items) {
     add('assumption-rejected', `The assumption ${id} was rejected: ${clip(text)}`);
   }
+  if (goal.workspaceId !== null)
+    reasons.push(
+      ...machineReasons(context, await workspaces.readField(context, goal.workspaceId, 'machine')),
+    );
   const budget = new CheckBudget();
   for (const step of plan.steps)
     reasons.push(...(step.status === 'pending' ? await stepReasons(context, step, budget) : []));

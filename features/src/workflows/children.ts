@@ -15,8 +15,8 @@ import { retryRun } from './retry.ts';
 /** Returns the child's id. */
 export async function startChild({ run, context }: Flow, report: StepReport): Promise<string> {
   const { key: parentKey, version, input, queue, priority = run.priority, startAt } = report;
-  const { id: parentId, root, policy, trust } = run;
-  const inherited = { parentId, parentKey, familyId: run.familyId ?? parentId, root, policy };
+  const { id: parentId, root, machine, policy, trust } = run;
+  const inherited = { parentId, parentKey, familyId: run.familyId ?? parentId, root, machine, policy };
   const earlier = await earlierChild(context, run, report);
   if (earlier) return (await retryRun(earlier, { trust }, inherited)).run.id;
   const concurrencyKey = (await isKeyOfAncestor(context, run, report.concurrencyKey))

@@ -1,5 +1,5 @@
 /** Hands the runs of functions to the workers that have them. */
-import { type Context, type Flow, isFinal, type NotYet } from '#engine';
+import { type Context, type Flow, isFinal, machineOf, type NotYet, type Services } from '#engine';
 import {
   DEFAULT_LEASE_MS,
   envelopeBytes,
@@ -8,7 +8,7 @@ import {
   type ParamsOf,
 } from '#protocol';
 import { claimTopic, type Footprint, type StepState, workflowValues } from '#store';
-import { definitionIdOf } from './create-run.ts';
+import { definitionIdOf, lineIdOf } from './create-run.ts';
 import { type Candidate, candidatesIn, type Source, takeCandidate } from './lines.ts';
 
 type Wanted = ParamsOf<FunctionRunMethods['function-run/claim']>;
@@ -22,20 +22,23 @@ export function claimFunctions(wanted: Wanted, context: Context): Promise<Claime
   return claimBest(wanted, context);
 }
 
-function sourcesOf({ functions, id: familyId }: Wanted): Source[] {
+function sourcesOf({ functions, id: familyId }: Wanted, services: Services): Source[] {
   const offered = new Map(
     functions.map(({ name, version, queue }) => [definitionIdOf(name, version), queue]),
   );
-  return Array.from(offered, ([id, defaultQueue]) => ({ id, defaultQueue, familyId }));
+  const machines = [...new Set([null, machineOf({ services })])];
+  return [...offered].flatMap(([id, defaultQueue]) =>
+    machines.map((machine) => ({ id: lineIdOf(id, machine), defaultQueue, familyId })),
+  );
 }
 
-export function footprintOfClaims(wanted: Wanted): Footprint {
-  return { claims: { lines: sourcesOf(wanted), count: wanted.limit ?? 1 } };
+export function footprintOfClaims(wanted: Wanted, services: Services): Footprint {
+  return { claims: { lines: sourcesOf(wanted, services), count: wanted.limit ?? 1 } };
 }
 
 async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
   const { limit = 1, workerId, leaseMs = DEFAULT_LEASE_MS } = wanted;
-  const { candidates, inMs } = await candidatesIn(context, sourcesOf(wanted), limit);
+  const { candidates, inMs } = await candidatesIn(context, sourcesOf(wanted, context.services), limit);
   const claims: FunctionClaim[] = [];
   let room = context.limits.maxPageBytes - envelopeBytes;
 

@@ -26,6 +26,11 @@ export function definitionIdOf(name: string, version?: string): string {
   return `function-${sha256(JSON.stringify([name, version ?? null])).slice(0, 24)}`;
 }
 
+/** The runs that are tied to a machine wait apart, so that other machines' workers never have to look past them. */
+export function lineIdOf(definitionId: string, machine: string | null): string {
+  return machine === null ? definitionId : `${definitionId}@${machine}`;
+}
+
 export function isOfFunction(definitionId: string): boolean {
   return /^function-[\da-f]{24}$/.test(definitionId);
 }
@@ -57,7 +62,7 @@ export async function insertRun(
     throw invalidParam('/queue', 'is for functions', 'Give each external step of a graph its own queue.');
   const startAt = params.startAt && toInstant(params.startAt, '/startAt');
   const graph = name === undefined ? await graphOf(context, definitionId) : NO_GRAPH;
-  const { goalId, root, trust } = await scopeOf(context, params.goalId);
+  const { goalId, root, trust, machine } = await scopeOf(context, params.goalId);
   const { length: startable } = graph.steps.filter(
     ({ kind, dependsOn, requiresApproval }) =>
       (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,
@@ -75,6 +80,7 @@ export async function insertRun(
     trust: lowestTrust([params.trust, trust]),
     priority: params.priority ?? 0,
     startAt,
+    machine: params.machine ?? machine,
     unfinished: graph.steps.length,
     active,
     ...inherited,
@@ -86,10 +92,12 @@ export async function insertRun(
 }
 
 export async function beginRun(flow: Flow, carryOver?: CarryOver): Promise<Flow> {
-  const { id, definitionId, queue, startAt } = flow.run;
+  const { id, definitionId, queue, startAt, machine } = flow.run;
   if (flow.isFunction) {
     const root = newStep(id, 0, { key: '', kind: 'function', queue: queue ?? '' });
-    await flow.signal(flow.add({ ...root, line: definitionId, spec: {}, revision: 0 }), { cause: 'start' });
+    await flow.signal(flow.add({ ...root, line: lineIdOf(definitionId, machine), spec: {}, revision: 0 }), {
+      cause: 'start',
+    });
   } else {
     await startRun(flow, carryOver);
   }

@@ -24,7 +24,7 @@ import { DEFAULT_LEASE_MS, quote, type WorkflowRunMethods, type WorkflowRunWithS
 import type { StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
 import { withSteps } from './present.ts';
-import { targetBlockers } from './reasons.ts';
+import { placeBlockers } from './reasons.ts';
 
 /** Each may be a program of its own, and a wide workflow should not start a thousand at once. */
 const MAX_PARALLEL = 16;
@@ -91,6 +91,7 @@ interface Admitted {
 
 /** A graph's step whose capability is missing here stays ready, since another process may have it. A function's is for its own worker. */
 async function admitStep(flow: Flow, step: StepState, safe: boolean): Promise<Admitted | undefined> {
+  if ((await placeBlockers(flow, step)).length > 0) return undefined;
   const capability = await capabilityOf(flow, step);
   if (flow.isFunction && !safe && (capability === undefined || capability.blocked)) {
     const message = `There is no capability ${quote(flow.spec(step).capability as string)}. See those that there are with capability-catalog/list.`;
@@ -99,8 +100,7 @@ async function admitStep(flow: Flow, step: StepState, safe: boolean): Promise<Ad
       error: capability?.blocked ?? { kind: 'capability-missing', message },
     });
   }
-  if (capability === undefined || capability.blocked || (await targetBlockers(flow, step)).length > 0)
-    return undefined;
+  if (capability === undefined || capability.blocked) return undefined;
   const input = await inputOf(flow, step);
   const task = await asExecuted(flow, step, capability, input);
   const admission = await admit(flow.context, task, {

@@ -112,7 +112,8 @@ async function runWaitsFor(flow: Flow): Promise<string | null> {
   if (run.queue !== null && (await queueWaitMs(context, run.queue, root.attempts === 0)) > 0)
     return `Room in the queue ${quote(run.queue)}.`;
   const version = run.version === null ? 'without a version' : `in version ${quote(run.version)}`;
-  return `A worker that has the function ${quote(run.name)} ${version}. None has taken it since ${root.since}.`;
+  const place = run.machine === null ? '' : `, on the machine ${quote(run.machine)}`;
+  return `A worker that has the function ${quote(run.name)} ${version}${place}. None has taken it since ${root.since}.`;
 }
 
 export async function changedStep(flow: Flow, key: string): Promise<ChangedStep> {

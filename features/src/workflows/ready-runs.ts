@@ -1,4 +1,4 @@
-import { type Job, RETRIES_PER_SECOND, type Scheduler } from '#engine';
+import { type Job, machineOf, RETRIES_PER_SECOND, type Scheduler } from '#engine';
 import type { WorkflowRunWithSteps } from '#protocol';
 import { workflowSteps } from '#store';
 
@@ -26,7 +26,9 @@ export function executeReadyRuns(scheduler: Scheduler): Job {
   }
 
   return async () => {
-    const found = await scheduler.read(({ tx, now }) => workflowSteps.runsWithWork(tx, { now }));
+    const found = await scheduler.read((context) =>
+      workflowSteps.runsWithWork(context.tx, { now: context.now, machine: machineOf(context) }),
+    );
     const ready = new Map(found.map(({ id, newestAt }) => [id, newestAt]));
     pauses = new Map([...pauses].filter(([id, { newestAt }]) => ready.get(id) === newestAt));
     const now = performance.now();

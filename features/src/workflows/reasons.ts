@@ -1,5 +1,5 @@
 /** What keeps a step from starting. */
-import { capabilityOf, type Flow, isDone } from '#engine';
+import { capabilityOf, type Flow, isDone, machineReasons } from '#engine';
 import { clip, quote, type Reason } from '#protocol';
 import { statusOfGoal, type StepState } from '#store';
 import { targetReasons } from '../targets/index.ts';
@@ -12,7 +12,7 @@ export async function reasonsAgainst(flow: Flow, step: StepState): Promise<Reaso
   return [
     ...(step.status === 'ready' ? await suspensions(flow) : []),
     ...(own ? [own] : []),
-    ...(step.status === 'ready' ? await targetBlockers(flow, step) : []),
+    ...(step.status === 'ready' ? await placeBlockers(flow, step) : []),
   ];
 }
 
@@ -77,7 +77,12 @@ async function unmetDependencies(flow: Flow, step: StepState): Promise<string> {
   return `${step.unmet > 1 ? 'The steps' : 'The step'} ${keys.join(', ')}${more}`;
 }
 
-export async function targetBlockers(flow: Flow, step: StepState): Promise<Reason[]> {
+/** Why this is not the place for a step: it belongs on another machine, or its target is not there. */
+export async function placeBlockers(flow: Flow, step: StepState): Promise<Reason[]> {
+  const { context, run } = flow;
   const { target } = flow.spec(step);
-  return target ? targetReasons(flow.context, target, flow.run.goalId) : [];
+  return [
+    ...(step.kind === 'capability' ? machineReasons(context, run.machine) : []),
+    ...(target ? await targetReasons(context, target, run.goalId) : []),
+  ];
 }

@@ -73,6 +73,7 @@ export async function retryRun(
   const flow = await insertRun(params, context, {
     retryOf: run.id,
     root: run.root,
+    machine: run.machine,
     policy,
     revision: run.revision,
     ...inherited,

@@ -37,7 +37,7 @@ import {
 } from '#store';
 import { claimNext, footprintOfClaim, setStepStatus } from './claim.ts';
 import { changedStep } from './present.ts';
-import { reasonsAgainst, targetBlockers } from './reasons.ts';
+import { reasonsAgainst, placeBlockers } from './reasons.ts';
 
 /** A sender that repeats itself should not be able to fill the disk through one run. */
 const MAX_KEPT_EVENTS = 1000;
@@ -49,7 +49,7 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
     const steps = mayStart ? await (flow.isFunction ? firstOpenSteps(flow) : flow.allSteps()) : [];
     const stepKeys: string[] = [];
     for (const step of steps)
-      if (step.status === 'ready' && (await targetBlockers(flow, step)).length === 0) stepKeys.push(step.key);
+      if (step.status === 'ready' && (await placeBlockers(flow, step)).length === 0) stepKeys.push(step.key);
     return { stepKeys };
   },
 

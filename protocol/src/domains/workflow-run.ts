@@ -57,6 +57,9 @@ const queue = Key(
 const priority = Count('Steps of a higher one are claimed first.', { minimum: -1000, maximum: 1000 });
 const startAt = Timestamp('No step starts before this, and timers count from it.');
 const concurrencyKey = Key('Of the runs with one key, one goes on at a time.');
+const machine = Key(
+  'Only processes with this name run its capability steps or, for a function, hand it to a worker. Default: that of its goal’s workspace.',
+);
 export const placementFields = {
   queue: Type.Optional(queue),
   priority: Type.Optional(priority),
@@ -95,6 +98,7 @@ export const WorkflowRun = Type.Object(
     priority,
     startAt: Nullable(startAt),
     concurrencyKey: Nullable(concurrencyKey),
+    machine: Nullable(machine),
     endedAt,
     ...changingRecordFields,
   },
@@ -186,6 +190,7 @@ export const workflowRunMethods = {
       goalId: Type.Optional(goalId),
       trust: Type.Optional(Trust),
       ...placementFields,
+      machine: Type.Optional(machine),
       ifAbsent: Type.Optional(Flag('If the id has a run of this workflow already, return that.')),
     }),
     example: { id: 'v1', definitionId: 'release', input: { version: '1.0.0' } },

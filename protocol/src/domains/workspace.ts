@@ -6,9 +6,12 @@ import { creates, lists, reads } from '../shapes.ts';
 const id = Id('The workspace’s id.');
 const name = Key('A name that no other workspace has.');
 const root = Name('The folder that the work happens in.');
+const machine = Key(
+  'The machine that has that folder. Capability steps of its goals run only in processes with this name.',
+);
 
 export const Workspace = Type.Object(
-  { id, name, root: Nullable(root), ...recordFields },
+  { id, name, root: Nullable(root), machine: Nullable(machine), ...recordFields },
   { title: 'Workspace' },
 );
 export type Workspace = Type.Static<typeof Workspace>;
@@ -16,7 +19,7 @@ export type Workspace = Type.Static<typeof Workspace>;
 export const workspaceMethods = {
   'workspace/create': methodDefinition(() => ({
     summary: 'Create a named place that goals can belong to.',
-    ...creates(Workspace, { name, root: Type.Optional(root) }),
+    ...creates(Workspace, { name, root: Type.Optional(root), machine: Type.Optional(machine) }),
     errors: ['conflict'],
     example: { id: 'shop', name: 'Web shop', root: '/srv/shop' },
   })),

@@ -206,6 +206,8 @@ class WorkspaceCreateParams(TypedDict):
     """A name that no other workspace has."""
     root: NotRequired[str]
     """The folder that the work happens in."""
+    machine: NotRequired[str]
+    """The machine that has that folder. Capability steps of its goals run only in processes with this name."""
     id: NotRequired[str]
     """An id of your own. Left out, a UUIDv7 is made."""
     metadata: NotRequired[dict[str, Any]]
@@ -220,6 +222,7 @@ class Workspace(TypedDict):
     name: str
     """A name that no other workspace has."""
     root: str | None
+    machine: str | None
     metadata: dict[str, Any] | None
     createdAt: str
     """When the record was stored."""
@@ -2089,6 +2092,8 @@ class WorkflowRunCreateParams(TypedDict):
     """No step starts before this, and timers count from it."""
     concurrencyKey: NotRequired[str]
     """Of the runs with one key, one goes on at a time."""
+    machine: NotRequired[str]
+    """Only processes with this name run its capability steps or, for a function, hand it to a worker. Default: that of its goal’s workspace."""
     ifAbsent: NotRequired[bool]
     """If the id has a run of this workflow already, return that."""
     id: NotRequired[str]
@@ -2153,6 +2158,7 @@ class WorkflowRunWithSteps(TypedDict):
     """Steps of a higher one are claimed first."""
     startAt: str | None
     concurrencyKey: str | None
+    machine: str | None
     endedAt: str | None
     metadata: dict[str, Any] | None
     createdAt: str
@@ -2229,6 +2235,7 @@ class WorkflowRun(TypedDict):
     """Steps of a higher one are claimed first."""
     startAt: str | None
     concurrencyKey: str | None
+    machine: str | None
     endedAt: str | None
     metadata: dict[str, Any] | None
     createdAt: str

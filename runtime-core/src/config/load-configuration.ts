@@ -10,6 +10,8 @@ export interface ConfigurationOptions {
   readonly autonomy?: Autonomy;
   /** The path of a TOML file of rules that override the posture. */
   readonly policy?: string;
+  /** The name under which this process takes the work that is tied to its machine. */
+  readonly machine?: string;
   /** With `false`, neither the `config.toml` files nor the `HOLON_*` variables are read. */
   readonly config?: boolean;
 }
@@ -120,6 +122,7 @@ export async function loadConfiguration(options: ConfigurationOptions): Promise<
     policy: { autonomy: autonomy.value, rules, restrictions },
     secrets: { value: secrets, source: user.source },
     notify: from(user, user.notify) ?? { value: { adapter: 'log' }, source: 'default' },
+    machine: flagged(options.machine, 'HOLON_MACHINE') ?? unset,
     agent: from(user, user.agent?.command) ?? unset,
     commands,
     ignored: ignored.map((value) => ({ value, source: project.source })),

@@ -20,10 +20,13 @@ export const inTransaction: RuntimeMiddleware = (call, next) => {
 const REPEATABLE: Traits = { repeatable: true };
 
 /** An embedder's handler runs once and has the database to itself, since nobody knows what else it does. */
-function traitsOf({ handler, params }: RuntimeCall): Traits | undefined {
+function traitsOf({ handler, params, state }: RuntimeCall): Traits | undefined {
   if (handler.touches === undefined) return handler.isEmbedded ? undefined : REPEATABLE;
   return {
-    touches: () => ({ ...handler.touches?.(params), operationId: params.operationId as string | undefined }),
+    touches: () => ({
+      ...handler.touches?.(params, state.core.services),
+      operationId: params.operationId as string | undefined,
+    }),
   };
 }
 

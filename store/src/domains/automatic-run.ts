@@ -1,5 +1,12 @@
 /** The open runs of the goals that go from end to end by themselves, which the host's scheduler executes. */
-import type { Generated, Kysely, SelectQueryBuilder } from 'kysely';
+import {
+  type Expression,
+  type Generated,
+  type Kysely,
+  type SelectQueryBuilder,
+  sql,
+  type SqlBool,
+} from 'kysely';
 import type { Goal, Run } from '#protocol';
 import { atMost, change, type Query, query, type Row, select } from '../query.ts';
 import type { Transaction } from '../transaction.ts';
@@ -28,6 +35,13 @@ function automatic(db: Db): SelectQueryBuilder<Tables, 'runs', object> {
     );
 }
 
+type Machine = { machine: string | null };
+
+function isNotElsewhere(runId: string, { machine }: Machine): Expression<SqlBool> {
+  return sql`not exists (select 1 from "runs" own, "goals", "workspaces" where own."id" = ${sql.ref(runId)} and "goals"."id" = own."goalId"
+    and "workspaces"."id" = "goals"."workspaceId" and "machine" <> coalesce(${machine}, ''))`;
+}
+
 const markingBy = (field: Field): Query<[value: string]> =>
   query((db: Db, args: [value: string]) =>
     db
@@ -42,18 +56,25 @@ export const automaticRuns = {
   /** Marks the runs with this value in that field as due. Returns how many were not due before. */
   markDue: async (tx: Transaction, field: Field, value: string): Promise<number> =>
     marking[field].run(tx, [value]),
-  due: select((db: Db, { limit }: { limit: number }) =>
-    db.selectFrom('dueRuns').select('runId').orderBy('seq').limit(atMost(limit)),
+  /** This and `open` leave out the runs whose workspace is on another machine. */
+  due: select((db: Db, args: Machine & { limit: number }) =>
+    db
+      .selectFrom('dueRuns')
+      .select('runId')
+      .where(isNotElsewhere('dueRuns.runId', args))
+      .orderBy('seq')
+      .limit(atMost(args.limit)),
   ),
   clearDue: change((db: Db, { runId }: { runId: string }) =>
     db.deleteFrom('dueRuns').where('runId', '=', runId),
   ),
   /** In the order of their creation, due or not. */
-  open: select((db: Db, { afterSeq, limit }: { afterSeq: number; limit: number }) =>
+  open: select((db: Db, { afterSeq, limit, machine }: Machine & { afterSeq: number; limit: number }) =>
     automatic(db)
       .select(['id', 'seq'])
       .where('status', 'in', ['queued', 'running', 'waiting'])
       .where('seq', '>', afterSeq)
+      .where(isNotElsewhere('runs.id', { machine }))
       .orderBy('seq')
       .limit(atMost(limit)),
   ),

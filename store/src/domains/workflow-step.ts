@@ -176,14 +176,17 @@ const tally = query((db: Db, args: At) => {
   ]);
 });
 
-/** The runs with a capability step that can start, the longest waiting first. */
-const runsWithWork = selectRows((db: Db, { now }: At) =>
+/** The runs with a capability step that can start on this machine, the longest waiting first. */
+const runsWithWork = selectRows((db: Db, { now, machine }: At & { machine: string | null }) =>
   db
     .selectFrom('workflowSteps')
     .select(({ fn }) => ['workflowRunId as id', fn.max<string>('claimableAt').as('newestAt')])
     .where('kind', '=', 'capability')
     .where('claimableAt', '<=', now)
     .groupBy('workflowRunId')
+    .having(
+      sql<boolean>`exists (select 1 from "workflowRuns" where "id" = "workflowRunId" and ("machine" is null or "machine" = ${machine}))`,
+    )
     .orderBy(({ fn }) => fn.min('claimableAt')),
 );
 

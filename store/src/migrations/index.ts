@@ -8,6 +8,7 @@ import { steering } from './007-steering.ts';
 import { longWork } from './008-long-work.ts';
 import { oneEngine } from './009-one-engine.ts';
 import { functions } from './010-functions.ts';
+import { machines } from './011-machines.ts';
 import type { Migration } from './schema-builder.ts';
 
 /** A database's format version is the number of these that it has had. Only ever append. */
@@ -22,6 +23,7 @@ export const migrations: readonly Migration[] = [
   longWork,
   oneEngine,
   functions,
+  machines,
 ];
 
 /** The database format that this release writes. It opens, and migrates, every earlier one. */

@@ -40,6 +40,7 @@ async def start_workflow(
     priority: int | None = None,
     start_at: datetime | None = None,
     concurrency_key: str | None = None,
+    machine: str | None = None,
     metadata: dict[str, Any] | None = None,
 ) -> RunHandle:
     """Stores a new run for a worker to take. The same `id` again gives the same run, and starts nothing."""
@@ -57,6 +58,7 @@ async def start_workflow(
         "priority": priority,
         "startAt": start_at and start_at.astimezone().isoformat(),
         "concurrencyKey": concurrency_key,
+        "machine": machine,
         "metadata": metadata,
         "ifAbsent": True,
     }
