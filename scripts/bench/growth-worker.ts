@@ -1,9 +1,8 @@
 /** One of the processes of the growth benchmark. It does what its parent says, and tells it how many steps it has done. */
 const STEPS = 5;
 const keys = Array.from({ length: STEPS }, (_, n) => `s${n}`);
-const [name = '', db = '', concurrencyText] = process.argv.slice(2);
-const concurrency = Number(concurrencyText);
-let done = 0;
+const [name = '', db = ''] = process.argv.slice(2);
+let [done, concurrency] = [0, 1];
 
 /** Sets up, and returns what is timed: starting its share of the runs, and working on anybody's until `signal` aborts. */
 type Engine = () => Promise<(runs: number, signal: AbortSignal) => Promise<unknown>>;
@@ -54,7 +53,12 @@ const engines: Readonly<Record<string, Engine>> = {
   async appends() {
     const holon = await opened();
     const { id: goalId } = await holon.call('goal/create', { title: 'Bench' });
-    const events = [{ kind: 'message' as const, payload: { role: 'assistant' as const, text: 'One more line of a session.' } }];
+    const events = [
+      {
+        kind: 'message' as const,
+        payload: { role: 'assistant' as const, text: 'One more line of a session.' },
+      },
+    ];
     return (runs) =>
       inTurns(runs * STEPS, () => holon.call('session-event/append', { goalId, events }).then(() => done++));
   },
@@ -75,11 +79,11 @@ const engines: Readonly<Record<string, Engine>> = {
 const work = await (engines[name] as Engine)();
 let stop = new AbortController();
 process.on('disconnect', () => process.exit());
-process.on('message', (order: number | 'stop') => {
+process.on('message', (order: { runs: number; atOnce: number } | 'stop') => {
   if (order === 'stop') return stop.abort();
-  [done, stop] = [0, new AbortController()];
+  [done, concurrency, stop] = [0, order.atOnce, new AbortController()];
   const reporting = setInterval(() => process.send?.(done), 20);
-  void work(order, stop.signal).then(() => {
+  void work(order.runs, stop.signal).then(() => {
     clearInterval(reporting);
     process.send?.(done);
     process.send?.('idle');

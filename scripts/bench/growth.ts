@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { markdownTable } from '#contract-tools';
 import { type Cluster, startPostgres, withoutPostgres } from '../testing/postgres.ts';
 import { scriptArgs } from '../testing/processes.ts';
@@ -9,7 +10,9 @@ import { relayTo } from '../testing/relay.ts';
 import { type Findings, Samples, type Settings, type Target } from './samples.ts';
 
 /** For each process, so that its start and its tail weigh the same however many there are. */
-const RUNS = 200;
+const RUNS = 150;
+/** Until then most of the time goes on compiling the code, in each process anew. */
+const WARM_UP_RUNS = 600;
 const STEPS = 5;
 const AT_ONCE = 10;
 const ENGINES = {
@@ -22,18 +25,9 @@ const CELLS = [
   [5, 1],
   [5, 4],
   [20, 1],
-  [20, 2],
   [20, 4],
   [20, 8],
 ] as const;
-
-interface Setup {
-  readonly engine: string;
-  readonly delayMs: number;
-  readonly processes: number;
-  readonly atOnce: number;
-  readonly runs: number;
-}
 
 function untilIdle(child: ChildProcess, onCount: (count: number) => void = () => {}): Promise<void> {
   return new Promise((resolve, reject) => {
@@ -42,12 +36,12 @@ function untilIdle(child: ChildProcess, onCount: (count: number) => void = () =>
   });
 }
 
-async function pass(children: readonly ChildProcess[], runs: number): Promise<number> {
+async function pass(children: readonly ChildProcess[], runs: number, atOnce: number): Promise<number> {
   const [counts, total] = [children.map(() => 0), children.length * runs * STEPS];
   const sum = (): number => counts.reduce((a, b) => a + b);
   await Promise.all(
     children.map((child, at) => {
-      child.send(runs);
+      child.send({ runs, atOnce });
       return untilIdle(child, (count) => {
         const wasShort = sum() < total;
         counts[at] = count;
@@ -59,23 +53,34 @@ async function pass(children: readonly ChildProcess[], runs: number): Promise<nu
   return total;
 }
 
-/** The second of two passes, when connections are open and the code is compiled. */
 async function measure(
   cluster: Cluster,
-  { engine, delayMs, processes, atOnce, runs }: Setup,
-): Promise<[rate: number, trips: number]> {
-  const relay = await relayTo(await cluster.database(), delayMs);
+  engine: string,
+  processes: number,
+  rounds: number,
+  samples: Samples,
+): Promise<void> {
+  const relay = await relayTo(await cluster.database());
   const [script = ''] = scriptArgs('scripts/bench/growth-worker.ts');
   const children: ChildProcess[] = [];
+  async function timed(cell: string, delayMs: number, runs: number, atOnce: number): Promise<void> {
+    relay.delayMs = delayMs;
+    const [started, tripsBefore] = [performance.now(), relay.roundTrips];
+    const steps = await pass(children, runs, atOnce);
+    samples.add(cell, (steps / (performance.now() - started)) * 1000);
+    samples.add(`${cell} trips`, (relay.roundTrips - tripsBefore) / steps);
+    await sleep(100);
+  }
   try {
     while (children.length < processes) {
-      children.push(fork(script, [engine, relay.url, String(atOnce)], { execArgv: [], timeout: 300_000 }));
+      children.push(fork(script, [engine, relay.url], { execArgv: [], timeout: 900_000 }));
       await untilIdle(children.at(-1) as ChildProcess);
     }
-    await pass(children, runs);
-    const [started, tripsBefore] = [performance.now(), relay.roundTrips];
-    const steps = await pass(children, runs);
-    return [(steps / (performance.now() - started)) * 1000, (relay.roundTrips - tripsBefore) / steps];
+    await pass(children, WARM_UP_RUNS, AT_ONCE);
+    for (let round = 0; round < rounds; round++)
+      for (const [delayMs] of CELLS.filter((cell) => cell[1] === processes))
+        await timed(`${engine} ${delayMs} ${processes}`, delayMs, RUNS, AT_ONCE);
+    if (processes === 1) await timed(`${engine} alone`, 5, 20, 1);
   } finally {
     await Promise.all(children.map(async (child) => child.kill('SIGKILL') && once(child, 'exit')));
     await relay.close();
@@ -87,26 +92,10 @@ export async function growth({ rounds, only = '' }: Settings): Promise<Findings>
   const cluster = await startPostgres();
   const samples = new Samples();
   try {
-    for (let round = 0; round < rounds; round++) {
-      for (const engine of Object.keys(ENGINES)) {
-        for (const [delayMs, processes] of CELLS) {
-          const cell = `${engine} ${delayMs} ${processes}`;
-          if (!cell.includes(only)) continue;
-          const [rate, trips] = await measure(cluster, {
-            engine,
-            delayMs,
-            processes,
-            atOnce: AT_ONCE,
-            runs: RUNS,
-          });
-          samples.add(cell, rate);
-          samples.add(`${cell} trips`, trips);
-        }
-        if (!engine.includes(only)) continue;
-        const [, trips] = await measure(cluster, { engine, delayMs: 5, processes: 1, atOnce: 1, runs: 20 });
-        samples.add(`${engine} alone`, trips);
-      }
-    }
+    for (const processes of new Set(CELLS.map((cell) => cell[1])))
+      for (const engine of Object.keys(ENGINES))
+        if (`${engine} ${processes}`.includes(only))
+          await measure(cluster, engine, processes, rounds, samples);
   } finally {
     await cluster.stop();
   }
@@ -121,12 +110,12 @@ export async function growth({ rounds, only = '' }: Settings): Promise<Findings>
   return {
     table: [
       markdownTable(
-        ['Each second', ...CELLS.map(([delayMs, processes]) => `${delayMs} ms, ${processes}`)],
+        ['Each second', ...CELLS.map(([delayMs, processes]) => `${processes} at ${delayMs} ms`)],
         rows((engine) => CELLS.map((cell) => samples.show(`${engine} ${cell.join(' ')}`))),
       ),
       markdownTable(
         ['Round trips for each', 'One at a time', `${AT_ONCE} at once`],
-        rows((engine) => [samples.show(`${engine} alone`, 2), samples.show(`${engine} 20 1 trips`, 2)]),
+        rows((engine) => [samples.show(`${engine} alone trips`, 2), samples.show(`${engine} 20 1 trips`, 2)]),
       ),
     ].join('\n\n'),
     targets: [

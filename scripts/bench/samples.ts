@@ -47,7 +47,7 @@ export interface Settings {
   readonly rounds: number;
   /** How long each measurement runs. */
   readonly ms: number;
-  /** For `freezes` and `growth`: only the calls or cells whose name has this in it. */
+  /** For `freezes`, only the calls whose name has this in it. For `growth`, such as "graphs 4". */
   readonly only?: string;
   /** For `peers`: another built checkout of Holon, to measure beside this one. */
   readonly baseline?: string;

@@ -9,6 +9,8 @@ export interface Relay {
   lifetime: () => number;
   /** Whether a connection that breaks is left open and silent, as when a machine vanishes. */
   vanishes: boolean;
+  /** Added to each round trip. Change it only while nothing is on its way. */
+  delayMs: number;
   readonly cuts: number;
   /** How often a client has sent something after it was last answered. */
   readonly roundTrips: number;
@@ -17,8 +19,7 @@ export interface Relay {
   close(): Promise<void>;
 }
 
-/** `delayMs` is added to each round trip. */
-export async function relayTo(url: string, delayMs = 0): Promise<Relay> {
+export async function relayTo(url: string): Promise<Relay> {
   const target = new URL(url);
   const sockets = new Set<Socket>();
   const breakers = new Set<() => void>();
@@ -44,12 +45,17 @@ export async function relayTo(url: string, delayMs = 0): Promise<Relay> {
       from.on('error', () => {}).on('close', () => sockets.delete(from));
       // Only answers are held back, which takes half as many timers.
       const carry = (arrive: () => unknown): unknown =>
-        from === far && delayMs > 0 ? setTimeout(arrive, delayMs) : arrive();
+        from === far && relay.delayMs > 0 ? setTimeout(arrive, relay.delayMs) : arrive();
       from.on('end', () => carry(() => (breakers.delete(cut) || !relay.vanishes) && to.end()));
       from.on('data', (bytes: Buffer) =>
         carry(() => {
           if (from === near && isAnswered) relay.roundTrips++;
           isAnswered = from === far;
+          // What falls due together goes in one packet, which keeps the relay's own cost down.
+          if (from === far && relay.delayMs > 0 && !to.writableCorked) {
+            to.cork();
+            setImmediate(() => to.uncork());
+          }
           if (left > 0) to.write(bytes.subarray(0, left));
           if ((left -= bytes.length) <= 0) cut();
         }),
@@ -61,6 +67,7 @@ export async function relayTo(url: string, delayMs = 0): Promise<Relay> {
     url: withPort(url, (server.address() as AddressInfo).port),
     lifetime: () => Number.POSITIVE_INFINITY,
     vanishes: false,
+    delayMs: 0,
     cuts: 0,
     roundTrips: 0,
     cut: () => breakers.forEach((cut) => cut()),

@@ -1,9 +1,11 @@
 /** A statement costs a server and its client far more than a row does, so these make one statement for many rows. */
 import { type Expression, type InsertQueryBuilder, type Kysely, sql } from 'kysely';
-import type { JsonObject } from '#protocol';
+import { type JsonObject, mapValues } from '#protocol';
 import { type AnyTables, type Query, query, Variants } from './query.ts';
 import { type Batch, sqlOf, type Transaction } from './transaction.ts';
 
+type Tuple = readonly unknown[];
+type Encode = (value: unknown) => unknown;
 type Db = Kysely<AnyTables>;
 type Insert = InsertQueryBuilder<AnyTables, string, unknown>;
 
@@ -16,10 +18,12 @@ interface InsertOptions {
 }
 
 /** An insert whose result nobody waits for. */
-export class RowInsert implements Batch {
+export class RowInsert implements Batch<Tuple> {
   readonly goesFirst: boolean;
   readonly #columns: readonly string[];
-  readonly #one: Query<readonly unknown[]>;
+  /** Cloned for each row, which gives all of them one shape and so keeps `JSON.stringify` fast. */
+  readonly #blank: JsonObject;
+  readonly #one: Query<Tuple>;
   readonly #many: (db: Db) => Insert;
   #sql: string | undefined;
 
@@ -27,7 +31,8 @@ export class RowInsert implements Batch {
     const { onConflict = (insert) => insert, goesFirst = false } = options;
     this.goesFirst = goesFirst;
     this.#columns = columns;
-    this.#one = query((db: Db, tuple: readonly unknown[]) =>
+    this.#blank = Object.fromEntries(columns.map((name) => [name, undefined]));
+    this.#one = query((db: Db, tuple: Tuple) =>
       onConflict(
         db.insertInto(table).values(Object.fromEntries(columns.map((name, at) => [name, tuple[at]]))),
       ),
@@ -41,21 +46,30 @@ export class RowInsert implements Batch {
   }
 
   /** Of the rows with one `key`, the last counts. */
-  send(tx: Transaction, tuple: readonly unknown[], lock: string, key?: string): void {
+  send(tx: Transaction, tuple: Tuple, lock: string, key?: string): void {
     const connection = sqlOf(tx);
-    if (connection.sendRow === undefined) return this.#one.send(tx, tuple);
-    const row: JsonObject = {};
-    this.#columns.forEach((name, at) => (row[name] = tuple[at] ?? undefined));
-    connection.sendRow(this, row, lock, key);
+    if (connection.sendRow) connection.sendRow(this, tuple, lock, key);
+    else this.#one.send(tx, tuple);
   }
 
-  compile(db: Kysely<unknown>, rows: readonly JsonObject[]): ReturnType<Batch['compile']> {
+  merge(_earlier: Tuple, later: Tuple): Tuple {
+    return later;
+  }
+
+  compile(db: Kysely<unknown>, tuples: readonly Tuple[], encode: Encode): ReturnType<Batch['compile']> {
+    const columns = this.#columns;
+    const rows = tuples.map((tuple) => {
+      const row = { ...this.#blank };
+      for (let at = 0; at < columns.length; at++)
+        if (tuple[at] !== null) row[columns[at] as string] = encode(tuple[at]);
+      return row;
+    });
     return { sql: (this.#sql ??= this.#many(db as Db).compile().sql), parameters: [asJson(rows)] };
   }
 }
 
 /** On a server: changes to records, each of which holds its `id` and the columns to set. */
-export class RowUpdate implements Batch {
+export class RowUpdate implements Batch<JsonObject> {
   readonly goesFirst = false;
   readonly #table: string;
   readonly #variants = new Variants<string>();
@@ -64,16 +78,21 @@ export class RowUpdate implements Batch {
     this.#table = table;
   }
 
-  compile(db: Kysely<unknown>, rows: readonly JsonObject[]): ReturnType<Batch['compile']> {
+  merge(earlier: JsonObject, later: JsonObject): JsonObject {
+    return { ...earlier, ...later };
+  }
+
+  compile(db: Kysely<unknown>, rows: readonly JsonObject[], encode: Encode): ReturnType<Batch['compile']> {
     const changed = [...new Set(rows.flatMap(Object.keys))].filter((name) => name !== 'id').sort();
     const text = this.#variants.get(changed.join(), () => {
       const [table, columns] = [sql.table(this.#table), sql.join(changed.map((name) => sql.ref(name)))];
-      const merged = sql`jsonb_populate_record(stored, $1::json::jsonb -> stored."id")`;
+      // The inner select has the parameter parsed once, and not for each row.
+      const merged = sql`jsonb_populate_record(stored, (select $1::json::jsonb) -> stored."id")`;
       return sql`update ${table} stored set (${columns}) = (select ${columns} from ${merged}) where "id" = any($2)`.compile(
         db,
       ).sql;
     });
-    const byId = Object.fromEntries(rows.map((row) => [row.id, row]));
+    const byId = Object.fromEntries(rows.map((row) => [row.id, mapValues(row, encode)]));
     return { sql: text, parameters: [asJson(byId), Object.keys(byId)] };
   }
 }

@@ -13,6 +13,8 @@ export interface Footprint {
   /** A workflow run, and the steps of it that it moves. */
   readonly runId?: string;
   readonly stepKeys?: readonly string[];
+  /** Spares looking for a function's rows. */
+  readonly isGraph?: boolean;
   /** It may end the run, and then has to tell its parent. */
   readonly endsRun?: boolean;
   /** It takes up to `count` steps from the heads of these lines. */

@@ -1,5 +1,5 @@
 import type { CompiledQuery, Kysely } from 'kysely';
-import type { Awaitable, JsonObject } from '#protocol';
+import type { Awaitable } from '#protocol';
 import type { Watch } from './changes.ts';
 
 /** All that a handler sees of the database. It passes this to the store's typed queries. */
@@ -30,7 +30,7 @@ export interface SqlTransaction extends Transaction {
   /** A write whose count nobody needs, which spares a server's client the wait. If it fails, the transaction does. */
   send(sql: string, parameters: readonly unknown[], lock?: string): void;
   /** On a server: the same for a row that can wait for others of its batch. Those with one `key` are merged. */
-  sendRow?(batch: Batch, row: JsonObject, lock: string, key?: string): void;
+  sendRow?<Row>(batch: Batch<Row>, row: Row, lock: string, key?: string): void;
   readonly searchIndex: SearchIndex;
   /**
    * Facts about rows, kept to save reading them again. Nobody else can change them under a lock or in a
@@ -48,10 +48,16 @@ export function sqlOf(tx: Transaction): SqlTransaction {
 }
 
 /** One statement for many rows. */
-export interface Batch {
+export interface Batch<Row = unknown> {
   /** Other writes refer to its rows, so it goes out before them. The rest go out after. */
   readonly goesFirst: boolean;
-  compile(db: Kysely<unknown>, rows: readonly JsonObject[]): Pick<CompiledQuery, 'sql' | 'parameters'>;
+  merge(earlier: Row, later: Row): Row;
+  /** `encode` has to be applied to each value that is not a parameter by itself. */
+  compile(
+    db: Kysely<unknown>,
+    rows: readonly Row[],
+    encode: (value: unknown) => unknown,
+  ): Pick<CompiledQuery, 'sql' | 'parameters'>;
 }
 
 /** In place of a lock's name, for a write that a unique index or its own statement keeps right. */

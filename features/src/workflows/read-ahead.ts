@@ -28,11 +28,14 @@ async function fetchForReports(
   footprints: readonly (Footprint & { runId: string })[],
   context: Context,
 ): Promise<void> {
-  const named = footprints.flatMap(({ runId, stepKeys = [] }) => stepKeys.map((key): Name => [runId, key]));
-  await fetchWithRoots(
-    context,
+  const namesIn = (some: typeof footprints): Name[] =>
+    some.flatMap(({ runId, stepKeys = [] }) => stepKeys.map((key): Name => [runId, key]));
+  const ofFunctions = footprints.filter(({ isGraph }) => !isGraph);
+  await cachedRuns.fetch(
+    context.tx,
     footprints.map(({ runId }) => runId),
-    named,
+    ofFunctions.map(({ runId }) => [runId, 0]),
+    namesIn(ofFunctions),
   );
 
   const [places, values, parents]: [Place[], ValuePlace[], Name[]] = [[], [], []];
@@ -40,7 +43,7 @@ async function fetchForReports(
     const run = cachedRuns.peek(context.tx, runId);
     if (endsRun && run?.parentId) parents.push([run.parentId, run.parentKey as string]);
   }
-  for (const [runId, key] of named) {
+  for (const [runId, key] of namesIn(footprints)) {
     const run = cachedRuns.peek(context.tx, runId);
     const graph = run?.kind === 'graph' ? await graphOf(context, run.definitionId) : undefined;
     const position = graph?.positions.get(key);
@@ -51,13 +54,10 @@ async function fetchForReports(
       await addSources(context, [runId, next], places, values);
     }
   }
+  const parentIds = parents.map(([id]) => id);
+  for (const id of parentIds) places.push([id, 0]);
   await Promise.all([
-    fetchWithRoots(
-      context,
-      parents.map(([id]) => id),
-      parents,
-    ),
-    cachedRuns.fetch(context.tx, [], places),
+    cachedRuns.fetch(context.tx, parentIds, places, parents),
     workflowValues.fetch(context.tx, values),
   ]);
 }
@@ -67,19 +67,6 @@ async function fetchForClaims(claims: NonNullable<Footprint['claims']>[], contex
   for (const { workflowRunId, position } of await fetchHeads(context.tx, claims, context.now))
     await addSources(context, [workflowRunId, position], places, values);
   await Promise.all([cachedRuns.fetch(context.tx, [], places), workflowValues.fetch(context.tx, values)]);
-}
-
-function fetchWithRoots(
-  { tx }: Context,
-  runIds: readonly string[],
-  names: readonly Name[],
-): Promise<unknown> {
-  return cachedRuns.fetch(
-    tx,
-    runIds,
-    Array.from(new Set(runIds), (id): Place => [id, 0]),
-    names,
-  );
 }
 
 /** Adds what the input of a graph's step is filled from. */

@@ -66,7 +66,10 @@ export const workflowStepHandlers: FeatureHandlers<WorkflowStepMethods> = {
     receiptOf: (result) => (result.claim ? result : undefined),
   },
 
-  'workflow-run/set-step-status': { handle: setStepStatus, touches: itsStep },
+  'workflow-run/set-step-status': {
+    handle: setStepStatus,
+    touches: (params) => ({ ...itsStep(params), isGraph: true }),
+  },
 
   'workflow-run/complete-human-gate': {
     touches: itsStep,

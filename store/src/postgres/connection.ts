@@ -1,5 +1,5 @@
 import type { QueryResult } from 'pg';
-import type { Awaitable, JsonObject } from '#protocol';
+import type { Awaitable } from '#protocol';
 import type { Watch } from '../changes.ts';
 import { tooNew } from '../failures.ts';
 import { NEEDS_WRITE_LOCK } from '../queue.ts';
@@ -81,6 +81,7 @@ export class PostgresConnection implements SqlTransaction {
     const { version, now, standby } = await this.pipeline.lastRow(
       `${this.#opening(mode)}; select set_config('lock_timeout', '${rowWaitMs}', true), ${STATE}`,
     );
+    this.session.noteRoundTrip(performance.now() - sentAt);
     if (standby) this.pipeline.fail(inRecovery());
     if ((version as number) > formatVersion) throw tooNew(path, version as number, formatVersion);
     clock.note((this.#begunAtMs = now as number), sentAt);
@@ -152,7 +153,7 @@ export class PostgresConnection implements SqlTransaction {
     this.#held.push({ sql, parameters });
   }
 
-  sendRow(batch: Batch, row: JsonObject, lock: string, key?: string): void {
+  sendRow<Row>(batch: Batch<Row>, row: Row, lock: string, key?: string): void {
     this.#beforeWrite(lock);
     this.#held.push({ batch, row, key });
   }

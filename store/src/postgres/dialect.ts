@@ -47,13 +47,14 @@ export function kyselyOn(driver: Driver = new DummyDriver()): Kysely<unknown> {
   });
 }
 
+// oxlint-disable-next-line no-control-regex -- NUL is what it looks for.
+const NOT_AS_IT_IS = /[\0\uFDD0\p{Surrogate}]/u;
+
 /** A text column cannot hold NUL. It is stored behind a noncharacter, and so is that noncharacter itself. */
 export function encodeText(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(encodeText);
-  if (typeof value !== 'string') return value;
-  const text = value.toWellFormed();
-  if (!text.includes('\0') && !text.includes('\uFDD0')) return text;
-  return text.replaceAll('\uFDD0', '\uFDD01').replaceAll('\0', '\uFDD00');
+  if (typeof value !== 'string' || !NOT_AS_IT_IS.test(value)) return value;
+  return value.toWellFormed().replaceAll('\uFDD0', '\uFDD01').replaceAll('\0', '\uFDD00');
 }
 
 export function decodeText(stored: string): string {

@@ -1,6 +1,5 @@
 /** Writes that nobody waits for are kept back, so that they can go out together. */
 import type { Kysely } from 'kysely';
-import type { JsonObject } from '#protocol';
 import type { Batch } from '../transaction.ts';
 import { encodeText } from './dialect.ts';
 
@@ -10,23 +9,22 @@ export interface Statement {
 }
 
 export type HeldWrite =
-  Statement | { readonly batch: Batch; readonly row: JsonObject; readonly key: string | undefined };
+  Statement | { readonly batch: Batch; readonly row: unknown; readonly key: string | undefined };
 
 /** One statement for each batch. The other writes keep their order. */
 export function statementsFor(db: Kysely<unknown>, writes: readonly HeldWrite[]): Statement[] {
   const statements: Statement[] = [];
-  const batches = new Map<Batch, Map<unknown, JsonObject>>();
+  const batches = new Map<Batch, Map<unknown, unknown>>();
   for (const write of writes) {
     if ('sql' in write) {
       statements.push(write);
       continue;
     }
     const { batch, row, key = write } = write;
-    for (const name in row) row[name] = encodeText(row[name]);
     const rows = batches.get(batch) ?? new Map();
-    batches.set(batch, rows.set(key, Object.assign(rows.get(key) ?? row, row)));
+    batches.set(batch, rows.set(key, rows.has(key) ? batch.merge(rows.get(key), row) : row));
   }
   for (const [batch, rows] of batches)
-    statements[batch.goesFirst ? 'unshift' : 'push'](batch.compile(db, [...rows.values()]));
+    statements[batch.goesFirst ? 'unshift' : 'push'](batch.compile(db, [...rows.values()], encodeText));
   return statements;
 }

@@ -74,6 +74,11 @@ export class Session {
     else await client.query(`select ${calls.join()}`);
   }
 
+  /** It rises only slowly, since a long time may have gone on waiting for a lock. */
+  noteRoundTrip(ms: number): void {
+    this.roundTripMs = Math.min(ms, 1 + this.roundTripMs * 1.25);
+  }
+
   /** The statements that begin a transaction. */
   begin(access: 'read' | 'write'): string {
     const level = access === 'read' ? 'repeatable read read only' : 'read committed';
