@@ -1,11 +1,16 @@
-/** Runs every test file, or those whose path holds one of the arguments. Node 20 cannot take a glob. */
+/**
+ * Runs every test file, or those whose path holds one of the arguments. Node 20 cannot take a glob.
+ * With `--in FOLDER` first, it runs those of that folder, which are too heavy for `npm test`.
+ */
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 
 const wanted = process.argv.slice(2);
-const files = readdirSync('.')
-  .filter((folder) => existsSync(`${folder}/test`))
-  .flatMap((folder) => readdirSync(`${folder}/test`).map((file) => `${folder}/test/${file}`))
+const folders =
+  wanted[0] === '--in' ? wanted.splice(0, 2).slice(1) : readdirSync('.').map((folder) => `${folder}/test`);
+const files = folders
+  .filter((folder) => existsSync(folder))
+  .flatMap((folder) => readdirSync(folder).map((file) => `${folder}/${file}`))
   .filter(
     (file) =>
       file.endsWith('.test.ts') && (wanted.length === 0 || wanted.some((part) => file.includes(part))),

@@ -1,5 +1,7 @@
 /** `npm run faults`: the long form of what `scripts/test/faults.test.ts` runs. It stops at the first fault. */
-import { startPostgres, withoutPostgres, withoutSmallDisk } from '#testing';
+import assert from 'node:assert/strict';
+import { SEED, startPostgres, withoutPostgres, withoutSmallDisk, withoutStandby } from '#testing';
+import { contention } from './contention.ts';
 import { cuts } from './cuts.ts';
 import { deafClient, endlessLine } from './floods.ts';
 import { functions } from './functions.ts';
@@ -29,4 +31,17 @@ else {
   console.log('ok  PostgreSQL:', await cuts(1000, await cluster.database()));
   console.log('ok  PostgreSQL:', await sharedDatabase(cluster, 1000));
   await cluster.stop();
+}
+
+if (withoutStandby) console.log(`skip ${withoutStandby}`);
+else {
+  const { faults, summary } = await contention({ seed: SEED, seconds: 60 });
+  assert.deepEqual(faults, []);
+  console.log('ok  PostgreSQL:', summary);
+  const planted = await contention({ seed: SEED, seconds: 10, removesLock: true });
+  assert.match(planted.faults.join('\n'), /over its limit/);
+  console.log(
+    'ok  PostgreSQL, with the locks of queues and keys removed, the checker says:',
+    planted.faults.join('; '),
+  );
 }

@@ -2,13 +2,11 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { after, before, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runConformance } from 'holon-runtime/conformance';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { changesState } from '#protocol';
 import { Store } from '#store';
 import {
   evaluate,
-  HOLON,
   holon,
   note,
   refusal,
@@ -23,55 +21,10 @@ import {
   until,
   withoutPostgres as skip,
 } from '#testing';
-import { exceptions, skippedHere } from '../../conformance/test/outcomes.ts';
-import { cuts } from '../faults/cuts.ts';
-import { kills } from '../faults/kills.ts';
-import { sharedDatabase } from '../faults/postgres.ts';
-import { writers } from '../faults/writers.ts';
 
 let cluster;
 before(async () => (cluster = skip ? undefined : await startPostgres()));
 after(() => cluster?.stop());
-
-/** In one statement, so that foreign keys are checked only at its end. */
-async function empty(url) {
-  const tables = await sqlOn(
-    url,
-    `select quote_ident(tablename) as name from pg_tables where schemaname = current_schema() and tablename <> 'holonFormat'`,
-  );
-  if (tables.length > 0)
-    await sqlOn(url, `with ${tables.map(({ name }, n) => `t${n} as (delete from ${name})`).join()} select`);
-}
-
-test('the whole conformance suite passes on PostgreSQL', { skip }, async () => {
-  // Making and removing a database for each case would take longer than the cases do.
-  const [free, taken] = [[], new Map()];
-  const { results } = await runConformance({
-    command: [process.execPath, HOLON],
-    async database(id) {
-      const url = free.pop() ?? (await cluster.database());
-      taken.set(id, url);
-      await empty(url);
-      return url;
-    },
-    onResult: ({ id }) => taken.has(id) && free.push(taken.get(id)),
-    // There is no such file.
-    expectedFailures: ['capability/the-database-file-is-protected'],
-  });
-  assert.deepEqual(exceptions(results), {
-    ...skippedHere,
-    'capability/the-database-file-is-protected': 'expected-failure',
-  });
-});
-
-test('kills, racing writers, broken connections and a crash of the server lose and double nothing', {
-  skip,
-}, async (t) => {
-  t.diagnostic(await kills(5, await cluster.database()));
-  t.diagnostic(await writers(50, await cluster.database()));
-  t.diagnostic(await cuts(30, await cluster.database()));
-  t.diagnostic(await sharedDatabase(cluster, 100));
-});
 
 test('closing does not wait for a server that has vanished', { skip }, async (t) => {
   const relay = await relayTo(await cluster.database());
@@ -114,17 +67,6 @@ test('a path too long for an index is refused by itself', { skip }, async (t) =>
     call('goal/create', { title: 'Beside it' }),
     refusal(call('skill-source/register', { kind: 'directory', location }), 'invalid_params'),
   ]);
-});
-
-test('a session that has lost its statements, as behind a pooler, gets a typed error', {
-  skip,
-}, async (t) => {
-  const store = await Store.open(await cluster.database());
-  t.after(() => store.close());
-  const read = (text) => store.queue().read((tx) => tx.tuples(text, []));
-  await read('select 1');
-  await read('deallocate all');
-  assert.match((await refusal(read('select 1'), 'storage_failed')).fix, /session mode/);
 });
 
 test('a copy there and back gives the same answers, and numbers go on where they were', {

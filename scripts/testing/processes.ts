@@ -16,6 +16,7 @@ export interface RunOptions {
   readonly cwd?: string;
   readonly env?: Readonly<Record<string, string | undefined>>;
   readonly input?: string | Buffer;
+  readonly timeoutMs?: number;
 }
 
 /** A child that cannot outlive its test by much, with what it has printed so far. */
@@ -25,12 +26,12 @@ export class Running {
   stdout = '';
   stderr = '';
 
-  constructor(program: string, args: readonly string[], { cwd, env }: RunOptions = {}) {
+  constructor(program: string, args: readonly string[], { cwd, env, timeoutMs = 120_000 }: RunOptions = {}) {
     const inherited = { ...process.env, HOLON_DB: undefined, NODE_TEST_CONTEXT: undefined };
     this.child = spawn(program, args, {
       cwd,
       env: { ...inherited, ...env },
-      timeout: 120_000,
+      timeout: timeoutMs,
       killSignal: 'SIGKILL',
     });
     this.child.stdin.on('error', () => {});

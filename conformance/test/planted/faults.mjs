@@ -275,6 +275,7 @@ export const faults = {
   ),
   'W17 a queue has no concurrency': ignores(/^queue\/set$/, 'concurrency'),
   'W18 first come, first served': ignores(/^workflow-run\/create$/, 'priority'),
+  'W28 any machine will do': ignores(/^workflow-run\/create$/, 'machine'),
   'W19 a retry forgets its named step': ignores(/^workflow-run\/retry$/, 'fromStep'),
   'W20 any version will do': changes(/^function-run\/claim$/, (params) => ({
     ...params,

@@ -1,0 +1,50 @@
+import assert from 'node:assert/strict';
+import { after, before, test } from 'node:test';
+import { runConformance } from 'holon-runtime/conformance';
+import { HOLON, sqlOn, startPgBouncer, startPostgres, withoutPgBouncer, withoutPostgres } from '#testing';
+import { exceptions, skippedHere } from '../../../conformance/test/outcomes.ts';
+
+let cluster;
+before(async () => (cluster = withoutPostgres ? undefined : await startPostgres()));
+after(() => cluster?.stop());
+
+/** In one statement, so that foreign keys are checked only at its end. */
+async function empty(url) {
+  const tables = await sqlOn(
+    url,
+    `select quote_ident(tablename) as name from pg_tables where schemaname = current_schema() and tablename <> 'holonFormat'`,
+  );
+  if (tables.length > 0)
+    await sqlOn(url, `with ${tables.map(({ name }, n) => `t${n} as (delete from ${name})`).join()} select`);
+}
+
+async function passes(urlOf) {
+  // Making and removing a database for each case would take longer than the cases do.
+  const [free, taken] = [[], new Map()];
+  const { results } = await runConformance({
+    command: [process.execPath, HOLON],
+    async database(id) {
+      const url = free.pop() ?? (await cluster.database());
+      taken.set(id, url);
+      await empty(url);
+      return urlOf(url);
+    },
+    onResult: ({ id }) => taken.has(id) && free.push(taken.get(id)),
+    // There is no such file.
+    expectedFailures: ['capability/the-database-file-is-protected'],
+  });
+  assert.deepEqual(exceptions(results), {
+    ...skippedHere,
+    'capability/the-database-file-is-protected': 'expected-failure',
+  });
+}
+
+test('the whole conformance suite passes on PostgreSQL', { skip: withoutPostgres }, () =>
+  passes((url) => url),
+);
+
+test('and through PgBouncer in transaction mode', { skip: withoutPgBouncer }, async (t) => {
+  const pooler = await startPgBouncer(await cluster.database());
+  t.after(pooler.stop);
+  await passes(pooler.urlOf);
+});
