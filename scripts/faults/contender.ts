@@ -1,6 +1,7 @@
 /** One of the processes of `contention.ts`. It does what its seed says, and prints each answer as a line of history. */
 import { writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
 import { HolonError } from 'holon-runtime/protocol';
 import { Runtime } from 'holon-runtime/runtime-core';
 import { runWorkflows, workflow } from 'holon-runtime/workflows';
@@ -29,7 +30,7 @@ async function repeat(act: () => Promise<unknown>, pauseMs: number, untilTheEnd 
       record({
         is: 'error',
         kind: error instanceof HolonError ? error.kind : 'thrown',
-        message: String(error),
+        message: String(error) + (error instanceof Error && error.cause ? ` ${inspect(error.cause)}` : ''),
       }),
     );
     await sleep(pick(pauseMs));
@@ -127,6 +128,13 @@ async function disturb(): Promise<void> {
   }
 }
 
+/** Nothing that happens here is a reason for a worker to stop. */
+function workOnFunctions(): Promise<void> {
+  return runWorkflows(runtime, { workflows: [parent, child], concurrency: 2, leaseMs: LEASE_MS }).catch(
+    (cause: unknown) => Promise.reject(new Error('The worker stopped.', { cause })),
+  );
+}
+
 record({ is: 'ready' });
 await Promise.all([
   repeat(append, 100),
@@ -135,9 +143,5 @@ await Promise.all([
   repeat(createFamily, 1000),
   repeat(disturb, 800),
   repeat(workOnGraph, 10, true),
-  repeat(
-    () => runWorkflows(runtime, { workflows: [parent, child], concurrency: 2, leaseMs: LEASE_MS }),
-    100,
-    true,
-  ),
+  repeat(workOnFunctions, 100, true),
 ]);

@@ -13,7 +13,9 @@ const folders = [
   ...(process.env.PATH ?? '').split(delimiter),
   ...(existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join(DEBIAN, version, 'bin')) : []),
 ];
-const programs = folders.find((folder) => existsSync(join(folder, 'initdb')));
+const programs = folders.find((folder) =>
+  ['initdb', 'pg_ctl', 'pg_basebackup'].every((name) => existsSync(join(folder, name))),
+);
 const named = process.env.HOLON_TEST_POSTGRES_URL;
 
 /** For a test's `skip`. */

@@ -37,6 +37,8 @@ export async function relayTo(url: string): Promise<Relay> {
     }
     breakers.add(cut);
     let isAnswered = true;
+    // A client that is killed may end with a reset.
+    near.on('close', () => far.end());
     for (const [from, to] of [
       [near, far],
       [far, near],

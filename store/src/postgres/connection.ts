@@ -13,11 +13,17 @@ import { OwnerLocks } from './locks.ts';
 import { ALL_TOPICS, type Notices } from './notices.ts';
 import { Pipeline } from './pipeline.ts';
 import { writeLockKey } from './schema.ts';
-import type { Session } from './session.ts';
+import { lastRowOf, type Session } from './session.ts';
 
 const builder = kyselyOn();
 /** Past this they go out between two calls, and the server works on them while the next calls run. */
 const MAX_HELD = 256;
+const LIMITS = `set_config('lock_timeout', '1s', true)`;
+/**
+ * What can run again gives up on a locked row soon, since others may be waiting for its own locks. If its
+ * process hangs, it is ended well before they stop waiting.
+ */
+const SHORT_LIMITS = `set_config('lock_timeout', '50ms', true), set_config('idle_in_transaction_session_timeout', '5s', true)`;
 const STATE =
   'version, extract(epoch from clock_timestamp())::float8 * 1000 as now, pg_is_in_recovery() as standby from "holonFormat"';
 
@@ -70,16 +76,18 @@ export class PostgresConnection implements SqlTransaction {
     this.#marks = new CommitMarks(database.notices.storeId);
   }
 
-  /** Statements can follow before it resolves. `rowWaitMs` is how long each may wait for a lock. */
-  async begin(mode: Mode, rowWaitMs: number): Promise<void> {
+  /** Statements can follow before it resolves. */
+  async begin(mode: Mode, isRepeatable: boolean): Promise<void> {
     const { path, formatVersion, notices, clock } = this.database;
     this.pipeline.fault = undefined;
     this.cache.clear();
     [this.#mode, this.wrote, this.#heard] = [mode, false, notices.begin()];
     this.locks = mode === 'shared' ? new OwnerLocks((sql, values) => this.tuples(sql, values)) : undefined;
     const sentAt = performance.now();
-    const { version, now, standby } = await this.pipeline.lastRow(
-      `${this.#opening(mode)}; select set_config('lock_timeout', '${rowWaitMs}', true), ${STATE}`,
+    const { version, now, standby } = lastRowOf(
+      await this.pipeline.command(
+        `${this.#opening(mode)}; select ${isRepeatable ? SHORT_LIMITS : LIMITS}, ${STATE}`,
+      ),
     );
     this.session.noteRoundTrip(performance.now() - sentAt);
     if (standby) this.pipeline.fail(inRecovery());

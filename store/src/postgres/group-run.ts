@@ -1,7 +1,7 @@
 /** One group's transaction. Its jobs stay in their queues until they are settled, so those that are not can run again in order. */
 import { HolonError } from '#protocol';
 import type { Backlog } from '../backlog.ts';
-import { type ReadAhead, retryDelayMs } from '../driver.ts';
+import type { ReadAhead } from '../driver.ts';
 import { databaseNotReady } from '../failures.ts';
 import { Continued, type Job, type Queue } from '../queue.ts';
 import type { PostgresConnection } from './connection.ts';
@@ -13,9 +13,9 @@ import type { Pool } from './pool.ts';
 /** How long a group goes on starting jobs. It bounds how long its locks are held, and how long its first job waits for its last. */
 const SLICE_MS = 50;
 const SLICE_ROUND_TRIPS = 8;
-/** A job that can run again gives up on a locked row soon, since others may be waiting for its own locks. */
-const [ROW_WAIT_MS, ONLY_ROW_WAIT_MS] = [50, 1000];
+
 const RECONNECT_PAUSE_MS = 100;
+const MAX_LOCK_PAUSE_MS = 1000;
 const PATIENT_SETBACKS = 3;
 
 export interface Surroundings {
@@ -28,6 +28,12 @@ export interface Surroundings {
 
 const isRepeatable = ({ traits }: Job): boolean =>
   traits?.repeatable === true || traits?.touches !== undefined;
+
+/** While it waits for the whole database, every other writer queues behind it. So the longer it has tried, the more room it leaves them. */
+function lockPauseMs({ jobs: [first] }: Queue): number {
+  const now = performance.now();
+  return Math.random() * Math.min(now - (first?.lockedOutAt ?? now), MAX_LOCK_PAUSE_MS);
+}
 
 export class GroupRun {
   readonly #group: Group;
@@ -74,7 +80,7 @@ export class GroupRun {
     const { mode, jobs } = this.#group;
     const { backlog, readAhead } = this.#around;
     const [begun, fetched] = await Promise.allSettled([
-      connection.begin(mode, jobs.every(isRepeatable) ? ROW_WAIT_MS : ONLY_ROW_WAIT_MS),
+      connection.begin(mode, jobs.every(isRepeatable)),
       mode === 'shared' &&
         readAhead(
           jobs.flatMap(({ traits }) => traits?.touches?.() ?? []),
@@ -172,7 +178,8 @@ export class GroupRun {
         this.#write,
         isAway ? `The last try failed with ${reasonOf(error)}.` : undefined,
       );
-      for (const queue of parts.keys()) this.#pauses.set(queue, isAway ? RECONNECT_PAUSE_MS : retryDelayMs());
+      for (const queue of parts.keys())
+        this.#pauses.set(queue, isAway ? RECONNECT_PAUSE_MS : lockPauseMs(queue));
     } else if (this.#stage === 'beginning') {
       this.#fail(jobs, this.#typed(error));
       if (this.#write) backlog.backpressure = false;

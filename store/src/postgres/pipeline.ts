@@ -39,10 +39,6 @@ export class Pipeline {
     return this.#send(() => this.#session.client.query(text));
   }
 
-  lastRow(statements: string): Promise<Record<string, unknown>> {
-    return this.#send(() => this.#session.lastRow(statements));
-  }
-
   /** Waits for every answer, and throws the fault if there is one. */
   async drained(): Promise<void> {
     await this.#latest.catch(() => {});

@@ -87,8 +87,7 @@ export class Session {
 
   /** Runs statements without parameters, and returns the first row of the last one that has any. */
   async lastRow(statements: string): Promise<Record<string, unknown>> {
-    const results = [await this.client.query(statements)].flat() as QueryResult[];
-    return results.findLast(({ rows }) => rows.length > 0)?.rows[0] ?? {};
+    return lastRowOf(await this.client.query(statements));
   }
 
   /** With 0 there is no limit, for a statement that takes as long as the database is large. */
@@ -102,6 +101,10 @@ export class Session {
     await this.client.end().catch(() => {});
     clearTimeout(impatience);
   }
+}
+
+export function lastRowOf(results: QueryResult | QueryResult[]): Record<string, unknown> {
+  return [results].flat().findLast(({ rows }) => rows.length > 0)?.rows[0] ?? {};
 }
 
 async function newClient({ url, path, timeoutMs }: Address): Promise<Client> {
