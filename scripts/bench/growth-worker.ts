@@ -4,6 +4,10 @@ const keys = Array.from({ length: STEPS }, (_, n) => `s${n}`);
 const [name = '', db = ''] = process.argv.slice(2);
 let [done, concurrency] = [0, 1];
 
+function step(): void {
+  done++;
+}
+
 /** Sets up, and returns what is timed: starting its share of the runs, and working on anybody's until `signal` aborts. */
 type Engine = () => Promise<(runs: number, signal: AbortSignal) => Promise<unknown>>;
 
@@ -29,7 +33,7 @@ const engines: Readonly<Record<string, Engine>> = {
     const { runWorkflows, startWorkflow, workflow } = await import('holon-runtime/workflows');
     const holon = await opened();
     const bench = workflow({ name: 'bench' }, async (ctx) => {
-      for (const key of keys) await ctx.step(key, () => void done++, { idempotent: true });
+      for (const key of keys) await ctx.step(key, step, { idempotent: true });
     });
     return async (runs, signal) => {
       await times(runs, () => startWorkflow(holon, bench, undefined));
@@ -47,7 +51,7 @@ const engines: Readonly<Record<string, Engine>> = {
     await holon.call('workflow-definition/create', { id: 'd', name: 'Bench', steps, ifAbsent: true });
     return async (runs, signal) => {
       await times(runs, () => holon.call('workflow-run/create', { definitionId: 'd' }));
-      await runWorker(holon, { concurrency, signal, handler: () => void done++ });
+      await runWorker(holon, { concurrency, signal, handler: step });
     };
   },
   async appends() {
@@ -60,13 +64,13 @@ const engines: Readonly<Record<string, Engine>> = {
       },
     ];
     return (runs) =>
-      inTurns(runs * STEPS, () => holon.call('session-event/append', { goalId, events }).then(() => done++));
+      inTurns(runs * STEPS, () => holon.call('session-event/append', { goalId, events }).then(step));
   },
   async dbos() {
     const { DBOS } = await import('@dbos-inc/dbos-sdk');
     const workflow = DBOS.registerWorkflow(
       async () => {
-        for (const key of keys) await DBOS.runStep(async () => void done++, { name: key });
+        for (const key of keys) await DBOS.runStep(async () => step(), { name: key });
       },
       { name: 'bench' },
     );

@@ -69,7 +69,7 @@ export interface Pair {
   readonly primary: string;
   readonly standby: string;
   /** Crashes the primary, and promotes the standby. */
-  readonly failOver: () => Promise<void>;
+  readonly failOver: () => Promise<unknown>;
   readonly stop: () => void;
 }
 
@@ -100,7 +100,7 @@ export function anyOf(...urls: string[]): string {
 
 interface OwnServer {
   /** Stopping and restarting are crashes. */
-  readonly control: (verb: 'start' | 'restart' | 'stop' | 'promote') => Promise<void>;
+  readonly control: (verb: 'start' | 'restart' | 'stop' | 'promote') => Promise<unknown>;
   readonly remove: () => void;
 }
 
@@ -120,11 +120,8 @@ async function startPrimary(): Promise<OwnServer & { url: string }> {
 async function startIn(place: Place): Promise<OwnServer> {
   const { folder, port, options } = place;
   const args = ['-D', 'data', '-l', 'log', '-m', 'immediate', '-o', `-p ${port} -h 127.0.0.1 -k ''`];
-  const control: OwnServer['control'] = async (verb) =>
-    void (await promisify(execFile)(join(programs ?? '', 'pg_ctl'), [verb, ...args], {
-      ...options,
-      timeout: 60_000,
-    }));
+  const control: OwnServer['control'] = (verb) =>
+    promisify(execFile)(join(programs ?? '', 'pg_ctl'), [verb, ...args], { ...options, timeout: 60_000 });
   function remove(): void {
     process.off('exit', remove);
     if (existsSync(join(folder, 'data/postmaster.pid'))) runIn(place, 'pg_ctl', ['stop', ...args]);
