@@ -36,6 +36,12 @@ export async function sqlOn(url: string, text: string): Promise<unknown[]> {
   return (await client.query(text).finally(() => client.end())).rows;
 }
 
+/** A script that `sqlOn` can restore. It is without psql's own commands, and the settings that not every server knows. */
+export function dumpPostgres(url: string): Buffer {
+  const script = execFileSync('pg_dump', ['--inserts', '--no-owner', url], { encoding: 'utf8' });
+  return Buffer.from(script.replace(/^(\\|SET |--).*\n/gm, ''));
+}
+
 async function createDatabase(admin: string): Promise<string> {
   const name = `holon_test_${randomBytes(6).toString('hex')}`;
   await sqlOn(admin, `create database ${name}`);

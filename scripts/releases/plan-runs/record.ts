@@ -2,12 +2,11 @@
  * `node --conditions=holon-source --import tsx scripts/releases/plan-runs/record.ts BINARY`, with the built
  * `holon.cjs` of 0.1.0. It stores the databases that this binary leaves, and what it then answers and does.
  */
-import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { scratchDb, startPostgres } from '#testing';
+import { dumpPostgres, scratchDb, startPostgres } from '#testing';
 import { finishAll, leaveStates, Machine, readAll } from './states.ts';
 
 const binary = resolve(process.argv[2] ?? '');
@@ -35,14 +34,8 @@ async function record(name: string, db: string, dump: () => Buffer): Promise<voi
 
 const [file, cluster] = [scratchDb(), await startPostgres()];
 const url = await cluster.database();
-function dumpPostgres(): Buffer {
-  const script = execFileSync('pg_dump', ['--inserts', '--no-owner', url], {
-    encoding: 'utf8',
-  });
-  // Without psql's own commands, and the settings that not every server knows.
-  return Buffer.from(script.replace(/^(\\|SET |--).*\n/gm, ''));
-}
+
 await Promise.all([
   record('sqlite', file, () => readFileSync(file)),
-  record('postgres', url, dumpPostgres),
+  record('postgres', url, () => dumpPostgres(url)),
 ]).finally(cluster.stop);
