@@ -11,5 +11,9 @@ export function schedulingOf(core: Core, connect: () => Session): RuntimeParts {
       if ((await read(({ tx }) => hasLeftovers(tx))) && !core.store.isContinuing) core.finishLeftovers();
     };
   const makers = [resumeLeftovers, dueSteps, ...features.flatMap(({ jobs = [] }) => jobs)];
-  return { now: core.services.now, transactions: core.transactions(), connect, makers };
+  const inOrder = core.transactions();
+  // Work on one run has a queue of its own, so that a run which is locked holds up no other.
+  const write: typeof inOrder.write = (work, footprint) =>
+    (footprint ? core.transactions() : inOrder).write(work, footprint);
+  return { now: core.services.now, transactions: { ...inOrder, write }, connect, makers };
 }

@@ -146,6 +146,14 @@ test('each wrong URL gets its own error, and no output holds the password', { sk
   ])
     await says(nearly, ['initialize'], /Not a PostgreSQL URL/);
   await says(`${url}?application_name=me@box`, ['status'], /\/holon_test_\w+\?application_name=me@box/);
+  const [host, several] = [new URL(url).host, (hosts) => url.replace(new URL(url).host, hosts)];
+  await says(
+    `${several(`${host},${host}`)}?password=${password}&schema=a`,
+    ['config', 'show'],
+    /,127.*_\w+\?schema=a/,
+  );
+  await says(several(`${host},127.0.0.1:99999`), ['status'], /Not a PostgreSQL URL/);
+  await says(`${url}?schema=pg_mine`, ['initialize'], /does not allow/);
   await says(url, ['goal', 'list'], /not been initialized/);
   for (const words of [
     ['initialize'],

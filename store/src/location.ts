@@ -5,23 +5,34 @@ export function isDatabaseUrl(location: string): boolean {
   return /[a-z\d]{2}:\/\/|^\s*postgres(ql)?(:|\/\/)|(^|\s)(host|dbname|password)=/i.test(location);
 }
 
-/** A # or a late @ is what a password that was not percent-encoded leaves. */
+/** A #, a late @ or a port that is no number is what a password that was not percent-encoded leaves. */
 export function isWellFormed(url: string): boolean {
-  return /^postgres(ql)?:\/\/[^#]*$/i.test(url) && !/^[^/]*\/\/[^/]*\/[^?]*@/.test(url);
+  if (!/^postgres(ql)?:\/\/[^#]*$/i.test(url) || /^[^/]*\/\/[^/]*\/[^?]*@/.test(url)) return false;
+  return splitAtHosts(url)[1]
+    .split(',')
+    .every((host) => URL.canParse(`postgres://${host}`));
+}
+
+/** For a URL that is well formed. */
+export function splitAtHosts(url: string): [before: string, hosts: string, after: string] {
+  return (/^([^/]*\/\/(?:[^/?]*@)?)([^/?]*)(.*)$/s.exec(url) as string[]).slice(1) as [
+    string,
+    string,
+    string,
+  ];
 }
 
 /** An absolute path, `:memory:`, or a URL without its password. */
 export function describeLocation(location: string): string {
   if (!isDatabaseUrl(location)) return location === ':memory:' ? location : resolve(location);
   if (!isWellFormed(location)) return '(not shown, since it may hold a password)';
-  // Such as one with a user and no host, which is how a Unix socket is named.
-  if (!URL.canParse(location))
-    return location.replace(/[?&](ssl)?password=.*/is, '').replace(/^([^:]+:\/\/[^:/@]*):.*@/s, '$1@');
-  const url = Object.assign(new URL(location), { password: '' });
+  // `URL` takes neither a list of hosts nor a user with no host, which is how a Unix socket is named.
+  const [before, hosts, after] = splitAtHosts(location);
+  const url = Object.assign(new URL(`${before}host${after}`), { password: '' });
   url.search = url.search
     .slice(1)
     .split('&')
     .filter((pair) => pair.includes('=') && !/^(ssl)?password=/i.test(pair))
     .join('&');
-  return url.href;
+  return `${url.protocol}//${url.username && `${url.username}@`}${hosts}${url.pathname}${url.search}`;
 }

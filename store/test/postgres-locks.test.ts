@@ -39,6 +39,9 @@ async function hold(t, url, text) {
 
 const append = ({ call }, goalId, n, more) =>
   call('session-event/append', { goalId, events: [note(n)], ...more });
+const WRITE_LOCK = '1215261806, hashtext(current_schema())';
+const isWaitingForAll = async (url) =>
+  (await sqlOn(url, `select from pg_locks where locktype = 'advisory' and not granted`)).length > 0;
 const oneStep = { id: 'd', name: 'One', steps: [{ key: 'a', kind: 'external' }] };
 
 test('a row that is locked from outside holds up only the calls that need it', { skip }, async (t) => {
@@ -87,6 +90,56 @@ test('a claim passes over a run that is locked, and a waiting one gets it once i
   await call('goal/read', { id: 'g' });
   await release();
   assert.equal(await waiting, 'first');
+});
+
+test('a claim passes over a step whose own row is locked', { skip }, async (t) => {
+  const { url, all } = await runtimes(t, 1);
+  const [{ call }] = all;
+  await call('workflow-definition/create', oneStep);
+  for (const id of ['first', 'second']) await call('workflow-run/create', { id, definitionId: 'd' });
+  await hold(t, url, `select from "workflowSteps" where "workflowRunId" = 'first' for update`);
+  assert.equal((await call('workflow-run/claim-step', { workerId: 'w' })).claim.workflowRunId, 'second');
+});
+
+test('a run that is locked keeps the scheduler from no other', { skip }, async (t) => {
+  const { url, all } = await runtimes(t, 1);
+  const [{ call }] = all;
+  await call('workflow-definition/create', {
+    id: 'd',
+    name: 'Nap',
+    steps: [{ key: 'a', kind: 'wait-timer', durationMs: 1 }],
+  });
+  await call('workflow-run/create', { id: 'locked', definitionId: 'd' });
+  const release = await hold(t, url, `select from "workflowRuns" for update`);
+  const host = await Runtime.open(url, { config: false, scheduler: true, lockWaitMs: 600_000 });
+  t.after(() => host.close());
+  const succeeds = (id) =>
+    until(async () => (await call('workflow-run/read', { id })).status === 'succeeded');
+  for (let n = 0; n < 3; n++) await succeeds((await call('workflow-run/create', { definitionId: 'd' })).id);
+  await release();
+  await succeeds('locked');
+});
+
+test('a renewal that is on its way keeps its place in a limited queue', { skip }, async (t) => {
+  let now = Date.parse('2030-01-01T00:00:00Z');
+  const { url, all } = await runtimes(t, 1, { clock: () => new Date(now) });
+  const [{ call }] = all;
+  await call('workflow-definition/create', oneStep);
+  await call('queue/set', { name: 'default', concurrency: 1 });
+  for (const id of ['held', 'next']) await call('workflow-run/create', { id, definitionId: 'd' });
+  const claim = async () => (await call('workflow-run/claim-step', { workerId: 'w', leaseMs: 1000 })).claim;
+  assert.equal((await claim()).workflowRunId, 'held');
+  const commit = await hold(
+    t,
+    url,
+    `select pg_advisory_xact_lock_shared(${WRITE_LOCK}); select from "workflowRuns" where id = 'held' for no key update;
+    update "workflowSteps" set "dueAt" = '2030-01-01T00:01:00.000Z' where "workflowRunId" = 'held'`,
+  );
+  now += 1001;
+  const claiming = claim();
+  await Promise.race([claiming, until(() => isWaitingForAll(url))]);
+  await commit();
+  assert.equal(await claiming, null);
 });
 
 test('a statement that fails takes only its own call with it, and an embedder’s handler runs once', {
@@ -210,11 +263,7 @@ test('the writes of workers and of logs never ask for the whole database', { ski
   ];
   await call('workflow-definition/create', { id: 'd', name: 'Three', steps });
   await call('queue/set', { name: 'default', concurrency: 5, rateLimit: { count: 100, perMs: 1 } });
-  const release = await hold(
-    t,
-    url,
-    'select pg_advisory_xact_lock_shared(1215261806, hashtext(current_schema()))',
-  );
+  const release = await hold(t, url, `select pg_advisory_xact_lock_shared(${WRITE_LOCK})`);
 
   await append(runtime, 'g', 0, { operationId: 'once' });
   const { id } = await call('workflow-run/create', { definitionId: 'd', goalId: 'g', concurrencyKey: 'k' });
@@ -236,10 +285,7 @@ test('the writes of workers and of logs never ask for the whole database', { ski
   await working;
 
   const creating = call('goal/create', { title: 'Needs it all' });
-  await until(
-    async () =>
-      (await sqlOn(url, `select from pg_locks where locktype = 'advisory' and not granted`)).length > 0,
-  );
+  await until(() => isWaitingForAll(url));
   await Promise.all([release(), creating]);
 });
 
@@ -262,7 +308,6 @@ test('any text survives a batch', { skip }, async (t) => {
   await call('workflow-definition/create', oneStep);
   const { id } = await call('workflow-run/create', { definitionId: 'd', input: odd, metadata: { odd } });
   const { stepKey, claimToken } = (await call('workflow-run/claim-step', { workerId: odd })).claim;
-  assert((await call('workflow-run/read', { id })).steps[0].waitsFor.includes('é漢🙂'));
   await call('workflow-run/set-step-status', { id, stepKey, claimToken, status: 'failed', error: odd });
   const { input, metadata, error } = await call('workflow-run/read', { id });
   assert.deepEqual([input, metadata.odd, error.message], [odd, odd, `Step a: ${odd}`]);

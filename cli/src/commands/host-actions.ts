@@ -171,6 +171,11 @@ export async function service(command: Command, invocation: Invocation): Promise
       'The service would have no token for --tcp.',
       'Give --token-file, or --remote-token-env with --env-file.',
     );
+  if (process.env.HOLON_MACHINE && envFile === undefined)
+    throw usage(
+      'A service does not get this shell’s HOLON_MACHINE.',
+      'Put it in a file, and give that as --env-file.',
+    );
   if (envFile !== undefined && !printArtifact && !existsSync(envFile))
     throw usage(`There is no --env-file ${envFile}.`, 'Create it, readable only by you.');
   const { stateDir, port, publicUrl, tcp, remoteScope, tlsCert, tlsKey } = flags;

@@ -1,4 +1,5 @@
 import { type AnyStepKind, type Footprint, type StepState, workflowSteps } from '#store';
+import { changesBefore } from '../handlers/changes-before.ts';
 import type { Context } from '../handlers/context.ts';
 import { writeInSlices } from '../handlers/slices.ts';
 import { Flow } from '../steps/flow.ts';
@@ -15,8 +16,23 @@ const TIMED: readonly AnyStepKind[] = [
   'function',
 ];
 
+/** A round waits this long for its steps. One whose run is locked takes longer, and goes on behind the next rounds. */
+const MAX_WAIT_MS = 100;
+
 /** Stores the lapses, retries and time-outs that have come, and finishes the timers. */
 export function dueSteps({ read, write, writeIfNeeded }: Scheduler): Job {
+  const waking = new Map<string, Promise<unknown>>();
+  const failures: unknown[] = [];
+  function startWaking(step: StepState): void {
+    const key = `${step.position} ${step.workflowRunId}`;
+    if (waking.has(key)) return;
+    const woken = write((context) => wake(context, step), footprintOf(step));
+    waking.set(
+      key,
+      woken.catch((error: unknown) => failures.push(error)).finally(() => waking.delete(key)),
+    );
+  }
+
   return async (clockWentBack) => {
     if (clockWentBack) await writeIfNeeded((context) => writeInSlices(context, correctNextRun));
     const [due, times]: [StepState[], string[]] = [[], []];
@@ -29,7 +45,14 @@ export function dueSteps({ read, write, writeIfNeeded }: Scheduler): Job {
           due.push(...(await workflowSteps.overdue(tx, { kind, now, limit: JOB_BATCH })));
       }
     });
-    await Promise.all(due.map((step) => write((context) => wake(context, step), footprintOf(step))));
+    due.forEach(startWaking);
+    if (waking.size > 0)
+      await changesBefore(
+        Promise.all(waking.values()).then(() => {}),
+        performance.now() + MAX_WAIT_MS,
+        [],
+      );
+    if (failures.length > 0) throw failures.splice(0)[0];
     return times.sort()[0];
   };
 }

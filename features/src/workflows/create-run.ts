@@ -14,7 +14,7 @@ import {
   startRun,
   toInstant,
 } from '#engine';
-import { invalidParam, type ParamsOf, type WorkflowRunMethods } from '#protocol';
+import { invalidParam, type ParamsOf, quote, type WorkflowRunMethods } from '#protocol';
 import { cachedRuns, freshRun, type RunState, workflowRuns, workflowValues } from '#store';
 import { takeKey } from './concurrency-keys.ts';
 
@@ -63,6 +63,12 @@ export async function insertRun(
   const startAt = params.startAt && toInstant(params.startAt, '/startAt');
   const graph = name === undefined ? await graphOf(context, definitionId) : NO_GRAPH;
   const { goalId, root, trust, machine } = await scopeOf(context, params.goalId);
+  if (machine !== null && (params.machine ?? machine) !== machine)
+    throw invalidParam(
+      '/machine',
+      `is not ${quote(machine)}, which has its goal’s workspace`,
+      'Leave it out.',
+    );
   const { length: startable } = graph.steps.filter(
     ({ kind, dependsOn, requiresApproval }) =>
       (kind === 'capability' || kind === 'external') && !requiresApproval && !dependsOn?.length,

@@ -79,7 +79,7 @@ export async function queueWaitMs({ tx, now }: Context, name: string, isStart: b
 export async function hasRoom(context: Context, name: string, isStart: boolean): Promise<boolean> {
   const limits = await queues.limitsOf(context.tx, name);
   if (limits === undefined) return true;
-  if (limits.concurrency !== null || limits.rateLimit) await queues.lock(context.tx, name);
+  if (limits.concurrency !== null || limits.rateLimit) await queues.lock(context.tx, name, context.now);
   return (await queueWaitMs(context, name, isStart)) === 0;
 }
 

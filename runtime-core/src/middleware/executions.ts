@@ -13,12 +13,15 @@ export function asExecution(connect: (state: Connection) => Session): RuntimeMid
     const { handler, params } = call;
     const operation = Operation.of(call);
     // Through the queue even without a receipt, so that it starts after the calls sent before it.
-    const earlier = await queue[operation ? 'write' : 'read'](async (tx) => {
-      if (!core.ready) await core.checkReady(tx);
-      const context = new Context(tx, limits, core.services);
-      const current = handler.repeat && (() => handler.repeat?.(params, context));
-      return (await operation?.earlier(context, current)) ?? operation?.start(context);
-    });
+    const earlier = await queue[operation ? 'write' : 'read'](
+      async (tx) => {
+        if (!core.ready) await core.checkReady(tx);
+        const context = new Context(tx, limits, core.services);
+        const current = handler.repeat && (() => handler.repeat?.(params, context));
+        return (await operation?.earlier(context, current)) ?? operation?.start(context);
+      },
+      { repeatable: true },
+    );
     return earlier ? earlier.result : run(call, next, operation, connect);
   }
   return (call, next) => call.state.core.track(startThenRun(call, next));

@@ -1,7 +1,18 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Runtime } from 'holon-runtime/runtime-core';
-import { anyOf, note, refusal, runtimeWithGoal, startPair, until, withoutStandby as skip } from '#testing';
+import {
+  anyOf,
+  note,
+  refusal,
+  runtimeWithGoal,
+  startPair,
+  startPgBouncer,
+  until,
+  withoutPgBouncer,
+  withoutStandby as skip,
+} from '#testing';
 
 test('a standby is never used until it is promoted, and then no call has failed or been lost', {
   skip,
@@ -40,4 +51,22 @@ test('a standby is never used until it is promoted, and then no call has failed 
   await Promise.all([write(), write(), write(), follow(), failOver()]);
   assert.deepEqual(seen, acknowledged);
   assert.equal(new Set(seen).size, last);
+});
+
+test('a pooler whose server has gone is left for the next one', {
+  skip: skip || withoutPgBouncer,
+}, async (t) => {
+  const pair = await startPair();
+  t.after(pair.stop);
+  const urls = [];
+  for (const url of [pair.primary, pair.standby]) {
+    const pooler = await startPgBouncer(url);
+    t.after(pooler.stop);
+    urls.push(pooler.urlOf(url));
+  }
+  const { call } = await runtimeWithGoal(t, anyOf(...urls));
+  await pair.failOver();
+  const appending = call('session-event/append', { goalId: 'g', events: [note(0)] });
+  // Less than the minute after which a silent connection counts as lost.
+  assert.equal((await Promise.race([appending, sleep(40_000, {}, { ref: false })])).lastSeq, 1);
 });

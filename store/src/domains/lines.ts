@@ -65,7 +65,7 @@ async function read(tx: Transaction, line: Line, count: number): Promise<Found> 
   }
 }
 
-/** For each lane: the first due steps whose runs it could lock, how many were due, and when the next one is. */
+/** For each lane: the first due steps that it could lock, each after its run; how many were due, and when the next one is. */
 const selectAndLock = forEachShape((line, args) => {
   const { inLine, lane } = indexOf(line, args);
   const firstFrom = (bound: RawBuilder<unknown>): RawBuilder<unknown> =>
@@ -83,7 +83,9 @@ const selectAndLock = forEachShape((line, args) => {
     select
       array(
         select json_build_array("workflowRunId", "position") from (${due} limit ${sql.lit(MAX_SKIPPED)}) due
-        where exists (select from "workflowRuns" where "id" = "workflowRunId" for no key update skip locked)
+        where case when exists (select from "workflowRuns" where "id" = "workflowRunId" for no key update skip locked)
+          then exists (select from "workflowSteps" where ("workflowRunId", "position") = (due."workflowRunId", due."position")
+            for no key update skip locked) end
         limit ${atMost(args.limit)}
       ),
       (select count(*) from (${due} limit ${atMost(args.limit)}) due),

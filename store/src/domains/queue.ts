@@ -1,10 +1,10 @@
 import { type Kysely, sql } from 'kysely';
 import { DEFAULT_QUEUE, QueueLimits } from '#protocol';
 import { Columns } from '../columns.ts';
-import { lockName } from '../locking.ts';
 import { type AnyTables, atMost, change, query, type Row, select } from '../query.ts';
 import { sqlOf, type Transaction } from '../transaction.ts';
 import type { StepState } from './workflow-step.ts';
+import { workflowRuns } from './workflow.ts';
 
 type Db = Kysely<{ queueStarts: Start; workflowSteps: Row<StepState> }>;
 type Named = { name: string };
@@ -35,6 +35,18 @@ const cacheKey = (name: string): string => `queue-limits/${name}`;
 const ALL_CACHED = 'all-queue-limits';
 const queueLock = ({ name }: Named): string => `queue/${name}`;
 
+/** No renewal that began before a lease's end takes longer than this to commit. */
+const MAX_RENEWAL_MS = 15_000;
+const justLapsed = select((db: Db, { name, from, now }: Named & { from: string; now: string }) =>
+  db
+    .selectFrom('workflowSteps')
+    .select('workflowRunId')
+    .where('kind', 'in', CLAIMED_KINDS)
+    .where((eb) => eb.between('dueAt', from, now))
+    .where(sql`"status" || ''`, '=', 'running')
+    .where(queueName, '=', name),
+);
+
 export const queues = {
   /** Read once in a transaction, since every claim and every report asks. */
   async limitsOf(tx: Transaction, name: string): Promise<QueueLimits | undefined> {
@@ -51,8 +63,17 @@ export const queues = {
     for (const limits of found) cache.set(cacheKey(limits.name), limits);
     if (found.length < MAX_FETCHED) cache.set(ALL_CACHED, true);
   },
-  /** Before a claim that a limit counts. */
-  lock: (tx: Transaction, name: string): Promise<void> => lockName(tx, queueLock({ name })),
+  /** Before a claim that a limit counts. A lease that seems to have lapsed may be being renewed, so its run is locked too. */
+  async lock(tx: Transaction, name: string, now: string): Promise<void> {
+    const { locks } = sqlOf(tx);
+    if (locks === undefined) return;
+    const from = new Date(Date.parse(now) - MAX_RENEWAL_MS).toISOString();
+    const [, lapsed] = await Promise.all([
+      locks.requireName(queueLock({ name })),
+      justLapsed(tx, { name, from, now }),
+    ]);
+    await Promise.all(lapsed.map(({ workflowRunId }) => locks.requireRow(workflowRuns.table, workflowRunId)));
+  },
   async all(tx: Transaction): Promise<QueueLimits[]> {
     return (await selectAll.tuples(tx, {})).map((tuple) => columns.fromTuple(tuple));
   },

@@ -18,6 +18,11 @@ import { lastRowOf, type Session } from './session.ts';
 const builder = kyselyOn();
 /** Past this they go out between two calls, and the server works on them while the next calls run. */
 const MAX_HELD = 256;
+const MAX_EXTRA_WAIT_MS = 2000;
+/** Beside its wait for the lock. Nothing has been done by then, so giving up costs only a new connection. */
+const MAX_BEGIN_MS = 4000;
+/** That commit queues behind every other that notifies. */
+const WAIT_TO_NOTIFY = { sql: `set local lock_timeout = '5s'`, parameters: [] };
 const LIMITS = `set_config('lock_timeout', '1s', true)`;
 /**
  * What can run again gives up on a locked row soon, since others may be waiting for its own locks. If its
@@ -59,6 +64,7 @@ export class PostgresConnection implements SqlTransaction {
   locks: OwnerLocks | undefined;
   /** Whether the latest transaction changed anything. */
   wrote = false;
+  savepoints = 0;
   readonly #marks: CommitMarks;
   /** Unset outside a transaction. */
   #mode: Mode | undefined;
@@ -77,29 +83,30 @@ export class PostgresConnection implements SqlTransaction {
   }
 
   /** Statements can follow before it resolves. */
-  async begin(mode: Mode, isRepeatable: boolean): Promise<void> {
+  async begin(mode: Mode, isRepeatable: boolean, waitedMs: number): Promise<void> {
     const { path, formatVersion, notices, clock } = this.database;
     this.pipeline.fault = undefined;
     this.cache.clear();
+    this.savepoints = 0;
     [this.#mode, this.wrote, this.#heard] = [mode, false, notices.begin()];
     this.locks = mode === 'shared' ? new OwnerLocks((sql, values) => this.tuples(sql, values)) : undefined;
     const sentAt = performance.now();
-    const { version, now, standby } = lastRowOf(
-      await this.pipeline.command(
-        `${this.#opening(mode)}; select ${isRepeatable ? SHORT_LIMITS : LIMITS}, ${STATE}`,
-      ),
+    // It is bounded, since every later writer queues behind one that waits. It grows, since those ahead may be further away.
+    const waitMs = Math.ceil(250 + 12 * this.session.roundTripMs + Math.min(waitedMs, MAX_EXTRA_WAIT_MS));
+    const beginning = this.pipeline.command(
+      `${this.#opening(mode, waitMs)}; select ${isRepeatable ? SHORT_LIMITS : LIMITS}, ${STATE}`,
     );
+    const { version, now, standby } = lastRowOf(await this.session.within(waitMs + MAX_BEGIN_MS, beginning));
     this.session.noteRoundTrip(performance.now() - sentAt);
     if (standby) this.pipeline.fail(inRecovery());
     if ((version as number) > formatVersion) throw tooNew(path, version as number, formatVersion);
     clock.note((this.#begunAtMs = now as number), sentAt);
   }
 
-  #opening(mode: Mode): string {
+  #opening(mode: Mode, waitMs: number): string {
     const { session } = this;
     if (mode === 'read') return `${session.begin('read')}; set local lock_timeout = 1000`;
-    // Long enough for the groups ahead of it. It is bounded, since every later writer queues behind one that waits.
-    const waitMs = Math.ceil(250 + 12 * session.roundTripMs);
+
     const lock = `pg_advisory_xact_lock${mode === 'shared' ? '_shared' : ''}(${writeLockKey()})`;
     return `${session.begin('write')}; set local lock_timeout = ${waitMs}; select ${this.#marks.lock}, ${lock}`;
   }
@@ -116,9 +123,9 @@ export class PostgresConnection implements SqlTransaction {
     const { pipeline, database } = this;
     const notice = topics.size > 0 ? [database.notices.statementFor(topics)] : [];
     // A transaction that notifies commits under one lock for the whole server, so where it can the notice follows it.
-    const [inside, after] = this.session.isPooled ? [notice, []] : [[], notice];
-    this.#held.push(...this.#marks.next(), ...inside);
-    this.#flush(false);
+    const [inside, after] =
+      this.session.isPooled && topics.size > 0 ? [[...notice, WAIT_TO_NOTIFY], []] : [[], notice];
+    this.#flush(false).post([...this.#marks.next(), ...inside]);
     const committing = pipeline.command('commit');
     pipeline.post(after);
     this.#end();
@@ -255,6 +262,7 @@ export class PostgresConnection implements SqlTransaction {
         pipeline.post(statementsFor(builder, held.slice(sent, (sent = level.from))));
         pipeline.post([{ sql: `savepoint level${index + 1}`, parameters: [] }]);
         level.saved = true;
+        this.savepoints++;
       }
       level.from = 0;
     }

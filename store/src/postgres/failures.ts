@@ -22,8 +22,15 @@ export function inRecovery(): Error {
 
 /** The server's or the pooler's own words where it has answered, and otherwise what the system says. */
 export function reasonOf(error: unknown): string {
-  const { message, severity } = error as Error & { severity?: string };
-  return severity ? `${codeOf(error)}, ${quote(message)}` : codeOf(error) || message;
+  const { message, severity, reasons } = error as Error & { severity?: string; reasons?: string };
+  return reasons ?? (severity ? `${codeOf(error)}, ${quote(message)}` : codeOf(error) || message);
+}
+
+/** A connection error that gives each host's reason. */
+export function noHostAnswers(failures: ReadonlyMap<string, unknown>): unknown {
+  if (failures.size === 1) return [...failures.values()][0];
+  const reasons = Array.from(failures, ([host, error]) => `${host}: ${reasonOf(error)}`).join('; ');
+  return Object.assign(new Error(reasons), { code: '08001', reasons });
 }
 
 /** The server is away, starting, stopping or full, or the connection has broken. */
@@ -90,7 +97,7 @@ export function cannotConnect(error: unknown, path: string): HolonError {
     serverFailure(noPassword ? { code: '28000' } : error, path) ??
     new HolonError('storage_failed', `Cannot connect (${reasonOf(error)}): ${path}`, {
       fix: (error as { severity?: string }).severity
-        ? 'Name a primary that takes this user, database and number of connections, or a pooler for one.'
+        ? 'Name a primary that takes this user, database and number of connections, or a pooler for one. Through a pooler, choose a schema with ?schema=.'
         : 'Check the host and the port, that the server runs, and the URL’s sslmode and sslrootcert.',
     })
   );

@@ -14,6 +14,8 @@ import type { Pool } from './pool.ts';
 const SLICE_MS = 50;
 const SLICE_ROUND_TRIPS = 8;
 
+/** Past 64 in one transaction, a server slows down for everybody. */
+const MAX_SAVEPOINTS = 56;
 const RECONNECT_PAUSE_MS = 100;
 const MAX_LOCK_PAUSE_MS = 1000;
 const PATIENT_SETBACKS = 3;
@@ -29,10 +31,13 @@ export interface Surroundings {
 const isRepeatable = ({ traits }: Job): boolean =>
   traits?.repeatable === true || traits?.touches !== undefined;
 
+function waitedMs(job: Job | undefined): number {
+  return job?.lockedOutAt === undefined ? 0 : performance.now() - job.lockedOutAt;
+}
+
 /** While it waits for the whole database, every other writer queues behind it. So the longer it has tried, the more room it leaves them. */
 function lockPauseMs({ jobs: [first] }: Queue): number {
-  const now = performance.now();
-  return Math.random() * Math.min(now - (first?.lockedOutAt ?? now), MAX_LOCK_PAUSE_MS);
+  return Math.random() * Math.min(waitedMs(first), MAX_LOCK_PAUSE_MS);
 }
 
 export class GroupRun {
@@ -80,7 +85,7 @@ export class GroupRun {
     const { mode, jobs } = this.#group;
     const { backlog, readAhead } = this.#around;
     const [begun, fetched] = await Promise.allSettled([
-      connection.begin(mode, jobs.every(isRepeatable)),
+      connection.begin(mode, jobs.every(isRepeatable), waitedMs(jobs[0])),
       mode === 'shared' &&
         readAhead(
           jobs.flatMap(({ traits }) => traits?.touches?.() ?? []),
@@ -101,7 +106,8 @@ export class GroupRun {
       performance.now() + Math.max(SLICE_MS, SLICE_ROUND_TRIPS * connection.session.roundTripMs);
     for (const jobs of this.#group.parts.values()) {
       for (const job of jobs) {
-        if (this.#ran.length > 0 && performance.now() > deadline) return;
+        if (this.#ran.length > 0 && (performance.now() > deadline || connection.savepoints >= MAX_SAVEPOINTS))
+          return;
         this.#running = job;
         const setback = await this.#attempt(connection, job);
         if (connection.pipeline.fault) throw connection.pipeline.fault;
@@ -190,10 +196,10 @@ export class GroupRun {
     } else if (this.#stage === 'reading-ahead') {
       this.#putOff(jobs[0] as Job, 'needs-whole-database');
     } else {
-      const [only, ...others] = tried.length > 0 ? tried : jobs;
-      if (only && others.length === 0 && isRepeatable(only) && isClash(error, mode === 'shared'))
-        this.#putOff(only, 'contended');
-      else this.#fail([only as Job, ...others], this.#typed(error));
+      const suspects = tried.length > 0 ? tried : jobs;
+      if (suspects.every(isRepeatable) && isClash(error, mode === 'shared'))
+        this.#putOff(suspects[0] as Job, 'contended');
+      else this.#fail(suspects, this.#typed(error));
     }
   }
 

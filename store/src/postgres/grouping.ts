@@ -4,8 +4,7 @@ import type { Job, Queue } from '../queue.ts';
 import type { Mode } from './connection.ts';
 import type { Setback } from './locks.ts';
 
-/** An exclusive group has a savepoint for each job, and past 64 of those a server slows down for everybody. */
-const MAX_JOBS: Readonly<Record<Mode, number>> = { read: 1024, shared: 256, exclusive: 48 };
+const MAX_JOBS: Readonly<Record<Mode, number>> = { read: 1024, shared: 256, exclusive: 64 };
 /** Locks are only tried, so a job could be overtaken for ever. After this many setbacks it queues for the whole database. */
 const MAX_CONTENDED = 8;
 const MAX_PAUSE_MS = 1000;

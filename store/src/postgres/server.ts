@@ -2,8 +2,8 @@
 import { HolonError } from '#protocol';
 import type { OpenOptions } from '../driver.ts';
 import { tooNew } from '../failures.ts';
-import { describeLocation, isWellFormed } from '../location.ts';
-import { isConnectionError, malformedUrl } from './failures.ts';
+import { describeLocation, isWellFormed, splitAtHosts } from '../location.ts';
+import { isConnectionError, malformedUrl, noHostAnswers } from './failures.ts';
 import { formatOf, migrate } from './schema.ts';
 import { type Address, Session } from './session.ts';
 
@@ -24,24 +24,27 @@ export class Server {
     const path = (this.path = describeLocation(url));
     this.#options = options;
     if (!isWellFormed(url)) throw malformedUrl(path);
-    const [, before = '', hosts = '', after = ''] = /^([^/]*\/\/(?:[^/?]*@)?)([^/?]*)(.*)$/s.exec(url) ?? [];
+    const [before, hosts, after] = splitAtHosts(url);
     const schema = new URLSearchParams(/\?(.*)/s.exec(after)?.[1]).get('schema') ?? undefined;
-    if (schema === '' || schema?.includes('\0') || Buffer.byteLength(schema ?? '') > MAX_NAME_BYTES)
+    if (
+      schema !== undefined &&
+      (/^$|^pg_|^\$user$/.test(schema) || schema.includes('\0') || Buffer.byteLength(schema) > MAX_NAME_BYTES)
+    )
       throw new HolonError(
         'invalid_params',
-        `The URL’s schema is not a name of 1 to ${MAX_NAME_BYTES} bytes: ${path}`,
+        `The URL’s schema has a name that PostgreSQL does not allow: ${path}`,
         {
-          fix: 'Write it like ?schema=holon, or leave it out.',
+          fix: `Give one of 1 to ${MAX_NAME_BYTES} bytes that does not begin with pg_, like ?schema=holon.`,
         },
       );
     const timeoutMs = hosts.includes(',') ? CONNECT_TO_ONE_OF_SEVERAL_MS : CONNECT_MS;
     this.#addresses = hosts
       .split(',')
-      .map((host) => ({ url: before + host + after, path, schema, timeoutMs }));
+      .map((host) => ({ url: before + host + after, host, path, schema, timeoutMs }));
   }
 
   async connect(): Promise<Session> {
-    const failures: unknown[] = [];
+    const failures = new Map<string, unknown>();
     for (const address of this.#addresses) {
       try {
         const session = await Session.open(address);
@@ -49,10 +52,10 @@ export class Server {
         return session;
       } catch (error) {
         if (!isConnectionError(error)) throw error;
-        failures.push(error);
+        failures.set(address.host, error);
       }
     }
-    throw failures.at(-1);
+    throw noHostAnswers(failures);
   }
 
   /** Connects and migrates. Nothing, when the schema is empty and `create` is off. */

@@ -22,6 +22,7 @@ const SETTINGS: Readonly<Record<string, string>> = {
 
 export interface Address {
   readonly url: string;
+  readonly host: string;
   /** The URL as it may be shown. */
   readonly path: string;
   readonly schema: string | undefined;
@@ -48,7 +49,7 @@ export class Session {
     return session;
   }
 
-  async #start({ schema }: Address): Promise<void> {
+  async #start({ schema, timeoutMs }: Address): Promise<void> {
     const { client } = this;
     client.on('error', () => {});
     await client.connect();
@@ -58,8 +59,9 @@ export class Session {
       () => internals.readyForQuery || client.connection.stream.destroy(),
     );
     const sentAt = performance.now();
-    const { pid, standby } = await this.lastRow(
-      'select pg_backend_pid() as pid, pg_is_in_recovery() as standby',
+    const { pid, standby } = await this.within(
+      timeoutMs,
+      this.lastRow('select pg_backend_pid() as pid, pg_is_in_recovery() as standby'),
     );
     this.roundTripMs = performance.now() - sentAt;
     if (standby) throw inRecovery();
@@ -88,6 +90,12 @@ export class Session {
   /** Runs statements without parameters, and returns the first row of the last one that has any. */
   async lastRow(statements: string): Promise<Record<string, unknown>> {
     return lastRowOf(await this.client.query(statements));
+  }
+
+  /** Breaks the connection if the answer is late. A pooler whose server has gone keeps its clients waiting, and so does a host that has vanished. */
+  within<Result>(ms: number, answer: Promise<Result>): Promise<Result> {
+    const timer = setTimeout(() => this.client.connection.stream.destroy(), ms);
+    return answer.finally(() => clearTimeout(timer));
   }
 
   /** With 0 there is no limit, for a statement that takes as long as the database is large. */
