@@ -14,7 +14,7 @@ export * from './domains/goal-purge.ts';
 export * from './domains/goal.ts';
 export * from './domains/harness-profile.ts';
 export * from './domains/inbox.ts';
-export type { Line } from './domains/known-lines.ts';
+export { inClaimOrder, type Line } from './domains/known-lines.ts';
 export * from './domains/lines.ts';
 export * from './domains/operation.ts';
 export * from './domains/plan.ts';

@@ -1,7 +1,7 @@
 /** Picks what to claim next from the heads of lines, within the limits of their queues. */
 import { cannotBeLoaded, type Context, Flow, isOver, isSuspended } from '#engine';
 import { DEFAULT_QUEUE } from '#protocol';
-import { cachedRuns, headsOf, type Line, lookAgainSoon, type StepState } from '#store';
+import { cachedRuns, headsOf, inClaimOrder, type Line, lookAgainSoon, type StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
 import { countStart, hasRoom, queueWaitMs } from './queues.ts';
 
@@ -45,20 +45,18 @@ export async function candidatesIn(
 ): Promise<Found> {
   const { tx, now } = context;
   const heads = await Promise.all(sources.map((source) => headsOf(tx, source, limit, now)));
-  const all = heads.flatMap(({ steps }, at) =>
-    steps.map((step) => ({ step, queue: step.channel || (sources[at]?.defaultQueue ?? DEFAULT_QUEUE) })),
-  );
-  // The lowest bit of a rank is no part of the priority.
-  all.sort(
-    ({ step: a }, { step: b }) => (a.rank >> 1) - (b.rank >> 1) || compare(a.claimableAt, b.claimableAt),
-  );
+  const [only] = heads;
+  const steps =
+    only && heads.length === 1 ? only.steps : heads.flatMap((one) => one.steps).sort(inClaimOrder);
   const candidates: Candidate[] = [];
   let [inMs, isHeldUp] = [Number.POSITIVE_INFINITY, false];
-  for (const head of all) {
+  for (const step of steps) {
+    const queue = step.channel || (sources.find(({ id }) => id === step.line)?.defaultQueue ?? DEFAULT_QUEUE);
+    const head = { step, queue };
     const waitMs = await waitMsOf(context, head);
     if (waitMs === 0 && candidates.push(head) === limit) break;
     if (waitMs > 0) inMs = Math.min(inMs, waitMs);
-    isHeldUp ||= waitMs > 0 && isDue(context, head.step);
+    isHeldUp ||= waitMs > 0 && isDue(context, step);
   }
   for (const { nextAt, skipped } of heads) {
     if (nextAt !== undefined) inMs = Math.min(inMs, Date.parse(nextAt) - Date.parse(now));
@@ -66,10 +64,6 @@ export async function candidatesIn(
     if (skipped && candidates.length === 0 && !context.mayWait) lookAgainSoon(tx);
   }
   return { candidates, inMs, isHeldUp };
-}
-
-function compare(a: string | null, b: string | null): number {
-  return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;
 }
 
 /** Its run may turn out to have timed out, to wait for its key, or to have a goal that has stopped. Storing that takes it out of the line. */

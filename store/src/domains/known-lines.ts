@@ -14,7 +14,7 @@ export interface Line {
 }
 
 export interface Heads {
-  /** The first steps of each lane, in no order. Some may not be due yet. */
+  /** The first steps of each lane, the best first. Some may not be due yet. */
   readonly steps: readonly StepState[];
   /** When the first step that is left out becomes due. */
   readonly nextAt: string | undefined;
@@ -24,7 +24,7 @@ export interface Heads {
 
 interface Known extends Heads {
   readonly line: Line;
-  steps: StepState[];
+  readonly steps: StepState[];
   /** Those of `steps` that are as they were read. */
   readonly fetched: Set<StepState>;
   /** How many steps can be taken before one that was never read may be next. */
@@ -36,7 +36,7 @@ const MAX_ADDED = 256;
 const CACHE_KEY = 'lines';
 
 export const lineKey = ({ id, queue, familyId, merged }: Line): string =>
-  JSON.stringify([id, queue, familyId, merged]);
+  `${id} ${familyId} ${merged} ${queue ?? ''}`;
 const knownIn = (tx: Transaction): Map<string, Known> | undefined =>
   sqlOf(tx).cache.get(CACHE_KEY) as Map<string, Known> | undefined;
 
@@ -44,27 +44,39 @@ function isIn({ id, queue }: Line, step: StepState): boolean {
   return id === '' ? step.kind === 'external' && step.channel === (queue ?? step.channel) : step.line === id;
 }
 
+/** By priority, of which the lowest bit of a rank is no part, and then by how long they have waited. */
+export function inClaimOrder(a: StepState, b: StepState): number {
+  const [at, other] = [a.claimableAt as string, b.claimableAt as string];
+  return (a.rank >> 1) - (b.rank >> 1) || (at < other ? -1 : Number(at > other));
+}
+
 export const knownLines = {
   get: (tx: Transaction, line: Line): Readonly<Known> | undefined => knownIn(tx)?.get(lineKey(line)),
 
-  set(tx: Transaction, line: Line, heads: Heads, spare: number): void {
-    const known = { ...heads, line, steps: [...heads.steps], fetched: new Set(heads.steps), spare };
+  set(tx: Transaction, line: Line, heads: Heads, spare: number): Heads {
+    const known = {
+      ...heads,
+      line,
+      steps: heads.steps.toSorted(inClaimOrder),
+      fetched: new Set(heads.steps),
+      spare,
+    };
     sqlOf(tx).cache.set(CACHE_KEY, (knownIn(tx) ?? new Map()).set(lineKey(line), known));
+    return known;
   },
 
   noteSaved(tx: Transaction, step: StepState): void {
     for (const known of knownIn(tx)?.values() ?? []) {
       if (!isIn(known.line, step)) continue;
       const { steps, fetched, line } = known;
-      const was = steps.find(
-        (one) => one.workflowRunId === step.workflowRunId && one.position === step.position,
+      const was = steps.findIndex(
+        (one) => one.position === step.position && one.workflowRunId === step.workflowRunId,
       );
-      if (was && fetched.delete(was)) known.spare--;
-      known.steps = steps.filter((one) => one !== was);
+      if (was >= 0 && fetched.delete(steps.splice(was, 1)[0] as StepState)) known.spare--;
       if (step.claimableAt === null) continue;
       // A step does not tell whose family it is in.
       if (line.familyId !== undefined || steps.length - fetched.size >= MAX_ADDED) known.spare = 0;
-      else known.steps.push(step);
+      else steps.splice(steps.findLastIndex((one) => inClaimOrder(one, step) <= 0) + 1, 0, step);
     }
   },
 };

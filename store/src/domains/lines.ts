@@ -131,8 +131,7 @@ export async function headsOf(tx: Transaction, line: Line, count: number, now: s
   const { locks } = sqlOf(tx);
   const wanted = known ? Math.max(count, REFILL) : count;
   const [heads, spare] = await (locks ? reserve(tx, locks, line, wanted, now) : read(tx, line, wanted));
-  knownLines.set(tx, line, heads, spare);
-  return heads;
+  return knownLines.set(tx, line, heads, spare);
 }
 
 /** Reads ahead for a group's claims. Returns the steps that they are likely to take. */
