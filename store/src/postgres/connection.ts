@@ -111,12 +111,17 @@ export class PostgresConnection implements SqlTransaction {
     return `${session.begin('write')}; set local lock_timeout = ${waitMs}; select ${this.#marks.lock}, ${lock}`;
   }
 
-  /** Resolves once the transaction's results are safe. One that has changed nothing still has to be ended with `rollBack`. */
-  async commit(): Promise<void> {
+  /**
+   * Resolves once the transaction's results are safe, with what tells the waiters. One that has changed nothing
+   * still has to be ended with `rollBack`.
+   */
+  async commit(): Promise<() => void> {
     const [topics, actions] = [this.#announced, this.#afterCommit];
     if (this.wrote || topics.size > 0) await this.#commitWrites(topics);
-    for (const action of actions) action();
-    this.database.notices.wake(topics);
+    return () => {
+      for (const action of actions) action();
+      this.database.notices.wake(topics);
+    };
   }
 
   async #commitWrites(topics: ReadonlySet<string>): Promise<void> {

@@ -13,7 +13,6 @@ import type { Pool } from './pool.ts';
 /** How long a group goes on starting jobs. It bounds how long its locks are held, and how long its first job waits for its last. */
 const SLICE_MS = 50;
 const SLICE_ROUND_TRIPS = 8;
-
 /** Past 64 in one transaction, a server slows down for everybody. */
 const MAX_SAVEPOINTS = 56;
 const RECONNECT_PAUSE_MS = 100;
@@ -58,22 +57,26 @@ export class GroupRun {
     this.#write = group.mode !== 'read';
   }
 
-  /** Never rejects. */
   async run(): Promise<void> {
     const { pool, backlog } = this.#around;
     for (const queue of this.#group.parts.keys()) queue.engaged = true;
     let connection: PostgresConnection | undefined;
+    let afterCommit: (() => void) | undefined;
     try {
       connection = await pool.take();
       if (connection === undefined) throw databaseNotReady();
       await this.#begin(connection);
       await this.#runJobs(connection);
-      await connection.commit();
-      if (connection.wrote) backlog.failure = undefined;
-      this.#settle();
-      for (const [job, setback] of this.#setBack) this.#putOff(job, setback);
+      afterCommit = await connection.commit();
     } catch (error) {
       this.#recover(error);
+    }
+    // Outside the `try`, since nothing may lead to running a job again once it has committed.
+    if (afterCommit) {
+      afterCommit();
+      if (connection?.wrote) backlog.failure = undefined;
+      this.#settle();
+      for (const [job, setback] of this.#setBack) this.#putOff(job, setback);
     }
     await connection?.rollBack();
     if (connection) pool.giveBack(connection);
