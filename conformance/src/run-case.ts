@@ -16,6 +16,8 @@ export interface Bounds {
 
 export interface Runnable extends Pick<Case, 'id' | 'suite' | 'requires'> {
   readonly needs?: string;
+  /** Its subject runs on the runner's own thread. */
+  readonly inProcess?: boolean;
   readonly play: (bounds: Bounds) => Promise<CaseFailure | undefined>;
 }
 

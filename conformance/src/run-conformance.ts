@@ -69,17 +69,20 @@ export async function runCases(cases: readonly Selected[], options: RunOptions):
   const signal = options.signal ? AbortSignal.any([options.signal, broken.signal]) : broken.signal;
   setMaxListeners(0, signal);
   const results: CaseResult[] = [];
-  const waiting = cases.entries();
   let done = 0;
-  async function work(): Promise<void> {
+  async function work(waiting: Iterable<[number, Selected]>): Promise<void> {
     for (const [index, selected] of waiting) {
       const result = (results[index] = await judge(selected, { ...options, signal }));
       options.onResult?.(result, ++done, cases.length);
     }
   }
-  const workers = Array.from({ length: Math.min(jobs, cases.length) }, work);
-  await Promise.all(workers.map((worker) => worker.catch((error: unknown) => broken.abort(error))));
-  broken.signal.throwIfAborted();
+  // Cases in this process hold the thread that reads the others' replies, and would run out their time.
+  for (const phase of [false, true]) {
+    const waiting = [...cases.entries()].filter(([, { inProcess = false }]) => inProcess === phase).values();
+    const workers = Array.from({ length: Math.min(jobs, cases.length) }, () => work(waiting));
+    await Promise.all(workers.map((worker) => worker.catch((error: unknown) => broken.abort(error))));
+    broken.signal.throwIfAborted();
+  }
 
   const failed = results.filter(isWrong).length;
   const passed = results.filter(({ status }) => status === 'passed').length;

@@ -52,6 +52,7 @@ export function selectCases(selection: Selection): Selected[] {
     (one: Case): Runnable => ({
       ...one,
       id: one.id + mark,
+      inProcess: mark === IN_PROCESS,
       play: async (bounds) => runCase(one, { ...subject, db: await database?.(one.id + mark) }, bounds),
     });
   const runnable = [

@@ -134,3 +134,18 @@ test('a server from createDispatcher passes the transport and headers suites', a
     [],
   );
 });
+
+test('no case starts in the runner’s process while one over the wire is running', async () => {
+  const order = [];
+  const run = runConformance({
+    command: good,
+    open: async () => {
+      order.push('opened');
+      throw new Error('There is nothing to open.');
+    },
+    filter: 'goal/defaults',
+    onResult: ({ id }) => order.push(id),
+  });
+  await assert.rejects(run, /nothing to open/);
+  assert.deepEqual(order, ['goal/defaults', 'opened']);
+});
