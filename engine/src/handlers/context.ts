@@ -1,5 +1,16 @@
 import type { Awaitable, CatalogEntry, JsonObject, Limits, Policy, Reason, Trust } from '#protocol';
-import type { Access, Footprint, Health, Hit, RecordTable, Sliced, Transaction, Wanted, Watch } from '#store';
+import type {
+  Access,
+  Footprint,
+  Health,
+  Hit,
+  Queue,
+  RecordTable,
+  Sliced,
+  Transaction,
+  Wanted,
+  Watch,
+} from '#store';
 import type { Capability, CapabilityContext } from '../capabilities/port.ts';
 import type { Hooks } from './hooks.ts';
 import type { Settings } from './settings.ts';
@@ -110,6 +121,8 @@ export class Context implements Access {
   /** It runs inside an embedder's handler, whose one transaction cannot be cut into slices. */
   nested = false;
   hasDeletedGoal = false;
+  /** Runs the whole call as a write on this queue, its receipt included. Only a call with a transaction of its own has it. */
+  runAgain: ((queue: Queue) => Promise<unknown>) | undefined;
   readonly #wait: Wait | undefined;
   #now: string | undefined;
   #sliceEndsAt = Number.POSITIVE_INFINITY;

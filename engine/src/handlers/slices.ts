@@ -50,6 +50,18 @@ export async function finishInSlices<Result>(
   );
 }
 
+/**
+ * For a write whose slice has gone on clearing its way. That commits, and the call starts over in a further
+ * transaction, with its own locks and receipt. `nothing` has to be a result for which it keeps no receipt.
+ */
+export function startOver<Result>({ runAgain }: Context, nothing: Result): Sliced<Result> {
+  if (runAgain === undefined) return nothing;
+  return new Continued(nothing, async (queue) => {
+    await sleep(WRITE_PAUSE_MS);
+    return (await runAgain(queue)) as Result;
+  });
+}
+
 /** Finishes a call outside its transaction. Inside an embedder's transaction it cannot, and gives `soFar`. */
 export function afterTransaction<Result>(
   context: Context,

@@ -1,5 +1,5 @@
 /** Hands the runs of functions to the workers that have them. */
-import { type Context, type Flow, isFinal, machineOf, type NotYet, type Services } from '#engine';
+import { type Context, type Flow, type HandlerResult, isFinal, machineOf, type Services } from '#engine';
 import {
   DEFAULT_LEASE_MS,
   envelopeBytes,
@@ -9,15 +9,15 @@ import {
 } from '#protocol';
 import { claimTopic, type Footprint, type StepState, workflowValues } from '#store';
 import { definitionIdOf, lineIdOf } from './create-run.ts';
-import { type Candidate, candidatesIn, type Source, takeCandidate } from './lines.ts';
+import { type Candidate, candidatesIn, lookAfterOthers, type Source, takeCandidate } from './lines.ts';
 
 type Wanted = ParamsOf<FunctionRunMethods['function-run/claim']>;
-type Claimed = { claims: FunctionClaim[] };
+type Claimed = HandlerResult<{ claims: FunctionClaim[] }>;
 
 /** More than the fields of a claim beside its input. */
 const CLAIM_BYTES = 8192;
 
-export function claimFunctions(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
+export function claimFunctions(wanted: Wanted, context: Context): Promise<Claimed> {
   context.startSlice();
   return claimBest(wanted, context);
 }
@@ -36,7 +36,7 @@ export function footprintOfClaims(wanted: Wanted, services: Services): Footprint
   return { claims: { lines: sourcesOf(wanted, services), count: wanted.limit ?? 1 } };
 }
 
-async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | NotYet<Claimed>> {
+async function claimBest(wanted: Wanted, context: Context): Promise<Claimed> {
   const { limit = 1, workerId, leaseMs = DEFAULT_LEASE_MS } = wanted;
   const { candidates, inMs } = await candidatesIn(context, sourcesOf(wanted, context.services), limit);
   const claims: FunctionClaim[] = [];
@@ -78,10 +78,8 @@ async function claimBest(wanted: Wanted, context: Context): Promise<Claimed | No
     if (room < 0 || !context.hasTime()) break;
   }
   if (claims.length > 0) return { claims };
+  const topic = claimTopic({ kind: 'function' });
+  if (candidates.length === 0) return context.notYet({ claims }, { topic, inMs });
   // Those that could not be taken have left their lines.
-  if (candidates.length > 0 && context.hasTime()) return claimBest(wanted, context);
-  return context.notYet(
-    { claims },
-    { topic: claimTopic({ kind: 'function' }), inMs: candidates.length > 0 ? 0 : inMs },
-  );
+  return context.hasTime() ? claimBest(wanted, context) : lookAfterOthers(context, { claims }, topic);
 }

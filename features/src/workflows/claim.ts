@@ -5,10 +5,10 @@ import {
   type Context,
   finishStep,
   Flow,
+  type HandlerResult,
   inputOf,
   isFinal,
   isSuspended,
-  type NotYet,
   openSteps,
   requireHolder,
   requireKind,
@@ -27,7 +27,7 @@ import {
 } from '#protocol';
 import { claimTopic, type Footprint, type Line, type StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
-import { candidatesIn, takeCandidate } from './lines.ts';
+import { candidatesIn, lookAfterOthers, takeCandidate } from './lines.ts';
 import { changedStep } from './present.ts';
 import { countStart, hasRoom } from './queues.ts';
 
@@ -37,7 +37,7 @@ type Report = ParamsOf<WorkflowStepMethods['workflow-run/set-step-status']>;
 /** A call watches one topic, and a claim from one run watches that run and not its queues. */
 const QUEUE_POLL_MS = 50;
 
-type Claimed = { claim: Claim | null } | NotYet<{ claim: null }>;
+type Claimed = HandlerResult<{ claim: Claim | null }>;
 
 export function claimNext(wanted: Wanted, context: Context): Promise<Claimed> {
   if (wanted.id === undefined && wanted.stepKey !== undefined)
@@ -68,8 +68,7 @@ async function fromAnyRun(context: Context, wanted: Wanted): Promise<Claimed> {
     context.goalIds.length = 0;
     const claim = await takeCandidate(context, next, (flow, step) => take(flow, step, wanted));
     if (claim) return { claim };
-    // Whoever waits looks again at once, after the other callers have had their turn.
-    if (!context.hasTime()) return context.notYet({ claim: null }, { topic, inMs: 0 });
+    if (!context.hasTime()) return lookAfterOthers(context, { claim: null }, topic);
   }
 }
 

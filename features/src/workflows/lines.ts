@@ -1,5 +1,13 @@
 /** Picks what to claim next from the heads of lines, within the limits of their queues. */
-import { cannotBeLoaded, type Context, Flow, isOver, isSuspended } from '#engine';
+import {
+  cannotBeLoaded,
+  type Context,
+  Flow,
+  type HandlerResult,
+  isOver,
+  isSuspended,
+  startOver,
+} from '#engine';
 import { DEFAULT_QUEUE } from '#protocol';
 import { cachedRuns, headsOf, inClaimOrder, type Line, lookAgainSoon, type StepState } from '#store';
 import { takeKey } from './concurrency-keys.ts';
@@ -89,6 +97,15 @@ export async function takeCandidate<Claim>(
   await flow.save();
   if (claim && isStart(step)) await countStart(context, queue);
   return claim;
+}
+
+/** For a claim whose slice has gone on candidates that it could not take. Work may be right behind them, so `nothing` is no answer yet. */
+export function lookAfterOthers<Result>(
+  context: Context,
+  nothing: Result,
+  topic: string,
+): HandlerResult<Result> {
+  return context.mayWait ? context.notYet(nothing, { topic, inMs: 0 }) : startOver(context, nothing);
 }
 
 function isStart({ kind, attempts }: StepState): boolean {

@@ -9,7 +9,9 @@ export const inTransaction: RuntimeMiddleware = (call, next) => {
   const { exchange, wait } = call;
   function work(tx: Transaction): unknown {
     exchange.checkWanted?.();
-    const inside = { ...call, context: new Context(tx, limits, core.services, wait) };
+    const context = new Context(tx, limits, core.services, wait);
+    context.runAgain = (own) => own.write(work, traits);
+    const inside = { ...call, context };
     return core.ready ? next(inside) : core.checkReady(tx).then(() => next(inside));
   }
   const traits = traitsOf(call);
