@@ -51,10 +51,10 @@ export async function finishInSlices<Result>(
 }
 
 /**
- * For a write whose slice has gone on clearing its way. That commits, and the call starts over in a further
+ * For a write that has spent its slice clearing its way. That commits, and the call is repeated in a further
  * transaction, with its own locks and receipt. `nothing` has to be a result for which it keeps no receipt.
  */
-export function startOver<Result>({ runAgain }: Context, nothing: Result): Sliced<Result> {
+export function commitAndRepeat<Result>({ runAgain }: Context, nothing: Result): Sliced<Result> {
   if (runAgain === undefined) return nothing;
   return new Continued(nothing, async (queue) => {
     await sleep(WRITE_PAUSE_MS);

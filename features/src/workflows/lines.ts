@@ -1,12 +1,12 @@
 /** Picks what to claim next from the heads of lines, within the limits of their queues. */
 import {
   cannotBeLoaded,
+  commitAndRepeat,
   type Context,
   Flow,
   type HandlerResult,
   isOver,
   isSuspended,
-  startOver,
 } from '#engine';
 import { DEFAULT_QUEUE } from '#protocol';
 import { cachedRuns, headsOf, inClaimOrder, type Line, lookAgainSoon, type StepState } from '#store';
@@ -99,13 +99,13 @@ export async function takeCandidate<Claim>(
   return claim;
 }
 
-/** For a claim whose slice has gone on candidates that it could not take. Work may be right behind them, so `nothing` is no answer yet. */
+/** For a claim that has spent its slice on candidates that it could not take. Work may be right behind them, so `nothing` is no answer yet. */
 export function lookAfterOthers<Result>(
   context: Context,
   nothing: Result,
   topic: string,
 ): HandlerResult<Result> {
-  return context.mayWait ? context.notYet(nothing, { topic, inMs: 0 }) : startOver(context, nothing);
+  return context.mayWait ? context.notYet(nothing, { topic, inMs: 0 }) : commitAndRepeat(context, nothing);
 }
 
 function isStart({ kind, attempts }: StepState): boolean {
